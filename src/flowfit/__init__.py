@@ -1,0 +1,1 @@
+"""Learn from flow data: measurements to physics, and conditions to fields."""

@@ -1,0 +1,40 @@
+"""Scattered flow samples: what every reader returns and the viscosity fit takes.
+
+An `xarray.Dataset` whose variables all lie on the dimension `point`, each with a `units` attribute.
+
+| Variable | Unit | Present |
+|---|---|---|
+| `x`, `y`, `u`, `v` | m, m/s | Always, and finite |
+| `z`, `w` | m, m/s | Both, in 3D. `w` alone is the out-of-plane velocity of a plane |
+| `t` | s, or `field` where the fields' times are unknown | Unless there is one field |
+| `p` | m^2/s^2: pressure over density | Where the source has one; may hold NaN |
+| `uncertainty` | m/s, one standard deviation of each component | Where the source has one |
+
+| Attribute | Holds |
+|---|---|
+| `notes` | What was read, assumed and dropped, one sentence to a line |
+| `not_laminar_planar` | Why the planar laminar equation does not govern these data, such as a turbulence model's columns. Absent otherwise |
+| `window` | Side in metres of the PIV window that each vector averages over. Absent otherwise |
+"""
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+UNITS = {
+    "t": "s",
+    **dict.fromkeys(("x", "y", "z"), "m"),
+    **dict.fromkeys(("u", "v", "w", "uncertainty"), "m/s"),
+    "p": "m^2/s^2",
+}
+
+
+def make_samples(**columns: ArrayLike) -> xr.Dataset:
+    """Return samples from arrays in SI, named as in `UNITS`, that broadcast against each other."""
+    arrays = np.broadcast_arrays(*(np.asarray(column, float) for column in columns.values()))
+    return xr.Dataset(
+        {
+            name: ("point", array.ravel(), {"units": UNITS[name]})
+            for name, array in zip(columns, arrays, strict=True)
+        }
+    )

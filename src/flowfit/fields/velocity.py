@@ -1,0 +1,37 @@
+"""Gridded velocity, as `velocity.nc` holds it.
+
+`u`, `v`, `uncertainty` and `flag` lie on `(t, y, x)`. x points right and y up, both ascending.
+`uncertainty` is one standard deviation of each component. A vector whose flag is not `VALID` is
+NaN. Every variable has a `units` attribute: m, s and m/s, or px, frame and px/frame. Where the
+times are unknown, `t` counts the fields and its unit is `field`.
+"""
+
+from enum import IntEnum
+
+import numpy as np
+import xarray as xr
+
+UNKNOWN_TIME = "field"
+
+
+class Flag(IntEnum):
+    """Why a vector is missing."""
+
+    VALID = 0
+    MASKED = 1
+    NO_TRACERS = 2
+    WEAK_PEAK = 3
+    OUTLIER = 4
+
+
+def to_samples(velocity: xr.Dataset) -> xr.Dataset:
+    """Return the valid vectors as scattered samples (see `fields.samples`), attributes kept."""
+    names = [name for name in ("u", "v", "uncertainty") if name in velocity]
+    valid = (velocity["u"].notnull() & velocity["v"].notnull()).transpose("t", "y", "x").values
+    variables = {
+        name: ("point", velocity[name].transpose("t", "y", "x").values[valid], velocity[name].attrs)
+        for name in names
+    }
+    for axis, index in zip(("t", "y", "x"), np.nonzero(valid), strict=True):
+        variables[axis] = ("point", velocity[axis].values[index], velocity[axis].attrs)
+    return xr.Dataset(variables, attrs=velocity.attrs)

@@ -1,0 +1,1 @@
+"""Flows with a known answer: exact solutions, solvers, particle images."""
