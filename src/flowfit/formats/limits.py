@@ -1,0 +1,42 @@
+"""The largest inputs that are read. Each is checked from headers, before memory is spent."""
+
+from flowfit.fields.errors import FlowfitError
+
+MAX_PIXELS = 150_000_000
+"""In one image: more than a double frame from a 65-megapixel camera."""
+
+MAX_FRAMES = 1_000_000
+"""In one recording: more than a high-speed camera's memory holds."""
+
+MAX_POINTS = 100_000_000
+"""Rows or grid points over all times: twice what 3,000 fields of 128 x 128 vectors make."""
+
+MAX_VALUES = 600_000_000
+"""Numbers in one file, which take 4.8 GB."""
+
+
+def check_pixels(name: str, rows: int, columns: int) -> None:
+    """Refuse an image that is too large."""
+    if rows * columns > MAX_PIXELS:
+        raise FlowfitError(
+            f"{name} is {columns:,} x {rows:,} px, above the limit of {MAX_PIXELS:,} pixels. "
+            "Crop or bin the images."
+        )
+
+
+def check_frames(name: str, frames: int) -> None:
+    """Refuse a recording that is too long."""
+    if frames > MAX_FRAMES:
+        raise FlowfitError(
+            f"{name} holds more than the limit of {MAX_FRAMES:,} frames. Use a part of it."
+        )
+
+
+def check_points(name: str, points: int, values: int = 0) -> None:
+    """Refuse a table, grid or series that is too large."""
+    for count, limit, what in ((points, MAX_POINTS, "points"), (values, MAX_VALUES, "numbers")):
+        if count > limit:
+            raise FlowfitError(
+                f"{name} holds about {count:,} {what}, above the limit of {limit:,}. "
+                "Export fewer times or quantities, or a smaller region."
+            )

@@ -1,0 +1,119 @@
+"""What file names say about a sequence: which files belong to it, their order, and its gaps."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import Path
+
+from flowfit.fields.errors import FlowfitError
+from flowfit.formats.faults import listed
+
+NUMBER = re.compile(r"\d+(?:\.\d+)?(?:e[-+]\d+)?")
+"""With decimals, because solvers put the time in the name, and 0.25 comes before 0.5."""
+
+GAP = 1.5
+"""A step this many times the usual one is a missing file; a smaller one is a rounded time."""
+
+
+def families(files: Sequence[Path]) -> dict[str, list[Path]]:
+    """Group files whose names differ only in their numbers, each group in numerical order."""
+    root = len(os.path.commonpath([path.parent for path in files]))
+    groups = defaultdict(list)
+    for path in files:
+        stem, suffix = _split(str(path)[root:].lstrip("/\\"))
+        groups[NUMBER.sub("*", stem) + suffix].append((_numbers(stem), path))
+    return {pattern: [path for _, path in sorted(group)] for pattern, group in groups.items()}
+
+
+def without_strays(groups: dict[str, list[Path]], notes: list[str]) -> dict[str, list[Path]]:
+    """Leave out unnumbered files, such as a mask or a mean, that lie beside numbered ones."""
+    numbered = {pattern: group for pattern, group in groups.items() if "*" in pattern}
+    if sum(map(len, numbered.values())) < 2 or len(numbered) == len(groups):
+        return groups
+    strays = [group[0] for pattern, group in groups.items() if pattern not in numbered]
+    notes.append(f"Not part of the numbered sequence, and not used: {listed(strays)}.")
+    return numbered
+
+
+def several_sequences(groups: dict[str, list[Path]]) -> FlowfitError:
+    """Return the error for files that do not look like one sequence."""
+    sets = [
+        group[0].name
+        if len(group) == 1
+        else f"{group[0].name} to {group[-1].name} ({len(group):,} files)"
+        for group in groups.values()
+    ]
+    return FlowfitError(
+        f"{next(iter(groups.values()))[0].parent} holds {len(sets)} sets of files that are not "
+        f"named as one sequence: {'; '.join(sets[:6])}{'; ...' if len(sets) > 6 else ''}. "
+        "Choose one, with its name or a glob as the source."
+    )
+
+
+def check_numbering(files: Sequence[Path], *, in_pairs: bool = False) -> None:
+    """Refuse a family of files unless one of the numbers in their names rises in even steps.
+
+    `in_pairs` also allows 1, 2, 11, 12, ... and 1_1, 1_2, 2_1, 2_2, ...
+    """
+    counters = _counters(files)
+    if len(files) < 2 or any(_first_gap(counter) is None for counter in counters):
+        return
+    if in_pairs and _evenly_paired(files):
+        return
+    if not counters:
+        raise FlowfitError(
+            f"The numbers in {listed(files)} do not count through one sequence. Choose one "
+            "sequence with a glob as the source, or use sequencing=pairs if they count pairs."
+        )
+    counter = counters[0]
+    index = _first_gap(counter) or 0
+    raise FlowfitError(
+        f"The numbering has a gap between {files[index].name} and {files[index + 1].name}: it "
+        f"steps by {counter[index + 1] - counter[index]:g} there and by {_step(counter):g} "
+        "elsewhere. Restore what is missing, or choose one file or an unbroken run as the source."
+    )
+
+
+def file_numbers(path: Path) -> tuple[float, ...]:
+    """Return the numbers in a file's name."""
+    return _numbers(_split(path.name)[0])
+
+
+def _split(name: str) -> tuple[str, str]:
+    """Return stem and extension. Fluent's `flow-0.25` has none."""
+    stem, suffix = os.path.splitext(name.lower())  # noqa: PTH122
+    return (stem, suffix) if suffix[1:2].isalpha() else (name.lower(), "")
+
+
+def _numbers(text: str) -> tuple[float, ...]:
+    return tuple(map(float, NUMBER.findall(text)))
+
+
+def _columns(files: Sequence[Path]) -> list[tuple[float, ...]]:
+    """Return each number in the paths as it runs through the files."""
+    return list(zip(*(_numbers(_split(str(path))[0]) for path in files), strict=False))
+
+
+def _counters(files: Sequence[Path]) -> list[tuple[float, ...]]:
+    return [column for column in _columns(files) if all(a < b for a, b in pairwise(column))]
+
+
+def _step(counter: Sequence[float]) -> float:
+    return min((b - a for a, b in pairwise(counter)), default=0.0)
+
+
+def _first_gap(counter: Sequence[float]) -> int | None:
+    limit = GAP * _step(counter)
+    return next((i for i, (a, b) in enumerate(pairwise(counter)) if b - a > limit), None)
+
+
+def _evenly_paired(files: Sequence[Path]) -> bool:
+    """Say whether all pairs are numbered alike. Three are needed to tell that from a gap."""
+    columns = _columns(files)
+    within = {tuple(c[i + 1] - c[i] for c in columns) for i in range(0, len(files) - 1, 2)}
+    if len(files) % 2 or len(within) > 1 or (len(files) < 6 and _counters(files)):
+        return False
+    check_numbering(files[::2])
+    return True

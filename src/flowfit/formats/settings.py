@@ -1,0 +1,83 @@
+"""What a user may have to say about a file that the file does not say itself."""
+
+from dataclasses import dataclass, field
+
+from flowfit.fields.errors import FlowfitError
+
+SEQUENCINGS = ("pairs", "consecutive", "stacked")
+QUANTITIES = ("x", "y", "z", "t", "u", "v", "w", "p", "uncertainty")
+
+AGREEMENT = 1e-3
+"""A setting this close to the file's value differs by rounding, which is not worth a note."""
+
+
+@dataclass(frozen=True)
+class Units:
+    """The units of a file's columns, such as `mm`, `ms`, `px/frame` and `kPa`."""
+
+    length: str | None = None
+    time: str | None = None
+    velocity: str | None = None
+    pressure: str | None = None
+
+
+@dataclass(frozen=True)
+class ReadSettings:
+    """How to read vector files and CFD exports. Numbers are in SI.
+
+    `columns` maps a quantity to the file's name for it, or to its column's number from 1.
+    """
+
+    dt: float | None = None
+    pixel_size: float | None = None
+    field_interval: float | None = None
+    density: float | None = None
+    use_pressure: bool = True
+    units: Units = Units()
+    columns: dict[str, str | int] = field(default_factory=dict)
+    sequencing: str | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("dt", "pixel_size", "field_interval", "density"):
+            value = getattr(self, name)
+            if value is not None and not 0 < value < float("inf"):
+                raise FlowfitError(f"{name}={value} must be a number above zero.")
+        for quantity in self.columns:
+            if quantity not in QUANTITIES:
+                raise FlowfitError(
+                    f"columns.{quantity} is not a setting. "
+                    f"The columns that can be named are {', '.join(QUANTITIES)}."
+                )
+        check_sequencing(self.sequencing)
+
+
+@dataclass(frozen=True)
+class FrameChoice:
+    """Which frames of an ND2 file to take, counted from 1. A channel may also go by its name."""
+
+    channel: int | str | None = None
+    height: int | None = None
+    position: int | None = None
+
+
+def check_sequencing(sequencing: str | None) -> None:
+    """Refuse a `sequencing` that does not exist."""
+    if sequencing not in (None, *SEQUENCINGS):
+        raise FlowfitError(f"sequencing={sequencing} is not one of {', '.join(SEQUENCINGS)}.")
+
+
+def settle(
+    name: str, unit: str, given: float | None, stated: float | None, notes: list[str]
+) -> float | None:
+    """Return the setting if it is given, else what the file states, and say which in `notes`."""
+    if stated is None:
+        return given
+    if given is None:
+        notes.append(f"{name} is {stated:.6g} {unit}, as the file states.")
+        return stated
+    if abs(given / stated - 1) > AGREEMENT:
+        notes.append(
+            f"{name}={given:.6g} {unit} disagrees with the file's {stated:.6g} {unit}; "
+            "the setting was used."
+        )
+    return given
