@@ -1,0 +1,81 @@
+"""What stands still in a recording: walls, glare, dirt, the sensor's own pattern.
+
+A and B frames each have their own background, since two laser pulses never light a scene alike.
+It is the mean of a few minima over frames far apart. Any such estimate also holds traces of
+tracers, so it is kept only where the recording's first and second halves show the same pattern.
+"""
+
+from collections.abc import Callable
+from functools import reduce
+
+import numpy as np
+
+from flowfit.piv.filters import box_mean, high_pass
+from flowfit.piv.grid import Image, Where
+from flowfit.piv.recording import spread
+
+FEWEST_FRAMES = 4
+SAMPLED = 16
+"""Frames of each kind."""
+GROUPS = 4
+"""Minima that are averaged: one minimum of many frames is as noisy as half a frame."""
+PATCH = 31
+"""Pixels across the patch over which the halves are compared."""
+DETAIL = 31
+"""Pixels. Broader patterns are left to the high-pass filter."""
+AGREEMENT = (0.25, 0.6)
+"""Correlation of the halves between which a pattern goes from being chance to being kept."""
+SHORT = 100
+"""Frames. In fewer, slow tracers may not have left their places."""
+DRIFT = (0.15, 0.3)
+"""Share of the halves' difference that a shift explains, between which a pattern becomes tracers."""
+TINY = 1e-20
+
+
+def find_background(
+    read: Callable[[int], Image], count: int, hidden: Where | None
+) -> tuple[Image, Image] | None:
+    """Return the still detail of the even and of the odd frames, or None where there is none."""
+    if count < FEWEST_FRAMES:
+        return None
+    starts = spread(range(0, count - 1, 2), SAMPLED)
+    groups = max(min(GROUPS, len(starts) // 4), 1)
+    minima: dict[tuple[str | int, int], Image] = {}
+    for order, start in enumerate(starts):
+        for kind in (0, 1):
+            frame = read(start + kind)
+            for key in ((kind, order % groups), ("half", 2 * order // len(starts))):
+                minima[key] = np.minimum(minima.get(key, frame), frame)
+    early, late = (high_pass(minima["half", half], DETAIL, hidden) for half in (0, 1))
+    still = _ramp(_correlation(early, late), AGREEMENT)
+    if count < SHORT and still.any():
+        still *= 1 - _ramp(_explained_by_shift(early, late), DRIFT)
+    if not (still > 0.5).any():
+        return None
+    even, odd = (
+        still
+        * high_pass(
+            reduce(np.add, (minima[kind, k] for k in range(groups))) / groups,
+            DETAIL,
+            hidden,
+        )
+        for kind in (0, 1)
+    )
+    return even, odd
+
+
+def _correlation(a: Image, b: Image) -> Image:
+    return 2 * box_mean(a * b, PATCH) / (box_mean(a * a + b * b, PATCH) + TINY)
+
+
+def _explained_by_shift(early: Image, late: Image) -> Image:
+    change = late - early
+    explained = sum(
+        box_mean(change * slope, PATCH) ** 2 / (box_mean(slope * slope, PATCH) + TINY)
+        for slope in np.gradient(early + late)
+    )
+    return explained / (box_mean(change * change, PATCH) + TINY)
+
+
+def _ramp(values: Image, ends: tuple[float, float]) -> Image:
+    return np.clip((values - ends[0]) / (ends[1] - ends[0]), 0, 1)

@@ -1,0 +1,62 @@
+"""From shifts in image axes to the velocity of `fields.velocity`: x right, y up, with units."""
+
+import numpy as np
+import xarray as xr
+
+from flowfit.fields.velocity import UNKNOWN_TIME, Flag
+from flowfit.piv.grid import Grid
+from flowfit.piv.prepare import Preparation
+from flowfit.piv.recording import Recording
+from flowfit.piv.sweep import Fields
+
+
+def calibrated(
+    fields: Fields,
+    grid: Grid,
+    preparation: Preparation,
+    recording: Recording,
+    pairs: int,
+) -> xr.Dataset:
+    """Return the velocity of `fields`, whose arrays it takes over, from so many `pairs`."""
+    pixel, length = (recording.pixel_size, "m") if recording.pixel_size else (1.0, "px")
+    dt, duration = (recording.dt, "s") if recording.dt else (1.0, "frame")
+    dimensions, speed = ("t", "y", "x"), {"units": f"{length}/{duration}"}
+    variables = {}
+    for name, source, sign in (
+        ("u", "right", 1),
+        ("v", "down", -1),
+        ("uncertainty",) * 2 + (1,),
+    ):
+        fields[source] *= sign * pixel / dt
+        variables[name] = (dimensions, fields[source][:, ::-1], speed)
+    meanings = {
+        "units": "1",
+        "flag_values": np.array(list(Flag), np.uint8),
+        "flag_meanings": " ".join(flag.name.lower() for flag in Flag),
+    }
+    variables["flag"] = (dimensions, fields["flag"][:, ::-1], meanings)
+
+    x = preparation.columns.start + grid.centres(1)
+    y = preparation.shape[0] - 1 - (preparation.rows.start + grid.centres(0))[::-1]
+    times, unit = _times(recording, pairs)
+    if len(fields["flag"]) < pairs:
+        times = times.mean(keepdims=True)
+    coordinates = {
+        "t": ("t", times, {"units": unit}),
+        "y": ("y", y * pixel, {"units": length}),
+        "x": ("x", x * pixel, {"units": length}),
+    }
+    attributes = {"window": grid.window * pixel, "pixel": pixel, "pair_time": dt}
+    return xr.Dataset(variables, coordinates, attributes)
+
+
+def _times(recording: Recording, pairs: int) -> tuple[np.ndarray, str]:
+    """Return the middle of each pair, from the first frame on, and the unit."""
+    dt, interval = recording.dt, recording.field_interval
+    if recording.sequencing == "consecutive" or pairs == 1:
+        interval = interval or dt
+        if interval is None:
+            return np.arange(pairs) + 0.5, "frame"
+    if interval is None:
+        return np.arange(float(pairs)), UNKNOWN_TIME
+    return (dt or 0) / 2 + interval * np.arange(pairs), "s"

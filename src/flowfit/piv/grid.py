@@ -1,0 +1,101 @@
+"""Where the windows lie, and the displacement between their centres.
+
+Inside this package arrays are in image axes: pixel (i, j) has its centre at row i, column j, and
+a displacement is (right, down) in pixels.
+"""
+
+from dataclasses import dataclass
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Image = NDArray[np.float32]
+Values = NDArray[np.float64]
+Where = NDArray[np.bool_]
+
+GHOSTS = 4
+"""Nodes extrapolated on each side: to the edge of the image, and two more for the cubic."""
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Square windows that overlap by half, centred on an image of `image_shape`."""
+
+    image_shape: tuple[int, int]
+    window: int
+
+    @property
+    def step(self) -> int:
+        """Pixels from one node, the centre of a window, to the next."""
+        return self.window // 2
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Rows and columns of nodes."""
+        rows, columns = (size // self.step - 1 for size in self.image_shape)
+        return rows, columns
+
+    def covered(self, axis: int) -> range:
+        """Return the pixels along `axis` that lie in some window."""
+        size = self.image_shape[axis]
+        first = size % self.step // 2
+        return range(first, first + size - size % self.step)
+
+    def centres(self, axis: int, parts: int = 1) -> Values:
+        """Return the nodes' places along `axis`; with `parts`, those of equal parts of each step."""
+        edge = self.covered(axis).start - 0.5
+        if parts == 1:
+            return edge + self.step * np.arange(1.0, self.shape[axis] + 1)
+        return edge + self.step / parts * np.arange(0.5, parts * (self.shape[axis] + 1))
+
+
+@dataclass(frozen=True)
+class Displacement:
+    """Finite `values` of shape (2, rows, columns) at the nodes of `grid`."""
+
+    grid: Grid
+    values: Values
+
+    def at(self, rows: Values, columns: Values) -> Image:
+        """Return the bicubic interpolant on the lattice `rows` × `columns`.
+
+        Past the outer nodes the field goes on with its slope: repeating the last value would leave
+        the edges of a sheared flow undeformed.
+        """
+        ghosts = (GHOSTS, GHOSTS)
+        nodes = np.pad(
+            self.values, ((0, 0), ghosts, ghosts), "reflect", reflect_type="odd"
+        )
+        down, across = (
+            (places - self.grid.centres(axis)[0]) / self.grid.step + GHOSTS
+            for axis, places in enumerate((rows, columns))
+        )
+        along = _cubic(np.ascontiguousarray(nodes.swapaxes(1, 2), np.float32), across)
+        return _cubic(np.ascontiguousarray(along.swapaxes(1, 2)), down)
+
+    def on(self, grid: Grid) -> "Displacement":
+        """Return the same field at the nodes of another grid."""
+        if grid == self.grid:
+            return self
+        return Displacement(
+            grid, self.at(grid.centres(0), grid.centres(1)).astype(float)
+        )
+
+
+@numba.njit(cache=True, fastmath=True)
+def _cubic(nodes: Image, places: Values) -> Image:
+    """Interpolate along the middle axis with the Catmull-Rom spline."""
+    result = np.empty((2, places.size, nodes.shape[2]), np.float32)
+    for i in range(places.size):
+        k = min(max(int(places[i]), 1), nodes.shape[1] - 3)
+        s = places[i] - k
+        w0, w3 = np.float32(-s * (1 - s) ** 2 / 2), np.float32(-s * s * (1 - s) / 2)
+        w1 = np.float32(1 + s * s * (1.5 * s - 2.5))
+        w2 = np.float32(1) - w0 - w1 - w3
+        for c in range(2):
+            a, b, d, e = nodes[c, k - 1], nodes[c, k], nodes[c, k + 1], nodes[c, k + 2]
+            row = result[c, i]
+            for j in range(row.size):
+                row[j] = w0 * a[j] + w1 * b[j] + w2 * d[j] + w3 * e[j]
+    return result

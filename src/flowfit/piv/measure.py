@@ -1,0 +1,158 @@
+"""From a recording to velocity fields."""
+
+import math
+from dataclasses import asdict
+
+import numpy as np
+import xarray as xr
+
+from flowfit.fields.errors import FlowfitError
+from flowfit.piv.advice import advise
+from flowfit.piv.calibrate import calibrated
+from flowfit.piv.grid import Grid, Where
+from flowfit.piv.passes import converge, search
+from flowfit.piv.plan import Plan, finest, make_plan
+from flowfit.piv.prepare import Preparation, plan_preparation
+from flowfit.piv.recording import Recording, spread
+from flowfit.piv.settings import PivSettings
+from flowfit.piv.sweep import Fields, Sweep, as_fields
+from flowfit.runtime.checkpoint import fingerprint
+from flowfit.runtime.context import IN_PROCESS, Runtime
+
+METHOD = 1
+"""Counts the changes to the method, so that checkpoints of an earlier one are not taken up."""
+MOST_VECTORS = 500e6
+"""Of a result, which is held in memory: 6.5 GB, or 30,000 pairs of 2048² px."""
+ENSEMBLE_SEARCH = 256
+"""Pairs of an ensemble that find the predictor. All of them enter the last pass."""
+DEFAULTS = PivSettings()
+
+
+def measure_velocity(
+    recording: Recording,
+    settings: PivSettings = DEFAULTS,
+    runtime: Runtime = IN_PROCESS,
+    mask: Where | None = None,
+) -> xr.Dataset:
+    """Return the velocity fields of `recording`, as `fields.velocity` describes them.
+
+    `mask` is true on the pixels to leave out; the pipeline reads it from `settings.mask`.
+    """
+    if settings.mask is not None and mask is None:
+        raise FlowfitError(
+            f"piv.mask={settings.mask} has not been read. Pass the array as `mask`."
+        )
+    starts = recording.starts[: settings.max_pairs]
+    preparation = plan_preparation(
+        recording.frames, len(recording.frames), settings, mask
+    )
+    windows = _windows_that_fit(settings.passes, preparation.view)
+    _check_size(
+        Grid(preparation.view, windows[-1]), 1 if settings.ensemble else len(starts)
+    )
+    key = _key(recording, settings, mask) if runtime.checkpoints else ""
+    sweep = Sweep(recording, preparation, runtime, key)
+
+    store = runtime.checkpoint("piv-plan", key)
+    kept = store.load()
+    plan = Plan(**kept) if kept else make_plan(sweep, starts, windows, settings)
+    store.save(asdict(plan))
+    if plan.last is None:
+        grid, fields = _ensemble(sweep, starts, windows, settings.smallest_window)
+    else:
+        grid = Grid(preparation.view, plan.last)
+        fields = _single_pairs(sweep, starts, windows, grid)
+
+    advice = plan.advice + advise(fields, grid, preparation.diameter)
+    notes = [
+        *recording.notes.splitlines(),
+        *_describe(preparation, windows, grid),
+        *plan.notes,
+    ]
+    if len(starts) < len(recording.starts):
+        notes.append(
+            f"Only the first {len(starts):,} of {len(recording.starts):,} pairs were used."
+        )
+    if plan.last is None:
+        notes.append(
+            f"The one field is the ensemble correlation of {len(starts):,} pairs: a mean."
+        )
+    return calibrated(fields, grid, preparation, recording, len(starts)).assign_attrs(
+        pairs=len(starts),
+        ensemble=int(plan.last is None),
+        sequencing=recording.sequencing,
+        notes="\n".join(notes),
+        advice="\n".join(advice),
+    )
+
+
+def _windows_that_fit(
+    passes: tuple[int, ...], view: tuple[int, int]
+) -> tuple[int, ...]:
+    windows = tuple(window for window in passes if window <= min(view))
+    if not windows:
+        raise FlowfitError(
+            f"The smallest of piv.passes, {passes[-1]} px, does not fit the view of "
+            f"{view[1]} × {view[0]} px. End the list with a smaller window."
+        )
+    return windows
+
+
+def _check_size(grid: Grid, fields: int) -> None:
+    vectors = fields * math.prod(grid.shape)
+    if vectors > MOST_VECTORS:
+        raise FlowfitError(
+            f"{fields:,} pairs would give {vectors:,} vectors, over the limit of "
+            f"{MOST_VECTORS:,.0f}. Split the recording, or use piv.roi, piv.max_pairs, "
+            "piv.ensemble=true or a larger last window."
+        )
+
+
+def _key(recording: Recording, settings: PivSettings, mask: Where | None) -> str:
+    """Return a digest of all that the shifts in pixels depend on; the calibration is not part."""
+    identity = recording.identity
+    if identity is None:
+        identity = [fingerprint(np.asarray(frame)) for frame in recording.frames]
+    return fingerprint(METHOD, identity, recording.sequencing, settings, mask)
+
+
+def _single_pairs(
+    sweep: Sweep, starts: range, windows: tuple[int, ...], grid: Grid
+) -> Fields:
+    fields: Fields = {}
+    done = 0
+    for chunk in sweep.fields(starts, windows, grid.window):
+        for name, values in chunk.items():
+            if name not in fields:
+                fields[name] = np.empty((len(starts), *grid.shape), values.dtype)
+            fields[name][done : done + len(values)] = values
+        done += len(chunk["flag"])
+    return fields
+
+
+def _ensemble(
+    sweep: Sweep, starts: range, windows: tuple[int, ...], smallest: int
+) -> tuple[Grid, Fields]:
+    predictor = search(
+        sweep.ensemble(spread(starts, ENSEMBLE_SEARCH), "Ensemble search"), windows
+    )
+    evidence = sweep.ensemble(starts, "Ensemble refinement")
+    field = finest([evidence], [converge(evidence, predictor, windows[-1])], smallest)
+    return field[0].displacement.grid, as_fields(field)
+
+
+def _describe(
+    preparation: Preparation, windows: tuple[int, ...], grid: Grid
+) -> list[str]:
+    notes = [f"The passes had windows of {', '.join(map(str, windows))} px."]
+    if grid.window < windows[-1]:
+        notes.append(
+            f"The last went on to {grid.window} px, which lowered the uncertainty."
+        )
+    if preparation.background is not None:
+        notes.append("A background that stands still was removed.")
+    if preparation.blur:
+        notes.append(
+            f"The filters were widened for tracers of {preparation.diameter:.0f} px."
+        )
+    return notes

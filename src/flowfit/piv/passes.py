@@ -1,0 +1,127 @@
+"""The pass loop: from large windows to small, each deformed by what the last one found."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from flowfit.fields.velocity import Flag
+from flowfit.piv.cells import cell_sums
+from flowfit.piv.correlate import correlate, peaks
+from flowfit.piv.deform import BORDER
+from flowfit.piv.grid import Displacement, Grid, Image, Values
+from flowfit.piv.refine import Refined, refine
+from flowfit.piv.validate import consistent, correlated, filled, flag_vectors
+from flowfit.piv.uncertainty import uncertainty
+
+Pair = tuple[Image, Image]
+Statistic = Callable[[Pair], Image]
+
+PEAK_HEIGHT = 3.5
+"""Standard deviations of its plane that a peak needs to enter the predictor."""
+MOST_STEPS = 4
+SETTLED = 0.01
+STRAGGLERS = 0.1
+"""The last pass ends when at most this share moved by more than their noise and `SETTLED` px.
+
+A step leaves about a tenth of its own length undone.
+"""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """`total` adds a statistic over `pairs` pairs: one, or all those of an ensemble."""
+
+    total: Callable[[Statistic], Image]
+    shape: tuple[int, int]
+    pairs: int = 1
+
+    @classmethod
+    def of(cls, pair: Pair) -> "Evidence":
+        """Return the evidence of one pair of `bordered` frames."""
+        rows, columns = (size - 2 * BORDER for size in pair[0].shape)
+        return cls(lambda statistic: statistic(pair), (rows, columns))
+
+
+@dataclass(frozen=True)
+class Vectors:
+    """A field in image axes and pixels. Where flagged, `displacement` is only a predictor."""
+
+    displacement: Displacement
+    uncertainty: Values
+    flag: NDArray[np.uint8]
+
+    @property
+    def valid(self) -> NDArray[np.bool_]:
+        """Where the vectors are data."""
+        return np.asarray(self.flag == Flag.VALID)
+
+    @property
+    def coverage(self) -> float:
+        """Share of the vectors in view that are valid."""
+        return float(self.valid.sum() / max(np.sum(self.flag != Flag.MASKED), 1))
+
+
+def search(evidence: Evidence, windows: Sequence[int]) -> Displacement:
+    """Return the displacement to a fraction of a pixel, by FFT correlation in these windows."""
+    grid = Grid(evidence.shape, windows[0])
+    predictor = Displacement(grid, np.zeros((2, *grid.shape)))
+    for window in windows:
+        grid = Grid(evidence.shape, window)
+        planes = evidence.total(partial(correlate, predictor=predictor, grid=grid))
+        remainder, height = peaks(planes, grid)
+        # A window sees the predictor's mean, not its central value; adding to that would ring.
+        vectors = _smoothed(predictor.on(grid).values) + remainder
+        good = consistent(vectors, height > PEAK_HEIGHT)
+        if good.any():
+            predictor = Displacement(grid, filled(vectors, good))
+    return predictor
+
+
+def run_passes(evidence: Evidence, windows: Sequence[int], last: int) -> Vectors:
+    """Return the vectors in windows of `last`, which is at most the smallest of `windows`."""
+    predictor = search(evidence, windows)
+    if last < windows[-1]:
+        predictor = _step(evidence, predictor, windows[-1])[1]
+    return converge(evidence, predictor, last)
+
+
+def converge(evidence: Evidence, predictor: Displacement, window: int) -> Vectors:
+    """Return the validated vectors that Newton steps in windows of this size settle on."""
+    for _ in range(MOST_STEPS):
+        refined, predictor = _step(evidence, predictor, window)
+        moving = refined.step > refined.noise + SETTLED
+        strong = correlated(refined, evidence.pairs)
+        if np.sum(moving & strong) <= STRAGGLERS * np.sum(strong):
+            break
+    flag = flag_vectors(refined, evidence.pairs)
+    vectors = np.where(
+        flag == Flag.VALID, refined.displacement.values, predictor.values
+    )
+    return Vectors(
+        Displacement(predictor.grid, vectors), uncertainty(vectors, refined.noise), flag
+    )
+
+
+def _step(
+    evidence: Evidence, predictor: Displacement, window: int
+) -> tuple[Refined, Displacement]:
+    grid = Grid(evidence.shape, window)
+    sums = evidence.total(partial(cell_sums, predictor=predictor, grid=grid))
+    refined = refine(sums, predictor, grid)
+    vectors = refined.displacement.values
+    good = consistent(vectors, refined.correlation > 0)
+    return refined, Displacement(
+        grid, filled(vectors, good)
+    ) if good.any() else predictor.on(grid)
+
+
+def _smoothed(vectors: Values) -> Values:
+    """Return the mean over each window, by the trapezoidal rule; edges keep their slope."""
+    padded = np.pad(vectors, ((0, 0), (1, 1), (1, 1)), "reflect", reflect_type="odd")
+    for axis in (1, 2):
+        padded = ndimage.correlate1d(padded, [1 / 6, 2 / 3, 1 / 6], axis)
+    return padded[:, 1:-1, 1:-1]

@@ -1,0 +1,63 @@
+"""The mean flow, its fluctuations, and vorticity."""
+
+import numpy as np
+import xarray as xr
+
+BLOCK = 64
+"""Fields at a time, so that a long recording is never copied whole."""
+LEAST_VALID = 0.25
+"""Share of the fields that a mean needs. A vector that is seldom valid is so by chance, or when slow."""
+
+
+def mean_flow(velocity: xr.Dataset) -> xr.Dataset:
+    """Return statistics over time on (y, x), of the valid vectors.
+
+    `u` and `v` are the means and `vorticity` is theirs. `u_rms`, `v_rms` and `uv` are the standard
+    deviations and the covariance of the fluctuations, noise included. `valid` is the share of the
+    fields that have a vector.
+    """
+    fields = velocity.transpose("t", "y", "x")
+    total = np.zeros((6, *fields["u"].shape[1:]))
+    for first in range(0, fields.sizes["t"], BLOCK):
+        u, v = (
+            fields[name].values[first : first + BLOCK].astype(float) for name in "uv"
+        )
+        for sums, term in zip(
+            total, (np.isfinite(u), u, v, u * u, v * v, u * v), strict=True
+        ):
+            sums += np.nansum(term, axis=0)
+    share = total[0] / fields.sizes["t"]
+    count = np.where(share >= LEAST_VALID, total[0], np.nan)
+    u, v, uu, vv, uv = total[1:] / count
+    unbiased = count / np.where(count > 1, count - 1, np.nan)
+    speed = velocity["u"].attrs["units"]
+    values = {
+        "u": (u, speed),
+        "v": (v, speed),
+        "u_rms": (np.sqrt(np.maximum(uu - u * u, 0) * unbiased), speed),
+        "v_rms": (np.sqrt(np.maximum(vv - v * v, 0) * unbiased), speed),
+        "uv": (
+            (uv - u * v) * unbiased,
+            "/".join(f"{part}^2" for part in speed.split("/")),
+        ),
+        "valid": (share, "1"),
+    }
+    mean = xr.Dataset(
+        {
+            name: (("y", "x"), array, {"units": unit})
+            for name, (array, unit) in values.items()
+        },
+        {"y": velocity["y"], "x": velocity["x"]},
+    )
+    return mean.assign(vorticity=vorticity(mean))
+
+
+def vorticity(velocity: xr.Dataset) -> xr.DataArray:
+    """Return ∂v/∂x − ∂u/∂y, positive anticlockwise, by central differences; NaN beside a gap."""
+    if min(velocity.sizes["x"], velocity.sizes["y"]) < 2:
+        curl = xr.full_like(velocity["u"], np.nan)
+    else:
+        curl = velocity["v"].differentiate("x") - velocity["u"].differentiate("y")
+    curl = curl.where(velocity["u"].notnull()).rename("vorticity")
+    curl.attrs = {"units": "1/" + velocity["u"].attrs["units"].partition("/")[2]}
+    return curl

@@ -1,0 +1,135 @@
+"""Going through the pairs of a recording: in chunks, on the workers, resumably.
+
+A worker reads and prepares its own frames, so memory does not grow with the recording.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from flowfit.piv.deform import bordered
+from flowfit.piv.grid import Image
+from flowfit.piv.passes import Evidence, Pair, Statistic, Vectors, run_passes
+from flowfit.piv.prepare import Preparation
+from flowfit.piv.recording import Frames, Recording
+from flowfit.runtime.context import Runtime
+
+CHUNK_PIXELS = 2**23
+"""Of the first frames of a chunk's pairs: about a second's work."""
+
+Chunk = tuple[Frames, Sequence[int]]
+Fields = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """A recording, how to prepare it and where to work. `key` is all that results depend on."""
+
+    recording: Recording
+    preparation: Preparation
+    runtime: Runtime
+    key: str
+
+    def fields(
+        self, starts: range, windows: Sequence[int], last: int
+    ) -> Iterator[Fields]:
+        """Yield `as_fields` of the pairs that begin at `starts`, a chunk at a time."""
+        chunks = self._chunks(starts)
+        kept = [
+            self.runtime.checkpoint("piv", self.key, windows, last, part)
+            for part in chunks
+        ]
+        missing = [store.path is None or not store.path.exists() for store in kept]
+        work = partial(_measure_chunk, self.preparation, windows, last)
+        fresh = self._map(
+            work, [part for part, todo in zip(chunks, missing, strict=True) if todo]
+        )
+        done = 0
+        self.runtime.progress("Correlating pairs", done, len(starts))
+        for part, store, todo in zip(chunks, kept, missing, strict=True):
+            fields = next(fresh) if todo else store.load()
+            if todo:
+                store.save(fields)
+            done += len(part)
+            self.runtime.progress("Correlating pairs", done, len(starts))
+            yield fields
+
+    def ensemble(self, starts: Sequence[int], task: str) -> Evidence:
+        """Return the evidence of all these pairs together. Each use of it reads them once more."""
+        rounds = count(1)
+        chunks = self._chunks(starts)
+
+        def total(statistic: Statistic) -> Image:
+            title = f"{task}, round {next(rounds)}"
+            store = self.runtime.checkpoint("piv-ensemble", self.key, starts, title)
+            done, summed = store.load() or (0, np.float32(0))
+            for part in self._map(
+                partial(_sum_chunk, self.preparation, statistic), chunks[done:]
+            ):
+                done, summed = done + 1, summed + part
+                if store.due() or done == len(chunks):
+                    store.save([done, summed])
+                self.runtime.progress(title, done, len(chunks))
+            return np.asarray(summed)
+
+        return Evidence(total, self.preparation.view, len(starts))
+
+    def _chunks(self, starts: Sequence[int]) -> list[Sequence[int]]:
+        parts = math.ceil(len(starts) * math.prod(self.preparation.view) / CHUNK_PIXELS)
+        size = math.ceil(len(starts) / parts)
+        return [starts[first : first + size] for first in range(0, len(starts), size)]
+
+    def _map(
+        self, work: Callable[[Chunk], Any], chunks: list[Sequence[int]]
+    ) -> Iterator[Any]:
+        # One chunk is over before a worker would have started.
+        runtime = (
+            self.runtime if len(chunks) > 1 else replace(self.runtime, executor=None)
+        )
+        return runtime.map(
+            work, ((self.recording.frames_for(part), part) for part in chunks)
+        )
+
+
+def as_fields(measured: Sequence[Vectors]) -> Fields:
+    """Return `right`, `down`, `uncertainty` and `flag` on (pair, row, column); NaN where flagged."""
+    numbers = np.array(
+        [
+            np.where(one.valid, [*one.displacement.values, one.uncertainty], np.nan)
+            for one in measured
+        ],
+        np.float32,
+    )
+    fields = dict(
+        zip(("right", "down", "uncertainty"), numbers.swapaxes(0, 1), strict=True)
+    )
+    return fields | {"flag": np.array([one.flag for one in measured])}
+
+
+def _pairs(preparation: Preparation, chunk: Chunk) -> Iterator[Pair]:
+    frames, starts = chunk
+    ready: dict[int, Image] = {}
+    for start in starts:  # Consecutive pairs share a frame, which is prepared once.
+        ready = {
+            index: ready[index]
+            if index in ready
+            else bordered(preparation(frames, index))
+            for index in (start, start + 1)
+        }
+        yield ready[start], ready[start + 1]
+
+
+def _measure_chunk(
+    preparation: Preparation, windows: Sequence[int], last: int, chunk: Chunk
+) -> Fields:
+    pairs = _pairs(preparation, chunk)
+    return as_fields([run_passes(Evidence.of(pair), windows, last) for pair in pairs])
+
+
+def _sum_chunk(preparation: Preparation, statistic: Statistic, chunk: Chunk) -> Image:
+    return np.asarray(sum(map(statistic, _pairs(preparation, chunk))))

@@ -1,0 +1,101 @@
+"""Which vectors to believe, and what stands in for the others in the predictor."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from flowfit.fields.velocity import Flag
+from flowfit.piv.grid import Values, Where
+from flowfit.piv.refine import Refined
+
+MEDIAN_THRESHOLD = 3.0
+MEDIAN_NOISE = 0.15
+"""Of the normalised median test; the second in pixels. The usual 2 and 0.1 reject small vortices."""
+LEAST_NEIGHBOURS = 0.3
+"""Share of the neighbours that must be good too: noise passes the other tests only here and there."""
+SIGNIFICANCE = 5.0
+"""Standard deviations by which the correlation must exceed that of unrelated frames."""
+LEAST_CORRELATION = 0.15
+LEAST_CONTRAST = 0.01
+"""Mean square of a prepared window, where a typical one has about 1."""
+LEAST_SEEN = 0.25
+"""Share of a window that both frames must show."""
+UNSETTLED = 0.5
+"""Pixels. A vector that the last step still moved by more has found no peak."""
+
+
+def flag_vectors(refined: Refined, pairs: int) -> NDArray[np.uint8]:
+    """Return the `Flag` of each vector, which is from the sums of so many `pairs`."""
+    flag = np.select(
+        [
+            refined.seen < LEAST_SEEN * pairs,
+            refined.contrast < LEAST_CONTRAST,
+            ~correlated(refined, pairs) | (refined.step > UNSETTLED),
+        ],
+        [Flag.MASKED, Flag.NO_TRACERS, Flag.WEAK_PEAK],
+    ).astype(np.uint8)
+    good = flag == Flag.VALID
+    flag[good & ~consistent(refined.displacement.values, good)] = Flag.OUTLIER
+    return flag
+
+
+def correlated(refined: Refined, pairs: int) -> Where:
+    """Return where the deformed frames agree better than unrelated ones would by chance."""
+    # By Fisher, artanh of the correlation of n unrelated samples has the deviation 1/√n.
+    chance = np.tanh(SIGNIFICANCE / np.sqrt(refined.samples + 1))
+    needed = np.maximum(chance, LEAST_CORRELATION / np.sqrt(pairs))
+    return (refined.correlation > needed) & (refined.central_correlation > needed / 2)
+
+
+def consistent(vectors: Values, good: Where) -> Where:
+    """Return which `good` vectors pass the normalised median test among their good neighbours."""
+    around = _neighbours(np.where(good, vectors, np.inf).astype(np.float32), np.inf)
+    count = np.isfinite(around[:, 0]).sum(axis=0)
+    possible = _neighbours(np.ones_like(good), False).sum(axis=0)
+    median = _median(around, count)
+    spread = _median(np.abs(around - median), count)
+    close = np.abs(vectors - median) <= MEDIAN_THRESHOLD * (spread + MEDIAN_NOISE)
+    return np.asarray(
+        good
+        & (
+            (close.all(axis=0) & (count >= LEAST_NEIGHBOURS * possible))
+            | (possible == 0)
+        )
+    )
+
+
+def filled(vectors: Values, good: Where) -> Values:
+    """Return `vectors` with all but the `good` ones, of which there is some, interpolated."""
+    if good.all():
+        return vectors
+    rows, columns = ndimage.distance_transform_edt(
+        ~good, return_distances=False, return_indices=True
+    )
+    vectors = vectors[:, rows, columns]
+    for _ in range(2):
+        vectors = np.where(
+            good, vectors, ndimage.uniform_filter(vectors, (1, 3, 3), mode="nearest")
+        )
+    return vectors
+
+
+def _neighbours(values: np.ndarray, outside: float) -> np.ndarray:
+    *others, rows, columns = values.shape
+    padded = np.full((*others, rows + 2, columns + 2), outside, values.dtype)
+    padded[..., 1:-1, 1:-1] = values
+    offsets = [(i, j) for i in range(3) for j in range(3) if (i, j) != (1, 1)]
+    return np.array([padded[..., i : i + rows, j : j + columns] for i, j in offsets])
+
+
+def _median(values: np.ndarray, count: np.ndarray) -> np.ndarray:
+    """Return the median of the `count` finite values along the first axis, or 0 of none."""
+    ordered = values.copy()
+    for sweep in range(
+        len(ordered)
+    ):  # Odd-even sort of whole fields: ten times np.sort's speed.
+        low, high = ordered[sweep % 2 : -1 : 2], ordered[sweep % 2 + 1 :: 2]
+        low[...], high[...] = np.minimum(low, high), np.maximum(low, high)
+    middle = np.array([np.maximum(count - 1, 0) // 2, count // 2])[:, None]
+    return np.where(
+        count > 0, np.take_along_axis(ordered, middle, axis=0).mean(axis=0), 0
+    )
