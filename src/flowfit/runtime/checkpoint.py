@@ -17,7 +17,7 @@ SAVE_INTERVAL = 10.0
 
 
 def fingerprint(*parts: object) -> str:
-    """Return a digest of arrays, datasets, files (by path, size and time) and settings (by repr)."""
+    """Return a digest of arrays, datasets, files (by path, size, time) and settings (by repr)."""
     digest = hashlib.sha256()
     for part in parts:
         if isinstance(part, np.ndarray):

@@ -1,12 +1,14 @@
-"""What long work takes from its caller: where to report, where to run and where to keep its state."""
+"""What long work takes from its caller: where to report, to run and to keep its state."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future
-from dataclasses import dataclass
+from concurrent.futures import BrokenExecutor, Executor, Future
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol, TypeVar
 
+from flowfit import __version__
+from flowfit.fields.errors import FlowfitError
 from flowfit.runtime.checkpoint import Checkpoint, fingerprint
 
 Item = TypeVar("Item")
@@ -34,6 +36,7 @@ class Runtime:
     executor: Executor | None = None
     workers: int = 1
     checkpoints: Path | None = None
+    _asked_for: set[Path] = field(default_factory=set, repr=False, compare=False)
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Yield `function` of each item, in order, computed by the executor."""
@@ -41,18 +44,37 @@ class Runtime:
             yield from map(function, items)
             return
         queue: deque[Future[Result]] = deque()
-        for item in items:
-            queue.append(self.executor.submit(function, item))
-            if len(queue) >= QUEUED_PER_WORKER * self.workers:
+        try:
+            for item in items:
+                queue.append(self.executor.submit(function, item))
+                if len(queue) >= QUEUED_PER_WORKER * self.workers:
+                    yield queue.popleft().result()
+            while queue:
                 yield queue.popleft().result()
-        while queue:
-            yield queue.popleft().result()
+        except Exception as error:
+            # Dask, which gives up on a task that has killed several workers, is optional.
+            if isinstance(error, BrokenExecutor) or type(error).__name__ == "KilledWorker":
+                raise FlowfitError(
+                    "A worker process was killed, most often for lack of memory. Give the same "
+                    "command again to go on from the last checkpoint; the environment variable "
+                    "LOKY_MAX_CPU_COUNT limits the number of local workers."
+                ) from error
+            raise
 
     def checkpoint(self, name: str, *depends_on: object) -> Checkpoint:
-        """Return the checkpoint of the work called `name`, for exactly these inputs and settings."""
+        """Return the checkpoint of the work called `name`, for just these inputs and settings."""
         if self.checkpoints is None:
             return Checkpoint()
-        return Checkpoint(self.checkpoints / f"{name}-{fingerprint(*depends_on)}.npz")
+        path = self.checkpoints / f"{name}-{fingerprint(__version__, *depends_on)}.npz"
+        self._asked_for.add(path)
+        return Checkpoint(path)
+
+    def prune_checkpoints(self) -> None:
+        """Delete the checkpoints of other inputs or settings for the work that was done here."""
+        names = {path.name.rpartition("-")[0] for path in self._asked_for}
+        for path in self.checkpoints.glob("*.npz") if self.checkpoints else ():
+            if path.name.rpartition("-")[0] in names and path not in self._asked_for:
+                path.unlink()
 
 
 IN_PROCESS = Runtime()

@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+modules = $(subst /,.,$(basename $(sort $(wildcard benchmarks/$(1)_*.py))))
+
+.PHONY: demo test lint install validate bench
+
+demo: install
+	$(BIN)/kedro run
+
+# Two test processes of one thread each are faster than one of two.
+test: lint
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --quiet -n 2 --dist worksteal
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+install: .venv/installed
+
+validate: install
+	$(foreach module,$(call modules,validate),$(BIN)/python -m $(module) &&) true
+
+bench: .venv/installed-bench
+	$(foreach module,$(call modules,bench),$(BIN)/python -m $(module) &&) true
+
+.venv/installed: pyproject.toml constraints.txt
+	test -d .venv || $(PYTHON) -m venv .venv
+	@echo "Installing flowfit and its dependencies into .venv. The first time takes a few minutes."
+	$(INSTALL) -e ".[dev]"
+	touch $@
+
+.venv/installed-bench: .venv/installed
+	$(INSTALL) -e ".[bench]"
+	touch $@

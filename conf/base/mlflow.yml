@@ -1,0 +1,13 @@
+# kedro-mlflow's settings; override them in conf/local/mlflow.yml.
+server:
+  # null: MLFLOW_TRACKING_URI if that is set, else the SQLite store in data/mlflow.
+  mlflow_tracking_uri: null
+tracking:
+  experiment:
+    name: flowfit
+  disable_tracking:
+    # Nothing here switches autologging on, and switching it off imports every framework it knows.
+    disable_autologging: false
+ui:
+  host: 127.0.0.1
+  port: "5000"

@@ -1,0 +1,1 @@
+# The papers' own networks, optimisers, schemes and sizes: hours to days.

@@ -1,0 +1,1 @@
+# More steps and more data: up to 30 minutes on 2 cores.

@@ -1,0 +1,57 @@
+"""What all results on disk share: they appear whole or not at all, and go to MLflow."""
+
+from abc import abstractmethod
+from pathlib import Path
+from typing import Any
+
+from kedro.io import AbstractDataset
+
+from flowfit.fields.errors import FlowfitError
+from flowfit.runtime.files import atomic
+
+FORMAT_VERSION = 1
+"""Of the NetCDF and JSON results. It rises when a name or a meaning in them changes."""
+
+
+class StoredDataset(AbstractDataset[Any, Any]):
+    """A file or folder under data/.
+
+    `track: false` keeps a bulky one out of MLflow. `missing` is the way out if it does not exist.
+    """
+
+    def __init__(
+        self,
+        filepath: str,
+        track: bool = True,
+        missing: str = "Run the pipeline that makes it.",
+        metadata: dict[str, Any] | None = None,
+    ) -> None:
+        self.path, self.track, self._missing, self.metadata = (
+            Path(filepath),
+            track,
+            missing,
+            metadata,
+        )
+
+    @abstractmethod
+    def read(self) -> Any:
+        """Return what `self.path` holds."""
+
+    @abstractmethod
+    def write(self, data: Any, path: Path) -> None:
+        """Write `data` to `path`, which has the suffix of `self.path`."""
+
+    def load(self) -> Any:
+        if not self.path.exists():
+            raise FlowfitError(f"{self.path} does not exist. {self._missing}")
+        return self.read()
+
+    def save(self, data: Any) -> None:
+        with atomic(self.path) as partial:
+            self.write(data, partial)
+
+    def _exists(self) -> bool:
+        return self.path.exists()
+
+    def _describe(self) -> dict[str, Any]:
+        return {"filepath": str(self.path)}

@@ -1,0 +1,80 @@
+"""What a run shows: progress with the time left, and at the end the answer."""
+
+import time
+from collections.abc import Sequence
+from datetime import timedelta
+from pathlib import Path
+from typing import Self
+
+from rich.console import Console
+from rich.progress import (
+    BarColumn,
+    MofNCompleteColumn,
+    Progress,
+    TaskID,
+    TextColumn,
+    TimeRemainingColumn,
+)
+
+LINE_INTERVAL = 20.0
+"""Seconds between lines of progress in a log file, where a bar cannot move."""
+
+
+class Terminal:
+    """Prints all text literally: to rich, the unit in `u [m/s]` would be markup."""
+
+    def __init__(self, quiet: bool = False) -> None:
+        self._console = Console(
+            markup=False, highlight=False, emoji=False, soft_wrap=True, quiet=quiet
+        )
+        self._bars = Progress(
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            MofNCompleteColumn(),
+            TimeRemainingColumn(elapsed_when_finished=True),
+            console=self._console,
+            refresh_per_second=2,
+            disable=not self._console.is_terminal,
+        )
+        self._tasks: dict[str, TaskID] = {}
+        self._printed_at = time.monotonic()
+
+    def __enter__(self) -> Self:
+        self._bars.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if not self._bars.disable:
+            self._bars.stop()
+
+    def say(self, text: str, style: str | None = None) -> None:
+        """Print `text`, with a stand-in for any character that the terminal cannot encode."""
+        encoding = self._console.encoding
+        self._console.print(text.encode(encoding, "replace").decode(encoding), style=style)
+
+    def progress(self, task: str, done: int, total: int) -> None:
+        """Show that `done` of the `total` steps of `task` are over."""
+        is_new = task not in self._tasks
+        if is_new:
+            self._tasks[task] = self._bars.add_task(task, total=total, completed=done)
+        self._bars.update(self._tasks[task], total=total, completed=done)
+        if self._bars.disable and (is_new or time.monotonic() - self._printed_at > LINE_INTERVAL):
+            left = self._bars.tasks[self._tasks[task]].time_remaining
+            estimate = f", {timedelta(seconds=round(left))} left" if left else ""
+            self.say(f"{task}: {done:,} of {total:,}{estimate}")
+            self._printed_at = time.monotonic()
+
+    def conclude(
+        self, answers: Sequence[str], pages: Sequence[Path], files: Sequence[Path]
+    ) -> None:
+        """Print the answers, and the pages that show them or else the files."""
+        self.say("")
+        for answer in answers:
+            self.say(answer, style="bold")
+        for path in pages or files:
+            self.say(f"{'Report' if pages else 'Result'}: {shortened(path)}")
+
+
+def shortened(path: Path) -> Path:
+    """Return `path` from the current folder, if it lies there."""
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path

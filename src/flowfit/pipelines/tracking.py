@@ -1,0 +1,142 @@
+"""One run's record in MLflow: settings, curves, results, files, and how it ended."""
+
+import re
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+from flowfit import __version__
+
+FLUSH_INTERVAL = 5.0
+"""Seconds for which points of curves are gathered: a write takes as long as a training step."""
+
+MAX_TEXT = 5000
+"""Characters that every MLflow store takes in a parameter or a tag."""
+
+
+class Tracker:
+    """Writes to one run by its id, so that it works from any thread."""
+
+    def __init__(self, client: Any, experiment: str, name: str, tags: Mapping[str, str]) -> None:
+        self._client, self._experiment = client, experiment
+        self.run_id: str = client.create_run(experiment, run_name=name, tags=dict(tags)).info.run_id
+        self.failure = ""
+        self._points: list[tuple[str, float, int, int]] = []
+        self._flushed_at = time.monotonic()
+
+    def log_settings(self, settings: Mapping[str, Any]) -> None:
+        """Record each setting by itself, so that runs can be compared by any of them."""
+        from mlflow.entities import Param
+
+        params = [Param(key, str(value)[:MAX_TEXT]) for key, value in _leaves(settings)]
+        self._client.log_batch(self.run_id, params=params)
+
+    def log_curves(self, task: str, step: int, curves: Mapping[str, float]) -> None:
+        """Add a point to each of the curves of `task`."""
+        for name, value in curves.items():
+            self._points.append((_key(f"{task}/{name}"), float(value), _now(), step))
+        if time.monotonic() - self._flushed_at > FLUSH_INTERVAL:
+            self._flush()
+
+    def log_results(self, results: Mapping[str, Any]) -> None:
+        """Record numbers as metrics and all else as tags."""
+        for key, value in _leaves(results):
+            if isinstance(value, Real) and not isinstance(value, bool):
+                self._points.append((key, float(value), _now(), 0))
+            elif isinstance(value, list | tuple) and len(value) == 2 and "interval" in key:
+                self.log_results({key: {"low": value[0], "high": value[1]}})
+            elif value is not None:
+                self._client.set_tag(self.run_id, key, str(value)[:MAX_TEXT])
+        self._flush()
+
+    def log_file(self, path: Path) -> None:
+        """Keep a copy of a file or a folder."""
+        if path.is_dir():
+            self._client.log_artifacts(self.run_id, str(path), path.name)
+        else:
+            self._client.log_artifact(self.run_id, str(path))
+
+    def log_cell(
+        self,
+        name: str,
+        settings: Mapping[str, Any],
+        results: Mapping[str, Any],
+        curves: Mapping[str, Sequence[float]],
+    ) -> None:
+        """Record a finished run inside this one."""
+        cell = Tracker(self._client, self._experiment, name, {"mlflow.parentRunId": self.run_id})
+        cell.log_settings(settings)
+        for curve, values in curves.items():
+            cell._points += [(_key(curve), float(v), _now(), step) for step, v in enumerate(values)]
+        cell.log_results(results)
+        cell.end("FINISHED")
+
+    def end(self, status: str) -> None:
+        """Close the run as FINISHED, FAILED or KILLED."""
+        self._flush()
+        if self.failure:
+            self._client.set_tag(self.run_id, "failure", self.failure[:MAX_TEXT])
+        self._client.set_terminated(self.run_id, status)
+
+    def _flush(self) -> None:
+        from mlflow.entities import Metric
+
+        points, self._points, self._flushed_at = self._points, [], time.monotonic()
+        if points:
+            self._client.log_batch(self.run_id, metrics=[Metric(*point) for point in points])
+
+
+@contextmanager
+def tracked(
+    config: Any, study: str, scratch: Path, tags: Mapping[str, str], settings: Mapping[str, Any]
+) -> Iterator[Tracker]:
+    """Yield a new run in the store that kedro-mlflow's `config` has connected to.
+
+    A process that is killed outright, or whose disk is full, cannot say so. A note in `scratch`
+    lets the study's next run, which holds its lock, close the record.
+    """
+    from mlflow import MlflowClient
+    from mlflow.exceptions import MlflowException
+
+    client = MlflowClient(config.server.mlflow_tracking_uri)
+    for note in scratch.glob("open-run-*"):
+        with suppress(MlflowException):  # The store may have been deleted or changed since.
+            client.set_terminated(note.stem.removeprefix("open-run-"), note.suffix[1:] or "KILLED")
+        note.unlink()
+    experiment = client.get_experiment_by_name(config.tracking.experiment.name).experiment_id
+    tracker = Tracker(client, experiment, study, {**tags, "flowfit": __version__})
+    note = scratch / f"open-run-{tracker.run_id}"
+    note.touch()
+    try:
+        tracker.log_settings(settings)
+        yield tracker
+    except BaseException as error:
+        status = "FAILED" if isinstance(error, Exception) else "KILLED"
+        with suppress(Exception):  # The first error is the one to report.
+            note = note.rename(note.with_suffix(f".{status}"))
+            tracker.end(status)
+            note.unlink()
+        raise
+    tracker.end("FINISHED")
+    note.unlink()
+
+
+def _leaves(nested: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in nested.items():
+        if isinstance(value, Mapping):
+            yield from _leaves(value, f"{prefix}{name}.")
+        else:
+            yield _key(f"{prefix}{name}"), value
+
+
+def _key(name: str) -> str:
+    """MLflow refuses other characters, and names that read as a path to somewhere else."""
+    parts = (re.sub(r"[^\w.\- ]", "_", part).strip(".") or "_" for part in name[:250].split("/"))
+    return "/".join(parts)
+
+
+def _now() -> int:
+    return round(time.time() * 1000)

@@ -1,0 +1,1 @@
+"""What makes the package a Kedro project: its configuration, and the life of one run."""

@@ -1,0 +1,33 @@
+"""Which failures are the user's or the machine's, and so get a message instead of a traceback."""
+
+import errno
+from collections.abc import Iterator
+
+from flowfit.fields.errors import FlowfitError
+
+# HDF5, SQLite and safetensors pass a full disk on only as words.
+_FULL_DISK = ("No space left on device", "disk is full", "Disk quota exceeded", "File too large")
+
+
+def explain(error: BaseException) -> str | None:
+    """Return what to tell the user, or None if `error` is a bug. Kedro wraps datasets' errors."""
+    chain = list(_causes(error))
+    if any(words in str(cause) for cause in chain for words in _FULL_DISK):
+        return (
+            "The disk that holds data/ is full, or its quota is used up. Free some space and give "
+            "the same command again: the run goes on from its last checkpoint."
+        )
+    for cause in chain:
+        if isinstance(cause, FlowfitError):
+            return str(cause)
+        if isinstance(cause, OSError) and cause.errno in (errno.EACCES, errno.EROFS):
+            return f"{cause.filename} cannot be used: {cause.strerror}. Check its permissions."
+        if isinstance(cause, MemoryError):
+            return f"The machine ran out of memory. {cause} Use less data, or a larger machine."
+    return None
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error is not None:
+        yield error
+        error = error.__cause__

@@ -1,0 +1,125 @@
+"""Settings as users give them, to the frozen dataclasses that the library takes."""
+
+import dataclasses
+import math
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from pkgutil import resolve_name
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+
+import yaml
+from pydantic import TypeAdapter, ValidationError
+
+from flowfit.fields.errors import FlowfitError, suggestion
+from flowfit.fields.units import to_si
+
+SETUP = "flowfit.pipelines.setup:Setup"
+
+GROUPS = {
+    "piv": "flowfit.piv.settings:PivSettings",
+    "pinn": "flowfit.pinn.settings:PinnSettings",
+    "fluidgan": "flowfit.fluidgan.settings:FluidGanSettings",
+    "viscosity_studies": "flowfit.studies.viscosity_settings:ViscosityStudySettings",
+    "fluidgan_studies": "flowfit.studies.fluidgan_settings:FluidGanStudySettings",
+}
+"""The dataclass that a node gets for the input `params:<group>`."""
+
+_INHERITED_UNITS = {"dt": "s", "pixel_size": "m", "field_interval": "s", "density": "kg/m^3"}
+
+
+def validate(given: dict[str, Any], groups: Iterable[str]) -> dict[str, Any]:
+    """Return the dataclass of each of `groups`, with quantities in SI. `setup` is the top level."""
+    known = list(flatten(given["setup"] | {group: given[group] for group in GROUPS}))
+    prefixes = {group: "" if group == "setup" else f"{group}." for group in groups}
+    return {
+        group: _build(resolve_name(GROUPS.get(group, SETUP)), given[group], prefix, known)
+        for group, prefix in prefixes.items()
+    }
+
+
+def flatten(settings: Any, prefix: str = "") -> dict[str, Any]:
+    """Return nested dicts and dataclasses as one mapping, with names such as `pinn.steps`."""
+    flat = {}
+    for key, value in (settings if isinstance(settings, dict) else vars(settings)).items():
+        if dataclasses.is_dataclass(value) or (isinstance(value, dict) and value):
+            flat |= flatten(value, f"{prefix}{key}.")
+        else:
+            flat[f"{prefix}{key}"] = value
+    return flat
+
+
+def _build(kind: Any, values: Any, prefix: str, known: list[str]) -> Any:
+    fields = {field.name: field for field in dataclasses.fields(kind)}
+    if not isinstance(values, dict):
+        raise FlowfitError(
+            f"{prefix[:-1]} is a group of settings, and cannot be {values}. "
+            f"Give one of its members, such as {prefix}{next(iter(fields))}."
+        )
+    hints = get_type_hints(kind)
+    arguments = {}
+    for key, value in values.items():
+        name = f"{prefix}{key}"
+        if key not in fields:
+            raise _unknown(next(iter(flatten({name: value}))), [prefix + f for f in fields], known)
+        if dataclasses.is_dataclass(hints[key]):
+            arguments[key] = _build(hints[key], value, f"{name}.", known)
+        else:
+            unit = fields[key].metadata.get("unit") or _INHERITED_UNITS.get(name)
+            arguments[key] = _convert(hints[key], value, name, unit)
+    return kind(**arguments)
+
+
+def _unknown(name: str, siblings: list[str], known: list[str]) -> FlowfitError:
+    others = [other for other in known if other != name]
+    # The right name in the wrong group, as in `steps` for `pinn.steps`, or `piv.dt` for `dt`.
+    moved = [other for other in others if other.split(".")[-1] == name.split(".")[-1]]
+    candidates = others if "." in name and "." not in siblings[0] else siblings
+    hint = f"Did you mean {' or '.join(moved)}?" if moved else suggestion(name, candidates)
+    return FlowfitError(f"There is no setting {name}. {hint}")
+
+
+def _convert(hint: Any, given: Any, name: str, unit: str | None) -> Any:
+    options = list(_options(hint))
+    value = _parse(given, options) if isinstance(given, str) else given
+    if isinstance(value, bool) and bool not in options:
+        raise FlowfitError(f"{name}={given} cannot be used: it is no switch.")
+    if unit and isinstance(value, str | int | float):
+        return to_si(given, unit, name)
+    if isinstance(value, float) and not math.isfinite(value):
+        raise FlowfitError(f"{name}={given} is not a finite number.")
+    if isinstance(value, int | float) and any(get_origin(o) in (tuple, list) for o in options):
+        value = [value]
+    try:
+        return TypeAdapter(hint, config={"coerce_numbers_to_str": True}).validate_python(value)
+    except ValidationError as error:
+        reason = error.errors()[0]["msg"].replace("Input", "it", 1)
+        raise FlowfitError(f"{name}={given} cannot be used: {reason}.") from error
+
+
+def _options(hint: Any) -> Iterator[Any]:
+    """Yield the types and literal values that `hint` allows."""
+    if get_origin(hint) in (Union, UnionType, Literal):
+        for member in get_args(hint):
+            yield from _options(member)
+    else:
+        yield hint
+
+
+def _parse(text: str, options: list[Any]) -> Any:
+    """Read text from the command line as the setting's type asks."""
+    if text in options:
+        return text
+    if NoneType in options and text in ("", "null", "None"):
+        return None
+    if (str in options or Path in options) and int not in options:
+        return text
+    if any(get_origin(option) in (tuple, list) for option in options):
+        return re.findall(r"[^\s,\[\]()]+", text)
+    for read in (int, float, yaml.safe_load):
+        try:
+            return read(text)
+        except (ValueError, yaml.YAMLError):
+            continue
+    return text

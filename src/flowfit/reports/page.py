@@ -1,0 +1,113 @@
+"""A report as one HTML file that needs no other, and in which all text stays text."""
+
+import base64
+import platform
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from importlib.metadata import version
+from numbers import Integral, Real
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from flowfit import __version__
+
+LIBRARIES = ("torch", "pytorch-optimizer", "openpiv", "numba", "numpy", "scipy", "xarray")
+"""Those whose version can change a number."""
+
+
+@dataclass(frozen=True)
+class Picture:
+    """The bytes of a PNG or of an animated GIF."""
+
+    content: bytes
+    caption: str = ""
+
+    @property
+    def uri(self) -> str:
+        """The picture itself, in the place of an address."""
+        kind = "gif" if self.content.startswith(b"GIF") else "png"
+        return f"data:image/{kind};base64,{base64.b64encode(self.content).decode()}"
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of text and numbers. Numbers are shown to four digits."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[object]]
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Advice:
+    """Something for the reader to act on."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Section:
+    """A heading and what stands under it. A string is a paragraph."""
+
+    title: str
+    blocks: Sequence[str | Picture | Table | Advice]
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """The inputs and settings that made a result."""
+
+    inputs: Mapping[str, object] = field(default_factory=dict)
+    settings: Mapping[str, object] = field(default_factory=dict)
+
+
+def render_page(
+    title: str,
+    answer: str,
+    sections: Sequence[Section],
+    provenance: Provenance,
+    highlights: Mapping[str, object] | None = None,
+    caution: bool = False,
+) -> str:
+    """Return a page that opens with `answer` and ends with what made it.
+
+    `highlights` are a few figures to stand under the answer. `caution` marks an answer that is
+    no result, or a doubtful one.
+    """
+    environment = Environment(
+        loader=PackageLoader("flowfit.reports", ""),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"cell": _cell, "setting": _setting}
+    versions = {"flowfit": __version__, "Python": platform.python_version()}
+    return environment.get_template("page.html").render(
+        title=title,
+        answer=answer,
+        sections=[section for section in sections if section.blocks],
+        provenance=provenance,
+        highlights=highlights or {},
+        caution=caution,
+        versions=versions | {name: version(name) for name in LIBRARIES},
+        made=datetime.now().astimezone().strftime("%Y-%m-%d %H:%M %Z"),
+    )
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, Integral) and not isinstance(value, bool):
+        return f"{int(value):,}"
+    if isinstance(value, Real) and not isinstance(value, bool):
+        return "–" if value != value else f"{float(value):.4g}"
+    return "–" if value is None else str(value)
+
+
+def _setting(value: object) -> str:
+    """Return a setting as `--params` takes it, unrounded."""
+    if isinstance(value, tuple | list):
+        return " ".join(map(_setting, value))
+    if isinstance(value, float):
+        return f"{value:.12g}"
+    return str(value).lower() if isinstance(value, bool) else str(value)

@@ -1,0 +1,92 @@
+"""Where mapped work runs: this machine's cores, or a Dask cluster."""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from contextlib import contextmanager, suppress
+
+from flowfit.fields.errors import FlowfitError
+
+ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"
+)
+"""There is a worker for each core, so more threads in one would only take turns."""
+
+IDLE_SECONDS = 30
+"""After this an idle worker ends, and gives its memory to the training that follows."""
+
+CONNECT_SECONDS = 10
+WORKER_WAIT_SECONDS = 120
+"""Long enough for workers that a batch script starts beside the run."""
+
+
+@contextmanager
+def open_executor(address: str = "local") -> Iterator[tuple[Executor | None, int]]:
+    """Yield an executor and its number of workers, for `Runtime`.
+
+    `address` is `local` or a Dask scheduler's. One local core needs no executor.
+    """
+    with _local() if address == "local" else _dask(address) as opened:
+        yield opened
+
+
+@contextmanager
+def _local() -> Iterator[tuple[Executor | None, int]]:
+    import loky  # Unlike multiprocessing, it needs no `__main__` guard in the caller's script.
+
+    workers = loky.cpu_count()
+    if workers == 1:
+        yield None, 1
+        return
+    executor = loky.ProcessPoolExecutor(
+        workers, timeout=IDLE_SECONDS, env=ONE_THREAD, initializer=_follow, initargs=(os.getpid(),)
+    )
+    try:
+        yield executor, workers
+    finally:
+        executor.shutdown(kill_workers=True)
+
+
+def _follow(parent: int) -> None:
+    """End this worker when its parent ends, however it does, and leave Ctrl-C to the parent."""
+    import psutil
+
+    def watch() -> None:
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.5)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def _dask(address: str) -> Iterator[tuple[Executor, int]]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise FlowfitError(
+            f'executor={address} needs Dask. Install it with: pip install "distributed>=2025.1"'
+        ) from None
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise FlowfitError(
+            f"No Dask scheduler answers at executor={address}. Start one with `dask scheduler` and "
+            "give the address that it prints, or use executor=local."
+        ) from error
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=WORKER_WAIT_SECONDS)
+        except TimeoutError as error:
+            raise FlowfitError(
+                f"The scheduler at executor={address} has had no worker for "
+                f"{WORKER_WAIT_SECONDS} s. Start some with `dask worker {address}`."
+            ) from error
+        # Not pure: Dask would hash every argument, and share results between runs by that hash.
+        yield client.get_executor(pure=False), sum(client.nthreads().values())
