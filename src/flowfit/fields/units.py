@@ -1,8 +1,9 @@
-"""Quantities as users type them, to SI."""
+"""Quantities and units as users and their programs write them, to SI."""
 
 import math
+import re
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from flowfit.fields.errors import FlowfitError
 
@@ -11,6 +12,15 @@ if TYPE_CHECKING:
 
 Quantity = float | str
 """A bare number in SI, or a string with a unit such as `5 ms`."""
+
+PIXEL = re.compile(r"(?<![a-z])(pixels?|pix|px)(?![a-z])", re.IGNORECASE)
+"""Never left to pint, for which `px` is a 96th of an inch."""
+
+QUANTITY = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?(?:\s*/\s*\d+)?)\s*(.*)")
+UNIT = re.compile(r"(?:1\s*/\s*)?(?:(?:[^\W\d]|[°%*·/() ⁻])(?:(?:\^|\*\*)-?\d)?)+")
+"""Names and small powers only: pint would evaluate any arithmetic, and drop commas."""
+
+CASELESS = {"pa": "Pa", "kpa": "kPa", "hpa": "hPa"}
 
 
 @cache
@@ -25,19 +35,64 @@ def to_si(value: Quantity, unit: str, name: str) -> float:
     try:
         number = float(value)
     except ValueError:
-        number = _convert(str(value), unit, name)
+        number = _parse(str(value), unit, name)
     if not math.isfinite(number):
         raise FlowfitError(f"{name}={value} is not a finite number.")
     return number
 
 
-def _convert(text: str, unit: str, name: str) -> float:
-    if "," in text:  # pint drops commas, and would read "0,5 ms" as 5 ms.
+def convert(values: Any, unit: str, target: str, name: str) -> Any:
+    """Return a number or an array that is in `unit` in the unit `target`."""
+    line = _conversion(unit, target)
+    if line is None:
+        raise FlowfitError(f"{name} is in {unit}, which cannot be converted to {target}.")
+    slope, offset = line
+    return values if line == (1.0, 0.0) else values * slope + offset
+
+
+def factor(unit: str, target: str) -> float | None:
+    """Return the size of `unit` in `target`, or None unless it is a unit of that kind."""
+    line = _conversion(unit, target)
+    return None if line is None else line[0]
+
+
+def is_unit(text: str) -> bool:
+    """Say whether `text` is a physical unit as it is spelled."""
+    return _unit(text) is not None
+
+
+def _parse(text: str, unit: str, name: str) -> float:
+    if "," in text:
         raise FlowfitError(f"{name}={text} holds a comma. Write the number with a decimal point.")
+    if match := QUANTITY.fullmatch(re.sub(r"\s*/\s*(pixel|pix|px|frame)\s*$", "", text)):
+        top, _, bottom = match[1].partition("/")
+        if (line := _conversion(match[2] or unit, unit)) and float(bottom or 1):
+            return float(top) / float(bottom or 1) * line[0] + line[1]
+    raise FlowfitError(
+        f"{name}={text} cannot be read as a quantity in {unit}. "
+        f"Give a bare number in {unit}, or a number with a unit of that kind."
+    )
+
+
+def _unit(text: str) -> Any:
+    text = re.sub(r"(?<=[a-zA-Z])(-?\d)", r"^\1", text.strip())  # m2 s-1
+    if PIXEL.search(text) or not UNIT.fullmatch(text):
+        return None
     try:
-        return float(_registry().Quantity(text).to(unit).magnitude)
-    except Exception as error:  # pint's parser raises many unrelated types.
-        raise FlowfitError(
-            f"{name}={text} cannot be read as a quantity in {unit}. "
-            f"Give a bare number in {unit}, or a number with a unit of that kind."
-        ) from error
+        return _registry().parse_units(text)
+    except Exception:  # pint's parser raises many unrelated types.
+        return None
+
+
+@cache
+def _conversion(unit: str, target: str) -> tuple[float, float] | None:
+    """Return slope and offset. `MM` and `M/S` are read in lower case, where alone they fit."""
+    if unit == target:
+        return 1.0, 0.0
+    goal = _unit(target)
+    for spelling in (unit, CASELESS.get(unit.lower(), unit.lower())):
+        start = _unit(spelling)
+        if start is not None and goal is not None and start.is_compatible_with(goal):
+            zero, one = (float(_registry().convert(x, start, goal)) for x in (0.0, 1.0))
+            return one - zero, zero
+    return None

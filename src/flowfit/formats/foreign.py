@@ -31,7 +31,9 @@ _ADVICE = {
 def advice(path: Path) -> str | None:
     """Return what `path` is and how to export it, if it is in a known format that is not read."""
     name = path.name.lower()
-    return next((text for ends, text in _ADVICE.items() if name.endswith(tuple(ends.split()))), None)
+    return next(
+        (text for ends, text in _ADVICE.items() if name.endswith(tuple(ends.split()))), None
+    )
 
 
 def refuse_foreign(files: Iterable[Path]) -> None:

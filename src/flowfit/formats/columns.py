@@ -1,0 +1,204 @@
+"""Which of a file's columns is which quantity."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from flowfit.fields.errors import FlowfitError
+from flowfit.fields.units import factor
+from flowfit.formats.export import Column, Export, Values, split_unit
+from flowfit.formats.faults import listed
+
+Roles = dict[str, Column]
+
+
+def _triples(text: str) -> list[list[str]]:
+    """Expand `#` to x, y, z, and `@` to 0, 1, 2; commas separate names given in full."""
+    return [
+        form.split(",")
+        if "," in form
+        else [form.replace("#", axis).replace("@", str(i)) for i, axis in enumerate("xyz")]
+        for form in text.split()
+    ]
+
+
+# Names are compared without case and punctuation, and the first that is present wins.
+POSITIONS = _triples(
+    "#coordinate points@ # coordinate# coordinates# #coord coord# #position position# pos# #pos "
+    "points# centroid# cellcenters@ #c x1,x2,x3 x@ coordinates@ coords@ position@ xy@ xyz@ "
+    "centroid@ axialcoordinate,radialcoordinate"
+)
+VELOCITIES = _triples(
+    "#velocity velocity# u# v# vel# #vel velocityu,velocityv,velocityw "
+    "uvelocity,vvelocity,wvelocity uvel,vvel,wvel u,v,w velocity@ u@ v@ vel@ velocities@ uv@ "
+    "velocityi,velocityj,velocityk u1,u2,u3 v1,v2,v3 u2,v2,w2 ucomponent,vcomponent,wcomponent "
+    "axialvelocity,radialvelocity,swirlvelocity"
+)
+SCALARS = {
+    "t": "time flowtime solutiontime physicaltime timevalue times t".split(),
+    "p": "p pressure staticpressure gaugepressure kinematicpressure pres press absolutepressure "
+    "p2 prgh".split(),
+    "uncertainty": ["uncertainty"],
+    "field": "frame timestep snapshot".split(),
+    "temperature": "temperature temp statictemperature t".split(),
+}
+TURBULENCE = re.compile(
+    r"turb.*|viscosityturb|.*(eddy|turbulent).*visc.*|specificdissrate|tke|nut|nutilda|nusgs"
+    r"|(spf\d?)?(mut|nut)"
+)
+AXISYMMETRIC = "The export is axisymmetric, which the planar equation does not describe."
+
+SMOOTH = 0.5
+"""Neighbouring points differ by far less than a temperature's spread, and by more than a time's."""
+NEIGHBOURS_TRIED = 20_000
+
+
+def key(name: str) -> str:
+    """Return a name without case, path and punctuation. u', |u| and y+ stay apart from u and y."""
+    return re.sub(r"[\s_:.()\[\]-]", "", name.lower())
+
+
+def recognise(export: Export, mapping: Mapping[str, str | int]) -> Roles:
+    """Return the columns that hold x, y, z, u, v, w and the `SCALARS`, as far as there are any."""
+    roles = {role: _mapped(export, role, name) for role, name in mapping.items()}
+    index = _index([c for c in export.columns if all(c is not m for m in roles.values())])
+    if _is_axisymmetric(index):  # COMSOL's r, z with the velocities u, w; v is the swirl.
+        named = dict(zip("xyuvw", "rzuwv", strict=True))
+        roles = {r: _one(export, index, n) for r, n in named.items() if n in index} | roles
+    for axes, families in (("xyz", POSITIONS), ("uvw", VELOCITIES)):
+        for family in families:
+            names = dict(zip(axes, family, strict=False))
+            missing = [axis for axis in axes if axis not in roles]
+            present = [axis for axis in missing if names.get(axis) in index]
+            if present and all(axis in present for axis in missing if axis != axes[2]):
+                roles |= {axis: _one(export, index, names[axis]) for axis in present}
+            if axes[0] in roles and axes[1] in roles and (present or not mapping):
+                break
+    for role, aliases in SCALARS.items():
+        if role not in roles and (column := _scalar(export, index, role, aliases, roles)):
+            roles[role] = column
+    if "w" in roles and "w" not in mapping and roles["w"].unit in ("1/s", "s^-1", "1/frame"):
+        del roles["w"]  # A vorticity.
+    return roles
+
+
+def require(export: Export, roles: Roles, quantities: str) -> None:
+    """Refuse an export that lacks the position (`xy`) or the velocity (`uv`)."""
+    if not all(quantity in roles for quantity in quantities):
+        what = {"xy": "position", "uv": "velocity"}[quantities]
+        settings = " and ".join(f"columns.{quantity}" for quantity in quantities)
+        raise FlowfitError(
+            f"{export.name} has no {what} columns {quantities[0]} and {quantities[1]}: it holds "
+            f"{listed(column.name for column in export.columns)}. Export both components of the "
+            f"{what}, or name their columns with {settings}."
+        )
+
+
+def numbers(export: Export, column: Column) -> Values:
+    """Return a column that is to be used, which must be real numbers."""
+    if column.fault:
+        raise FlowfitError(column.fault)
+    if np.iscomplexobj(column.values):
+        raise FlowfitError(
+            f"{export.name} holds complex numbers in {column.name}. Export their real part."
+        )
+    return np.asarray(column.values, float)
+
+
+def not_laminar_planar(export: Export, roles: Roles, *, plane: bool) -> str | None:
+    """Return why the planar laminar equation does not govern an export, if its columns show it."""
+    index = _index(export.columns)
+    if plane and (
+        _is_axisymmetric(index)
+        or "swirlvelocity" in index
+        or ("axialvelocity" in index and "z" not in roles)
+        or key(roles["u"].name) == "axialvelocity"
+    ):
+        return AXISYMMETRIC
+    names = [name for name in index if TURBULENCE.fullmatch(name)]
+    if "k" in index and (pair := index.keys() & {"epsilon", "omega", "ep", "om", "eps"}):
+        names += ["k", *sorted(pair)]
+    columns = [index[name][0] for name in names if np.any(np.abs(index[name][0].values) > 0)]
+    if columns:
+        return (
+            f"The export holds turbulence quantities ({listed(c.name for c in columns)}), so its "
+            "velocity is a mean, which feels the eddy viscosity."
+        )
+    return export.not_laminar_planar
+
+
+def _index(columns: Sequence[Column]) -> dict[str, list[Column]]:
+    """Return the columns by key, without an ending that x and y share, as in x_test, y_test."""
+    names = [column.name.lower().rpartition("/")[2] for column in columns]
+    endings = [n[1:] for n in names if re.fullmatch(r"x[_ ][a-z]{2,}", n) and "x" not in names]
+    ending = next((e for e in endings if f"u{e}" in names and "vel" not in e), "")
+    if not ending and (star := re.search(r"_star(?=:|$)", "\n".join(names), re.MULTILINE)):
+        ending = star[0]
+    index: dict[str, list[Column]] = {}
+    for name, column in zip(names, columns, strict=True):
+        index.setdefault(key(name.replace(ending, "")), []).append(column)
+    return index
+
+
+def _is_axisymmetric(index: dict[str, list[Column]]) -> bool:
+    return "r" in index and "z" in index and "x" not in index
+
+
+def _mapped(export: Export, role: str, name: str | int) -> Column:
+    wanted = str(name).strip()
+    for same in (str, key, lambda text: key(split_unit(text)[0])):
+        if found := [column for column in export.columns if same(column.name) == same(wanted)]:
+            return next((c for c in found if c.unit and c.unit in wanted), found[0])
+    if wanted.isdecimal() and 1 <= int(wanted) <= len(export.columns):
+        return export.columns[int(wanted) - 1]
+    raise FlowfitError(
+        f"columns.{role}={name} is not in {export.name}, which holds "
+        f"{listed(column.name for column in export.columns)}."
+    )
+
+
+def _one(export: Export, index: dict[str, list[Column]], name: str) -> Column:
+    """Return the column of this key. Beside `u`, `U` is the speed; Fluent repeats columns."""
+    found = [column for column in index[name] if column.name == name] or index[name]
+    if not all(np.array_equal(c.values, found[0].values, equal_nan=True) for c in found[1:]):
+        places = [i + 1 for i, c in enumerate(export.columns) if any(c is f for f in found)]
+        raise FlowfitError(
+            f"{export.name} has {len(found)} different columns named {found[0].name} (numbers "
+            f"{listed(places)}). Choose by number, as in columns.u={places[0]}, or keep only one."
+        )
+    return found[0]
+
+
+def _scalar(
+    export: Export, index: dict[str, list[Column]], role: str, aliases: list[str], roles: Roles
+) -> Column | None:
+    for alias in aliases:
+        free = [c for c in index.get(alias, ()) if all(c is not used for used in roles.values())]
+        if alias == "t" and role == "t":
+            free = [column for column in free if _is_time(column, roles)]
+        if free:
+            return _one(export, {alias: free}, alias)
+    return None
+
+
+def _is_time(column: Column, roles: Roles) -> bool:
+    """Tell time from temperature, both called T: by unit, else by whether it is smooth in space."""
+    if column.unit:
+        return factor(column.unit.replace("C", "K").lstrip("°deg"), "K") is None
+    if not column.name.startswith("T") or not {"x", "y"} <= roles.keys():
+        return True
+    from scipy.spatial import KDTree  # Rarely needed, and slow to import.
+
+    columns = [column, *(roles[axis] for axis in "xyz" if axis in roles)]
+    count = len(column.values)
+    rows = np.random.default_rng(0).choice(count, min(count, NEIGHBOURS_TRIED), replace=False)
+    table = np.column_stack([c.values[rows].real for c in columns])
+    table = np.unique(table[np.isfinite(table).all(axis=1)], axis=0)
+    values, points = table[:, 0], table[:, 1:]
+    if len(values) < 2 or np.ptp(values) == 0:
+        return roles["x"].name.isupper()
+    distance, pair = KDTree(points).query(points, k=2)
+    repeats = np.mean(distance[:, 1] == 0) > SMOOTH
+    rough = np.std(values[pair[:, 0]] - values[pair[:, 1]]) > np.std(values)
+    return bool(repeats or (rough and len(values) > 100))

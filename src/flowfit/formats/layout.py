@@ -1,0 +1,156 @@
+"""How a table of text is laid out, judged from its first lines."""
+
+import csv
+import re
+from codecs import BOM_UTF8
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from flowfit.fields.errors import FlowfitError
+
+HEAD_BYTES = 2**16
+HEAD_LINES = 200
+MAX_HEAD_BYTES = 2**24
+"""A few lines of a COMSOL export with 100,000 columns."""
+
+SAMPLE_LINES = 30
+TITLE_LINES = 5
+"""Rows such as `Run,5` that may stand above the names of a narrow table."""
+
+SPACE = " "
+"""As a separator: any run of blanks and tabs."""
+
+NUMBER = re.compile(
+    r"[-+\u2212]?(?:(?:\d[\d.,]*|[.,]\d+)(?:[ed]?[-+]?\d+)?(?:[-+][\d.e+-]+i|i)?|nan|inf)",
+    re.IGNORECASE,
+)
+THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+
+
+@dataclass(frozen=True)
+class Head:
+    """The first lines of a file, and the byte at which each starts and the last one ends."""
+
+    path: Path
+    lines: tuple[str, ...]
+    offsets: tuple[int, ...]
+
+    @property
+    def first(self) -> str:
+        """The first line that is not empty."""
+        return next((line for line in self.lines if line), "")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`start` is the first line of data, from 0. `decimal` is None while all numbers are whole."""
+
+    separator: str
+    decimal: str | None
+    start: int
+    width: int
+
+
+def read_head(path: Path) -> Head:
+    """Return enough lines to tell a text file's format and layout."""
+    with path.open("rb") as file:
+        data = file.read(HEAD_BYTES)
+        while len(data.splitlines()) < HEAD_LINES and len(data) < MAX_HEAD_BYTES:
+            if not (more := file.read(len(data))):
+                break
+            data += more
+        whole = not file.read(1)
+    if b"\0" in data:
+        raise FlowfitError(
+            f"{path.name} is neither UTF-8 text nor in a binary format that is read. "
+            "Export the data as CSV (UTF-8), VTK, HDF5 or NetCDF."
+        )
+    lines = data.splitlines(keepends=True)[: None if whole else -1]
+    offsets = [len(BOM_UTF8) * data.startswith(BOM_UTF8)]
+    for index, line in enumerate(lines):
+        offsets.append(len(line) + (offsets[-1] if index else 0))
+    text = tuple(line.decode("utf-8-sig", "replace").strip("\r\n ") for line in lines)
+    return Head(path, text, tuple(offsets))
+
+
+def split(line: str, separator: str) -> list[str]:
+    """Return a line's cells."""
+    if separator == SPACE:
+        return [cell.strip('"') for cell in re.findall(r'"[^"]*"|[^ \t]+', line)]
+    if '"' not in line:
+        return [cell.strip() for cell in line.split(separator)]
+    return [c.strip() for c in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+
+
+def find_layout(head: Head) -> Layout:
+    """Return the layout. The last lines of the head show what a row of data looks like."""
+    lines = [line for line in head.lines if re.search(r"\d", line) and not _is_comment(line)]
+    sample = lines[-SAMPLE_LINES:]
+    options = {sep: [split(line, sep) for line in sample] for sep in (";", "\t", SPACE, ",")}
+    separator = max(options, key=lambda sep: _score(options[sep]))
+    rows = [row for row in options[separator] if _numbers(row)]
+    if not rows:
+        raise FlowfitError(f"{head.path.name} holds no rows of numbers. Export it again.")
+    typical = max(map(_numbers, rows[len(rows) // 2 :]))
+    width = Counter(len(row) for row in rows if _is_data(row, typical)).most_common(1)[0][0]
+    start = _first_row(head.lines, separator, width, typical)
+    return Layout(separator, _decimal(head, separator, start), start, width)
+
+
+def _score(rows: list[list[str]]) -> int:
+    """Count the characters that are read as numbers; a split at a decimal comma loses one."""
+    return sum(
+        len(cell) for row in rows if len(row) > 1 for cell in row if _is_plain(cell)
+    ) or -any(len(row) > 1 for row in rows)
+
+
+def _is_plain(cell: str) -> bool:
+    return bool(NUMBER.fullmatch(cell)) and not cell.endswith(",") and cell.count(",") < 2
+
+
+def _is_comment(line: str) -> bool:
+    return bool(re.match(r'\s*"?[#%](?!N/A|DIV/0|VALUE|REF|NUM)', line))
+
+
+def _numbers(cells: list[str]) -> int:
+    return sum(bool(NUMBER.fullmatch(cell)) for cell in cells)
+
+
+def _is_data(cells: list[str], typical: int) -> bool:
+    """Most cells of a data row are numbers; a title such as `Run 5` has fewer."""
+    count = _numbers(cells)
+    return count > 0 and (count > typical / 2 or count == sum(map(bool, cells)) > 1)
+
+
+def _first_row(lines: tuple[str, ...], separator: str, width: int, typical: int) -> int:
+    def cells(index: int) -> list[str]:
+        return [] if _is_comment(lines[index]) else split(lines[index], separator)
+
+    data = (
+        i for i in range(len(lines)) if _is_data(row := cells(i), typical) and len(row) >= width
+    )
+    start = next(data)
+    for index in range(start + 1, min(start + TITLE_LINES, len(lines)) if typical < 3 else 0):
+        names = cells(index)
+        if len(names) == width and all(names) and not _numbers(names):
+            return next((i for i in data if i > index), start)
+    return start
+
+
+def _decimal(head: Head, separator: str, start: int) -> str | None:
+    body = head.lines[start:]
+    if separator == "," and not any('"' in line for line in body):
+        return "."
+    if separator != "," and not any("," in line for line in body):
+        return "." if any("." in line for line in body) else None
+    cells = [c for line in body for c in split(line, separator) if NUMBER.fullmatch(c)]
+    commas = [cell for cell in cells if "," in cell]
+    if any("." in cell for cell in cells):
+        return "."
+    if commas and all(map(THOUSANDS.fullmatch, commas)) and (separator == "," or len(body) == 1):
+        raise FlowfitError(
+            f"{head.path.name} holds {commas[0]}, whose comma may mark decimals or thousands. "
+            "Save it with decimal points and without thousands separators."
+        )
+    return "," if commas else None

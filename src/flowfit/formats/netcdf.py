@@ -1,0 +1,70 @@
+"""NetCDF 3 and 4, whose axes have names, and flowfit's own velocity.nc."""
+
+import math
+from dataclasses import replace
+from pathlib import Path
+
+import h5py
+import numpy as np
+import xarray as xr
+
+from flowfit.fields.velocity import UNKNOWN_TIME, to_samples
+from flowfit.formats import hdf5
+from flowfit.formats.export import Column, Export, clean_unit
+from flowfit.formats.limits import check_points
+
+OWN_PROGRAM = "flowfit"
+
+
+def read(path: Path) -> list[Export]:
+    """Return the variables that lie on the grid of the largest one."""
+    if is_hdf5 := h5py.is_hdf5(path):
+        with h5py.File(path, "r") as file:  # xarray loads the coordinates on opening.
+            hdf5.datasets(path, file)
+    engine = "h5netcdf" if is_hdf5 else "scipy"
+    with xr.open_dataset(path, engine=engine, decode_times=False, decode_timedelta=False) as data:
+        if {"u", "v", "flag"} <= data.keys() and set(data["u"].dims) == {"t", "y", "x"}:
+            check_points(path.name, data["u"].size)
+            return [from_velocity(path.name, data)]
+        variables = {str(n): v for n, v in data.variables.items() if v.dtype.kind in "fiubc"}
+        grid = dict(max(variables.values(), key=lambda variable: variable.size).sizes)
+        variables = {n: v for n, v in variables.items() if set(v.dims) <= grid.keys()}
+        points = math.prod(grid.values())
+        check_points(path.name, points, points * len(variables))
+        counters = [dim for dim in grid if dim in ("t", "time", "frame") and dim not in variables]
+        if counters:
+            variables["frame"] = xr.Variable(counters[0], np.arange(grid[counters[0]]))
+        columns = tuple(
+            Column(name, _unit(variable), variable.set_dims(grid).values.ravel())
+            for name, variable in variables.items()
+        )
+    return [Export(path.name, "NetCDF", columns, kind="table")]
+
+
+def from_velocity(name: str, velocity: xr.Dataset) -> Export:
+    """Return the valid vectors of a velocity field (see `fields.velocity`)."""
+    samples = to_samples(velocity)
+    columns = [Column(str(n), _unit(v), v.values) for n, v in samples.variables.items()]
+    columns = [replace(c, name="frame", unit="") if c.unit == UNKNOWN_TIME else c for c in columns]
+    missing = velocity["u"].size - samples.sizes["point"]
+    notes = str(velocity.attrs.get("notes", "")).splitlines()
+    if missing:
+        notes.append(f"{missing:,} of {velocity['u'].size:,} vectors are rejected or masked.")
+    dt, pixel_size, window = (
+        float(velocity.attrs[key]) if key in velocity.attrs else None
+        for key in ("dt", "pixel_size", "window")
+    )
+    return Export(
+        name,
+        OWN_PROGRAM,
+        tuple(columns),
+        kind="piv",
+        dt=dt,
+        pixel_size=pixel_size,
+        window=window,
+        notes=tuple(notes),
+    )
+
+
+def _unit(variable: xr.Variable) -> str:
+    return clean_unit(variable.attrs.get("units", variable.attrs.get("unit", "")))

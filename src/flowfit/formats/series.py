@@ -1,0 +1,131 @@
+"""Several files or fields as one flow in time, or the reason why they are not one."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from flowfit.fields.errors import FlowfitError
+from flowfit.formats import comsol
+from flowfit.formats.export import Export
+from flowfit.formats.faults import listed
+from flowfit.formats.foreign import advice, refuse_foreign
+from flowfit.formats.listing import is_image
+from flowfit.formats.numbering import check_numbering, families, several_sequences, without_strays
+from flowfit.formats.rows import Rows, levels
+from flowfit.formats.settings import AGREEMENT, ReadSettings, settle
+
+CASES = "cases.csv"
+NOT_DATA = (
+    ".md .rst .pdf .doc .docx .html .log .json .yml .yaml .toml .ini .cfg .xml .series .py .m "
+    ".ipynb .sh .bat .jou .fig .svg .eps .bak .tmp"
+).split()
+
+
+def flow_files(files: Sequence[Path], notes: list[str]) -> list[Path]:
+    """Return the files that may hold a flow, leaving out pictures, scripts and the like."""
+    if len(files) == 1:
+        return list(files)
+    unused = {p for p in files if is_image(p) or advice(p) or p.suffix.lower() in NOT_DATA}
+    data = [path for path in files if path not in unused]
+    if not data:
+        refuse_foreign(files)
+        raise FlowfitError(
+            f"There is no vector file or CFD export among {listed(files)}. "
+            "Images go to --pipeline=piv_viscosity."
+        )
+    # A collection lists the other files, and knows their times.
+    if len(collections := [path for path in data if path.suffix.lower() == ".pvd"]) == 1:
+        return collections
+    if unused:
+        notes.append(f"Not flow data, and not used: {listed(p for p in files if p in unused)}.")
+    return data
+
+
+def one_series(files: Sequence[Path], notes: list[str]) -> list[Path]:
+    """Return the files of the one series among `files`, in the order of their numbers."""
+    files = flow_files(files, notes)
+    if len(files) > 1 and any(path.name.lower() == CASES for path in files):
+        raise FlowfitError(
+            f"{files[0].parent} holds {CASES}, so its files are different cases and not one flow. "
+            "Name one of them as the source."
+        )
+    groups = without_strays(families(files), notes)
+    if len(groups) > 1:
+        raise several_sequences(groups)
+    return next(iter(groups.values()))
+
+
+def check_one_case(files: Sequence[Path], exports: Sequence[Export]) -> None:
+    """Refuse solutions for different parameters, which are not a series in time."""
+    cases = dict.fromkeys(
+        ", ".join(f"{name}={value:g}" for name, (value, _) in export.parameters.items())
+        for export in exports
+    )
+    if len(cases) > 1:
+        raise FlowfitError(
+            f"{exports[0].name} holds {len(cases)} cases ({'; '.join(list(cases)[:4])}), and a "
+            "viscosity belongs to one. Export one case; a sweep goes to --pipeline=fluidgan."
+        )
+    timeless = not any(column.name.lower() in ("t", "time") for column in exports[0].columns)
+    if len(files) > 1 and exports[0].program == comsol.PROGRAM and timeless and any(cases):
+        raise FlowfitError(
+            f"{listed(files)} are stationary COMSOL solutions, and not one flow in time. "
+            "Name one of them as the source."
+        )
+
+
+def join(
+    files: Sequence[Path],
+    parts: Sequence[tuple[str, Rows]],
+    settings: ReadSettings,
+    dt: float | None,
+    notes: list[str],
+) -> tuple[Rows, bool]:
+    """Return the parts as one table, and whether its `t` is in seconds or only counts fields."""
+    first_name, first = parts[0]
+    for name, part in parts:
+        if part.keys() != first.keys():
+            raise FlowfitError(
+                f"{first_name} holds {', '.join(first)}, but {name} holds {', '.join(part)}. "
+                "Export the same quantities at each time, or name one file as the source."
+            )
+    rows = {
+        column: np.concatenate([part[column] for _, part in parts]) if parts[1:] else values
+        for column, values in first.items()
+    }
+    counter = rows.pop("field", None)
+    if "t" in rows:
+        _check_apart(parts)
+        _overrule_times(rows, settings, notes)
+        return rows, True
+    check_numbering(files)
+    if counter is None:
+        counter = np.repeat(np.arange(len(parts), dtype=float), [len(p["x"]) for _, p in parts])
+    elif len(steps := np.diff(levels(counter)[0])):
+        counter = (counter - counter.min()) / steps.min()
+    interval = settings.field_interval or (dt if settings.sequencing == "consecutive" else None)
+    if interval is None and counter.any():
+        notes.append("The fields' times are not stated; set field_interval to give them.")
+    return rows | {"t": counter * (interval or 1.0)}, interval is not None
+
+
+def _check_apart(parts: Sequence[tuple[str, Rows]]) -> None:
+    """Two files with the same time are two cases."""
+    seen: dict[float, str] = {}
+    for name, part in parts if len(parts) > 1 else ():
+        for time in np.unique(part["t"]).tolist():
+            if seen.setdefault(time, name) != name:
+                raise FlowfitError(
+                    f"{seen[time]} and {name} both hold t = {time:g} s, so they are not one flow "
+                    "in time. Name one of them as the source."
+                )
+
+
+def _overrule_times(rows: Rows, settings: ReadSettings, notes: list[str]) -> None:
+    if settings.field_interval is None or not len(steps := np.diff(levels(rows["t"])[0])):
+        return
+    shortest = float(np.mean(steps[steps < 1.5 * steps.min()]))
+    settle("field_interval", "s", settings.field_interval, shortest, notes)
+    if abs(settings.field_interval / shortest - 1) > AGREEMENT:
+        rows["t"] = rows["t"] * (settings.field_interval / shortest)
