@@ -4,6 +4,14 @@
 `uncertainty` is one standard deviation of each component. A vector whose flag is not `VALID` is
 NaN. Every variable has a `units` attribute: m, s and m/s, or px, frame and px/frame. Where the
 times are unknown, `t` counts the fields and its unit is `field`.
+
+| Attribute | Holds |
+|---|---|
+| `window`, `pixel`, `view_centre` | The last window's side, a pixel's, and the image's centre |
+| `pair_time` | From a pair's first frame to its second: `dt`, or 1 frame |
+| `pairs`, `ensemble` | How many pairs there were; 1 if the only field is their mean, else 0 |
+| `sequencing` | How frames were paired |
+| `notes`, `advice` | What was done, and how to record better, one item to a line |
 """
 
 from enum import IntEnum

@@ -21,7 +21,7 @@ class Duct:
     def speed(self, offset: ArrayLike, height: ArrayLike) -> Array:
         """Return u at y = `offset` from the axis and z = `height` above the floor; 0 outside.
 
-            u = z(D − z)/2 − (4D²/π³) Σ sin(nπz/D) cosh(nπy/D) / (n³ cosh(nπW/2D)),  n odd
+        u = z(D − z)/2 − (4D²/π³) Σ sin(nπz/D) cosh(nπy/D) / (n³ cosh(nπW/2D)),  n odd
         """
         y, z = np.broadcast_arrays(np.abs(np.asarray(offset, float)), np.asarray(height, float))
         width, depth = self.width, self.depth

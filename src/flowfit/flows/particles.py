@@ -45,7 +45,7 @@ class Camera:
 def render_pairs(
     flow: PlanarFlow, camera: Camera, times: Iterable[float], dt: float, seed: int = 0
 ) -> Frames:
-    """Return frames A, B, A, B, …: fresh tracers at t − dt/2 and t + dt/2, for each t in `times`."""
+    """Return frames A, B, A, B, …: fresh tracers at t ∓ dt/2, for each t in `times`."""
     return np.concatenate(
         [
             render_sequence(flow, camera, t - dt / 2, dt, 2, (seed, index))
@@ -89,7 +89,7 @@ def render_sequence(
 
 @numba.njit(cache=True)
 def spots(shape: tuple[int, int], x: Array, y: Array, diameter: Array, peak: Array) -> Array:
-    """Return the sum of peak·exp(−8r²/diameter²), averaged over each pixel. y counts rows upward."""
+    """Return the sum of peak·exp(−8r²/diameter²), averaged over each pixel. y points up."""
     rows, columns = shape
     image = np.zeros(shape)
     for k in range(x.size):

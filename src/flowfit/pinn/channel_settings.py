@@ -33,7 +33,9 @@ class ChannelSettings:
             if value <= 0:
                 raise FlowfitError(f"channel.{name}={value:g} m is not positive.")
         if gradient == 0:
-            raise FlowfitError("channel.pressure_gradient=0 drives no flow. Give the measured drop.")
+            raise FlowfitError(
+                "channel.pressure_gradient=0 drives no flow. Give the measured drop."
+            )
         if not 0 < height < depth:
             raise FlowfitError(
                 f"channel.focal_height={height:g} m is not between the floor and the ceiling, at "

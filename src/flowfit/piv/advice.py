@@ -24,10 +24,7 @@ SMALL_TRACER = 1.9
 
 def advise(fields: Fields, grid: Grid, diameter: float) -> list[str]:
     """Return a sentence or two on each weakness of the recording; none for a good one."""
-    sample = {
-        name: values[spread(range(len(values)), SAMPLED)]
-        for name, values in fields.items()
-    }
+    sample = {name: values[spread(range(len(values)), SAMPLED)] for name, values in fields.items()}
     valid = sample["flag"] == Flag.VALID
     share = valid.sum() / max(np.sum(sample["flag"] != Flag.MASKED), 1)
     if share < HARDLY_ANY:
@@ -44,18 +41,10 @@ def advise(fields: Fields, grid: Grid, diameter: float) -> list[str]:
         )
     largest = np.quantile(np.hypot(sample["right"], sample["down"])[valid], 0.99)
     if largest < SMALL_SHIFT:
-        advice.append(
-            f"Tracers move {largest:.2f} px at most. Lengthen dt until they move 4 to 8."
-        )
-    slopes = [
-        np.abs(np.diff(sample[name], axis=k))
-        for name in ("right", "down")
-        for k in (1, 2)
-    ]
+        advice.append(f"Tracers move {largest:.2f} px at most. Lengthen dt until they move 4 to 8.")
+    slopes = [np.abs(np.diff(sample[name], axis=k)) for name in ("right", "down") for k in (1, 2)]
     if max(np.sum(slope > STEEP * grid.step) for slope in slopes) > 0.01 * valid.sum():
-        advice.append(
-            f"Shifts change by over {STEEP} px per pixel in places. Shorten dt."
-        )
+        advice.append(f"Shifts change by over {STEEP} px per pixel in places. Shorten dt.")
     if (noise := np.median(sample["uncertainty"][valid])) > NOISY:
         advice.append(
             f"The median uncertainty is {noise:.2f} px; a good recording has under 0.1. "

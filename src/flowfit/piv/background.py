@@ -22,20 +22,20 @@ GROUPS = 4
 PATCH = 31
 """Pixels across the patch over which the halves are compared."""
 DETAIL = 31
-"""Pixels. Broader patterns are left to the high-pass filter."""
+"""Pixels. Broader patterns are no tracers, and always count as background."""
 AGREEMENT = (0.25, 0.6)
 """Correlation of the halves between which a pattern goes from being chance to being kept."""
 SHORT = 100
 """Frames. In fewer, slow tracers may not have left their places."""
 DRIFT = (0.15, 0.3)
-"""Share of the halves' difference that a shift explains, between which a pattern becomes tracers."""
+"""Share of the halves' difference that a shift explains, from a still pattern to tracers."""
 TINY = 1e-20
 
 
 def find_background(
     read: Callable[[int], Image], count: int, hidden: Where | None
 ) -> tuple[Image, Image] | None:
-    """Return the still detail of the even and of the odd frames, or None where there is none."""
+    """Return the backgrounds of the even and of the odd frames; None if no pattern stands still."""
     if count < FEWEST_FRAMES:
         return None
     starts = spread(range(0, count - 1, 2), SAMPLED)
@@ -53,14 +53,9 @@ def find_background(
     if not (still > 0.5).any():
         return None
     even, odd = (
-        still
-        * high_pass(
-            reduce(np.add, (minima[kind, k] for k in range(groups))) / groups,
-            DETAIL,
-            hidden,
-        )
-        for kind in (0, 1)
+        reduce(np.add, (minima[kind, k] for k in range(groups))) / groups for kind in (0, 1)
     )
+    even, odd = (image - (1 - still) * high_pass(image, DETAIL, hidden) for image in (even, odd))
     return even, odd
 
 

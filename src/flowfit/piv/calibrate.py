@@ -36,8 +36,9 @@ def calibrated(
     }
     variables["flag"] = (dimensions, fields["flag"][:, ::-1], meanings)
 
-    x = preparation.columns.start + grid.centres(1)
-    y = preparation.shape[0] - 1 - (preparation.rows.start + grid.centres(0))[::-1]
+    rows, columns = grid.reported
+    x = preparation.columns.start + grid.centres(1)[columns]
+    y = preparation.shape[0] - 1 - (preparation.rows.start + grid.centres(0)[rows])[::-1]
     times, unit = _times(recording, pairs)
     if len(fields["flag"]) < pairs:
         times = times.mean(keepdims=True)
@@ -46,7 +47,9 @@ def calibrated(
         "y": ("y", y * pixel, {"units": length}),
         "x": ("x", x * pixel, {"units": length}),
     }
+    centre = (np.array(preparation.shape[::-1]) - 1) / 2 * pixel
     attributes = {"window": grid.window * pixel, "pixel": pixel, "pair_time": dt}
+    attributes |= {"view_centre": centre}
     return xr.Dataset(variables, coordinates, attributes)
 
 

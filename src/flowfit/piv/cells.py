@@ -41,9 +41,7 @@ def cell_sums(pair: tuple[Image, Image], predictor: Displacement, grid: Grid) ->
     band = max(BAND_PIXELS // (cell * len(columns)), 1)
     for first in range(0, sums.shape[1], band):
         part = rows[first * cell : (first + band) * cell]
-        a, b = deform(
-            pair, predictor, range(part.start - REACH, part.stop + REACH), wide
-        )
+        a, b = deform(pair, predictor, range(part.start - REACH, part.stop + REACH), wide)
         sums[:, first : first + band] = _sum_cells(a, b, cell)
     return sums
 

@@ -9,9 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from flowfit.piv.deform import deform
 from flowfit.piv.grid import Displacement, Grid, Image, Values
 
-with (
-    warnings.catch_warnings()
-):  # Parts of OpenPIV switch off every warning of the process.
+with warnings.catch_warnings():  # Parts of OpenPIV switch off every warning of the process.
     from openpiv.pyprocess import fft_correlate_images
 
 BAND_PIXELS = 2**17
@@ -37,9 +35,7 @@ def correlate(pair: tuple[Image, Image], predictor: Displacement, grid: Grid) ->
     planes = np.empty((*grid.shape, side, side), np.float32)
     rows, columns = grid.covered(0)[::stride], grid.covered(1)[::stride]
     frames = np.nan_to_num(deform(pair, predictor, rows, columns), copy=False)
-    windows = sliding_window_view(frames, (side, side), (1, 2))[
-        :, :: side // 2, :: side // 2
-    ]
+    windows = sliding_window_view(frames, (side, side), (1, 2))[:, :: side // 2, :: side // 2]
     band = max(BAND_PIXELS // planes[0].size, 1)
     for top in range(0, len(planes), band):
         planes[top : top + band] = fft_correlate_images(
@@ -54,9 +50,7 @@ def correlate(pair: tuple[Image, Image], predictor: Displacement, grid: Grid) ->
 def peaks(planes: Image, grid: Grid) -> tuple[Values, Values]:
     """Return the displacement at each plane's peak, and its height in the plane's deviations."""
     flat = planes.reshape(-1, *planes.shape[2:])
-    found = _peaks(flat, flat.reshape(len(flat), -1).argmax(axis=1)).reshape(
-        3, *grid.shape
-    )
+    found = _peaks(flat, flat.reshape(len(flat), -1).argmax(axis=1)).reshape(3, *grid.shape)
     return found[:2] * stride_of(grid), found[2]
 
 

@@ -54,20 +54,14 @@ def deform(
 @cache
 def _kernel(stride: int) -> Image:
     """Return the weights of the pixels −3 … 4 for a place in each fraction of the pixel 0."""
-    distance = (
-        np.arange(TAPS)
-        - (BORDER - 1)
-        - (np.arange(FRACTIONS)[:, None] + 0.5) / FRACTIONS
-    )
+    distance = np.arange(TAPS) - (BORDER - 1) - (np.arange(FRACTIONS)[:, None] + 0.5) / FRACTIONS
     taper = np.i0(KAISER_BETA * np.sqrt(1 - (distance / BORDER) ** 2)) - 1
     weights = np.sinc(CUTOFF[stride] / np.pi * distance) * taper
     return np.asarray(weights / weights.sum(axis=1, keepdims=True), np.float32)
 
 
 @intrinsic
-def _lane_sum(
-    typer: Any, image: Any, corner: Any, kernel: Any, down: Any, across: Any
-) -> Any:
+def _lane_sum(typer: Any, image: Any, corner: Any, kernel: Any, down: Any, across: Any) -> Any:
     """Σᵢⱼ kernel[down, i] · kernel[across, j] · image.flat[corner + i · columns + j].
 
     A row of eight taps is one vector operation, which numba does not find by itself. This is
@@ -76,16 +70,13 @@ def _lane_sum(
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         pixels, table = (
-            context.make_array(signature.args[k])(context, builder, arguments[k])
-            for k in (0, 2)
+            context.make_array(signature.args[k])(context, builder, arguments[k]) for k in (0, 2)
         )
         lanes = ir.VectorType(ir.FloatType(), TAPS)
         whole = ir.IntType(64)
 
         def eight(array: Any, offset: Any) -> Any:
-            address = builder.bitcast(
-                builder.gep(array.data, [offset]), lanes.as_pointer()
-            )
+            address = builder.bitcast(builder.gep(array.data, [offset]), lanes.as_pointer())
             return builder.load(address, align=4)
 
         def shuffled(vector: Any, order: list[int]) -> Any:
@@ -93,22 +84,16 @@ def _lane_sum(
                 vector, vector, ir.VectorType(ir.IntType(32), TAPS)(order)
             )
 
-        by_row, by_column = (
-            eight(table, builder.mul(k, whole(TAPS))) for k in arguments[3:]
-        )
+        by_row, by_column = (eight(table, builder.mul(k, whole(TAPS))) for k in arguments[3:])
         columns = builder.extract_value(pixels.shape, 1)
         total = lanes([-0.0] * TAPS)
         for i in range(TAPS):
-            row = eight(
-                pixels, builder.add(arguments[1], builder.mul(columns, whole(i)))
-            )
+            row = eight(pixels, builder.add(arguments[1], builder.mul(columns, whole(i))))
             term = builder.fmul(row, shuffled(by_row, [i] * TAPS), flags=["contract"])
             total = builder.fadd(total, term, flags=["contract"])
         total = builder.fmul(total, by_column)
         for half in (4, 2, 1):
-            total = builder.fadd(
-                total, shuffled(total, [k ^ half for k in range(TAPS)])
-            )
+            total = builder.fadd(total, shuffled(total, [k ^ half for k in range(TAPS)]))
         return builder.extract_element(total, whole(0))
 
     return numba.float32(image, numba.int64, kernel, numba.int64, numba.int64), build

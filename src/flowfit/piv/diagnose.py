@@ -41,15 +41,11 @@ class Trial:
 
     def evidence(self, first: int, second: int) -> Evidence:
         """Return the evidence of two frames."""
-        return _evidence(
-            *(self.preparation(self.recording.frames, k) for k in (first, second))
-        )
+        return _evidence(*(self.preparation(self.recording.frames, k) for k in (first, second)))
 
     def vectors(self, first: int, second: int, windows: Sequence[int] = ()) -> Vectors:
         """Return the vectors between two frames."""
-        return run_passes(
-            self.evidence(first, second), windows or self.windows, self.windows[-1]
-        )
+        return run_passes(self.evidence(first, second), windows or self.windows, self.windows[-1])
 
     def places(self, frames: int) -> list[int]:
         """Return a few even indices, from each of which there are so many more `frames`."""
@@ -62,9 +58,7 @@ def check_sequencing(trial: Trial) -> None:
     places = trial.places(3) or [0]
     even = [trial.vectors(k, k + 1) for k in places]
     if trial.count > 2 and sequencing != "stacked":
-        _check_alternation(
-            sequencing, even, [trial.vectors(k + 1, k + 2) for k in places]
-        )
+        _check_alternation(sequencing, even, [trial.vectors(k + 1, k + 2) for k in places])
     own = _coverage(even)
     if own > CONVINCING:
         return
@@ -74,7 +68,8 @@ def check_sequencing(trial: Trial) -> None:
             "of each image correlates with its bottom half. Use sequencing=stacked."
         )
     if sequencing == "stacked" and trial.count > 2:
-        if _wins(_coverage([trial.vectors(k, k + 2) for k in places]), own):
+        whole = _coverage([trial.vectors(k, k + 2) for k in places])
+        if _wins(whole, own):
             raise FlowfitError(
                 f"With sequencing=stacked, {own:.0%} of the vectors are valid, but each image "
                 "correlates with the next. Use sequencing=pairs or sequencing=consecutive."
@@ -86,9 +81,7 @@ def uneven(one: Vectors, other: Vectors) -> bool:
     both = one.valid & other.valid
     if not both.any():
         return False
-    slow, fast = (
-        np.hypot(*field.displacement.values)[both].mean() for field in (one, other)
-    )
+    slow, fast = (np.hypot(*field.displacement.values)[both].mean() for field in (one, other))
     return bool(fast > UNEVEN * slow + STILL)
 
 
@@ -96,9 +89,7 @@ def check_shift(trial: Trial) -> list[str]:
     """Raise if a larger first window finds most of the vectors; return advice if it finds some."""
     first = trial.windows[0]
     largest = min(*trial.preparation.view, LARGEST_WINDOW) // 4 * 4
-    larger = sorted(
-        {min(factor * first, largest) for factor in (2, 4, 8)} - {first}, reverse=True
-    )
+    larger = sorted({min(factor * first, largest) for factor in (2, 4, 8)} - {first}, reverse=True)
     if not larger:
         return []
     places = trial.places(2)
@@ -112,10 +103,7 @@ def check_shift(trial: Trial) -> list[str]:
                 for old, new in zip(own, wide, strict=True)
             ]
         )
-        if (
-            _coverage(wide) > _coverage(own) + WORTH_SAYING
-            and np.median(shifts) > first / 4
-        ):
+        if _coverage(wide) > _coverage(own) + WORTH_SAYING and np.median(shifts) > first / 4:
             message = (
                 f"Shifts of about {np.median(shifts):.0f} px are too large for the first window "
                 f"of {first} px: {_coverage(own):.0%} of the vectors are valid, and "
@@ -128,9 +116,7 @@ def check_shift(trial: Trial) -> list[str]:
     return []
 
 
-def _check_alternation(
-    sequencing: str, even: list[Vectors], odd: list[Vectors]
-) -> None:
+def _check_alternation(sequencing: str, even: list[Vectors], odd: list[Vectors]) -> None:
     shares = (
         f"Frames 1-2, 3-4, … give {_coverage(even):.0%} valid vectors, "
         f"and frames 2-3, 4-5, … give {_coverage(odd):.0%}"
@@ -143,9 +129,7 @@ def _check_alternation(
     if sequencing != "consecutive":
         return
     if _wins(_coverage(even), _coverage(odd)):
-        raise FlowfitError(
-            f"{shares}, so sequencing=consecutive is wrong. Use sequencing=pairs."
-        )
+        raise FlowfitError(f"{shares}, so sequencing=consecutive is wrong. Use sequencing=pairs.")
     if all(map(uneven, even, odd)) or all(map(uneven, odd, even)):
         raise FlowfitError(
             f"Every second pair moves over {UNEVEN} times as far as its neighbours, so the frames "
@@ -158,10 +142,7 @@ def _halves(trial: Trial, places: list[int]) -> list[Vectors]:
     half = trial.preparation.view[0] // 2
     windows = [window for window in trial.windows if window <= half]
     frames = (trial.preparation(trial.recording.frames, k) for k in places if windows)
-    return [
-        run_passes(_evidence(one[:half], one[-half:]), windows, windows[-1])
-        for one in frames
-    ]
+    return [run_passes(_evidence(one[:half], one[-half:]), windows, windows[-1]) for one in frames]
 
 
 def _evidence(a: Image, b: Image) -> Evidence:

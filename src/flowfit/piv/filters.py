@@ -35,9 +35,7 @@ def box_mean(image: Image, width: int) -> Image:
     reach = width // 2
     mean = np.empty((rows, columns), np.float32)
     places = np.arange(columns)
-    across = 1 / (
-        np.minimum(places + reach, columns - 1) - np.maximum(places - reach, 0) + 1
-    )
+    across = 1 / (np.minimum(places + reach, columns - 1) - np.maximum(places - reach, 0) + 1)
     column_sums = np.zeros(columns + reach)
     running = np.zeros(columns + 2 * reach + 1)
     ahead = running[2 * reach + 1 :]

@@ -14,6 +14,8 @@ Image = NDArray[np.float32]
 Values = NDArray[np.float64]
 Where = NDArray[np.bool_]
 
+MARGIN = 12
+"""Pixels from the edge, within which tracers come and go: a node there is only a predictor."""
 GHOSTS = 4
 """Nodes extrapolated on each side: to the edge of the image, and two more for the cubic."""
 
@@ -36,6 +38,12 @@ class Grid:
         rows, columns = (size // self.step - 1 for size in self.image_shape)
         return rows, columns
 
+    @property
+    def reported(self) -> tuple[slice, slice]:
+        """The rows and columns of nodes that become results."""
+        rim = -(-MARGIN // self.step) - 1
+        return slice(rim, self.shape[0] - rim), slice(rim, self.shape[1] - rim)
+
     def covered(self, axis: int) -> range:
         """Return the pixels along `axis` that lie in some window."""
         size = self.image_shape[axis]
@@ -43,7 +51,7 @@ class Grid:
         return range(first, first + size - size % self.step)
 
     def centres(self, axis: int, parts: int = 1) -> Values:
-        """Return the nodes' places along `axis`; with `parts`, those of equal parts of each step."""
+        """Return the nodes' places along `axis`; with `parts`, those of a step's equal parts."""
         edge = self.covered(axis).start - 0.5
         if parts == 1:
             return edge + self.step * np.arange(1.0, self.shape[axis] + 1)
@@ -64,9 +72,7 @@ class Displacement:
         the edges of a sheared flow undeformed.
         """
         ghosts = (GHOSTS, GHOSTS)
-        nodes = np.pad(
-            self.values, ((0, 0), ghosts, ghosts), "reflect", reflect_type="odd"
-        )
+        nodes = np.pad(self.values, ((0, 0), ghosts, ghosts), "reflect", reflect_type="odd")
         down, across = (
             (places - self.grid.centres(axis)[0]) / self.grid.step + GHOSTS
             for axis, places in enumerate((rows, columns))
@@ -78,9 +84,7 @@ class Displacement:
         """Return the same field at the nodes of another grid."""
         if grid == self.grid:
             return self
-        return Displacement(
-            grid, self.at(grid.centres(0), grid.centres(1)).astype(float)
-        )
+        return Displacement(grid, self.at(grid.centres(0), grid.centres(1)).astype(float))
 
 
 @numba.njit(cache=True, fastmath=True)

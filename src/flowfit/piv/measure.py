@@ -39,17 +39,11 @@ def measure_velocity(
     `mask` is true on the pixels to leave out; the pipeline reads it from `settings.mask`.
     """
     if settings.mask is not None and mask is None:
-        raise FlowfitError(
-            f"piv.mask={settings.mask} has not been read. Pass the array as `mask`."
-        )
+        raise FlowfitError(f"piv.mask={settings.mask} has not been read. Pass the array as `mask`.")
     starts = recording.starts[: settings.max_pairs]
-    preparation = plan_preparation(
-        recording.frames, len(recording.frames), settings, mask
-    )
+    preparation = plan_preparation(recording.frames, len(recording.frames), settings, mask)
     windows = _windows_that_fit(settings.passes, preparation.view)
-    _check_size(
-        Grid(preparation.view, windows[-1]), 1 if settings.ensemble else len(starts)
-    )
+    _check_size(Grid(preparation.view, windows[-1]), 1 if settings.ensemble else len(starts))
     key = _key(recording, settings, mask) if runtime.checkpoints else ""
     sweep = Sweep(recording, preparation, runtime, key)
 
@@ -74,9 +68,7 @@ def measure_velocity(
             f"Only the first {len(starts):,} of {len(recording.starts):,} pairs were used."
         )
     if plan.last is None:
-        notes.append(
-            f"The one field is the ensemble correlation of {len(starts):,} pairs: a mean."
-        )
+        notes.append(f"The one field is the ensemble correlation of {len(starts):,} pairs: a mean.")
     return calibrated(fields, grid, preparation, recording, len(starts)).assign_attrs(
         pairs=len(starts),
         ensemble=int(plan.last is None),
@@ -86,9 +78,7 @@ def measure_velocity(
     )
 
 
-def _windows_that_fit(
-    passes: tuple[int, ...], view: tuple[int, int]
-) -> tuple[int, ...]:
+def _windows_that_fit(passes: tuple[int, ...], view: tuple[int, int]) -> tuple[int, ...]:
     windows = tuple(window for window in passes if window <= min(view))
     if not windows:
         raise FlowfitError(
@@ -116,15 +106,13 @@ def _key(recording: Recording, settings: PivSettings, mask: Where | None) -> str
     return fingerprint(METHOD, identity, recording.sequencing, settings, mask)
 
 
-def _single_pairs(
-    sweep: Sweep, starts: range, windows: tuple[int, ...], grid: Grid
-) -> Fields:
+def _single_pairs(sweep: Sweep, starts: range, windows: tuple[int, ...], grid: Grid) -> Fields:
     fields: Fields = {}
     done = 0
     for chunk in sweep.fields(starts, windows, grid.window):
         for name, values in chunk.items():
             if name not in fields:
-                fields[name] = np.empty((len(starts), *grid.shape), values.dtype)
+                fields[name] = np.empty((len(starts), *values.shape[1:]), values.dtype)
             fields[name][done : done + len(values)] = values
         done += len(chunk["flag"])
     return fields
@@ -133,26 +121,18 @@ def _single_pairs(
 def _ensemble(
     sweep: Sweep, starts: range, windows: tuple[int, ...], smallest: int
 ) -> tuple[Grid, Fields]:
-    predictor = search(
-        sweep.ensemble(spread(starts, ENSEMBLE_SEARCH), "Ensemble search"), windows
-    )
+    predictor = search(sweep.ensemble(spread(starts, ENSEMBLE_SEARCH), "Ensemble search"), windows)
     evidence = sweep.ensemble(starts, "Ensemble refinement")
     field = finest([evidence], [converge(evidence, predictor, windows[-1])], smallest)
     return field[0].displacement.grid, as_fields(field)
 
 
-def _describe(
-    preparation: Preparation, windows: tuple[int, ...], grid: Grid
-) -> list[str]:
+def _describe(preparation: Preparation, windows: tuple[int, ...], grid: Grid) -> list[str]:
     notes = [f"The passes had windows of {', '.join(map(str, windows))} px."]
     if grid.window < windows[-1]:
-        notes.append(
-            f"The last went on to {grid.window} px, which lowered the uncertainty."
-        )
+        notes.append(f"The last went on to {grid.window} px, which lowered the uncertainty.")
     if preparation.background is not None:
         notes.append("A background that stands still was removed.")
     if preparation.blur:
-        notes.append(
-            f"The filters were widened for tracers of {preparation.diameter:.0f} px."
-        )
+        notes.append(f"The filters were widened for tracers of {preparation.diameter:.0f} px.")
     return notes

@@ -14,8 +14,8 @@ from flowfit.piv.correlate import correlate, peaks
 from flowfit.piv.deform import BORDER
 from flowfit.piv.grid import Displacement, Grid, Image, Values
 from flowfit.piv.refine import Refined, refine
-from flowfit.piv.validate import consistent, correlated, filled, flag_vectors
 from flowfit.piv.uncertainty import uncertainty
+from flowfit.piv.validate import consistent, correlated, filled, flag_vectors
 
 Pair = tuple[Image, Image]
 Statistic = Callable[[Pair], Image]
@@ -62,7 +62,8 @@ class Vectors:
     @property
     def coverage(self) -> float:
         """Share of the vectors in view that are valid."""
-        return float(self.valid.sum() / max(np.sum(self.flag != Flag.MASKED), 1))
+        flag = self.flag[self.displacement.grid.reported]
+        return float(np.sum(flag == Flag.VALID) / max(np.sum(flag != Flag.MASKED), 1))
 
 
 def search(evidence: Evidence, windows: Sequence[int]) -> Displacement:
@@ -98,25 +99,17 @@ def converge(evidence: Evidence, predictor: Displacement, window: int) -> Vector
         if np.sum(moving & strong) <= STRAGGLERS * np.sum(strong):
             break
     flag = flag_vectors(refined, evidence.pairs)
-    vectors = np.where(
-        flag == Flag.VALID, refined.displacement.values, predictor.values
-    )
-    return Vectors(
-        Displacement(predictor.grid, vectors), uncertainty(vectors, refined.noise), flag
-    )
+    vectors = np.where(flag == Flag.VALID, refined.displacement.values, predictor.values)
+    return Vectors(Displacement(predictor.grid, vectors), uncertainty(vectors, refined.noise), flag)
 
 
-def _step(
-    evidence: Evidence, predictor: Displacement, window: int
-) -> tuple[Refined, Displacement]:
+def _step(evidence: Evidence, predictor: Displacement, window: int) -> tuple[Refined, Displacement]:
     grid = Grid(evidence.shape, window)
     sums = evidence.total(partial(cell_sums, predictor=predictor, grid=grid))
     refined = refine(sums, predictor, grid)
     vectors = refined.displacement.values
     good = consistent(vectors, refined.correlation > 0)
-    return refined, Displacement(
-        grid, filled(vectors, good)
-    ) if good.any() else predictor.on(grid)
+    return refined, Displacement(grid, filled(vectors, good)) if good.any() else predictor.on(grid)
 
 
 def _smoothed(vectors: Values) -> Values:

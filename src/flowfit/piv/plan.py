@@ -1,4 +1,4 @@
-"""What a few trial pairs decide for the whole recording: the last window, and single or ensemble."""
+"""What a few trial pairs decide for all: the last window, and single pairs or an ensemble."""
 
 import math
 from collections.abc import Sequence
@@ -41,9 +41,7 @@ class Plan:
     advice: list[str]
 
 
-def make_plan(
-    sweep: Sweep, starts: range, windows: tuple[int, ...], settings: PivSettings
-) -> Plan:
+def make_plan(sweep: Sweep, starts: range, windows: tuple[int, ...], settings: PivSettings) -> Plan:
     """Return the plan for the pairs at `starts`, or raise if the settings cannot suit them."""
     trial = Trial(sweep.recording, starts[-1] + 2, sweep.preparation, windows)
     places = spread(starts, min(PROBES, math.ceil(len(starts) / PAIRS_PER_PROBE)))
@@ -56,14 +54,8 @@ def make_plan(
         advice = check_shift(trial)
     if settings.ensemble:
         return Plan(None, [], advice)
-    if (
-        settings.ensemble is None
-        and single < TOO_SPARSE
-        and len(starts) >= FEWEST_IN_ENSEMBLE
-    ):
-        single = float(
-            np.median([trial.vectors(k, k + 1).coverage for k in spread(starts, 5)])
-        )
+    if settings.ensemble is None and single < TOO_SPARSE and len(starts) >= FEWEST_IN_ENSEMBLE:
+        single = float(np.median([trial.vectors(k, k + 1).coverage for k in spread(starts, 5)]))
         sample = sweep.ensemble(spread(starts, ENSEMBLE_PROBE), "Trying an ensemble")
         together = run_passes(sample, windows, windows[-1]).coverage
         if single < TOO_SPARSE * together - LOSS:
@@ -74,14 +66,10 @@ def make_plan(
             )
             return Plan(None, [note], advice)
     smallest = max(settings.smallest_window, _smallest_that_fits(sweep, len(starts)))
-    return Plan(
-        finest(evidence, fields, smallest)[0].displacement.grid.window, [], advice
-    )
+    return Plan(finest(evidence, fields, smallest)[0].displacement.grid.window, [], advice)
 
 
-def finest(
-    evidence: Sequence[Evidence], fields: list[Vectors], smallest: int
-) -> list[Vectors]:
+def finest(evidence: Sequence[Evidence], fields: list[Vectors], smallest: int) -> list[Vectors]:
     """Go on from `fields` to smaller windows for as long as that lowers their uncertainty.
 
     A smaller window is noisier, and resolves more; the uncertainty counts both.
@@ -94,10 +82,7 @@ def finest(
             for one, field in zip(evidence, fields, strict=True)
         ]
         lost = np.mean(
-            [
-                old.coverage - new.coverage
-                for old, new in zip(fields, finer, strict=True)
-            ]
+            [old.coverage - new.coverage for old, new in zip(fields, finer, strict=True)]
         )
         if lost > LOSS or not _uncertainty(finer) < GAIN * _uncertainty(fields):
             break
@@ -106,8 +91,9 @@ def finest(
 
 
 def _uncertainty(fields: list[Vectors]) -> float:
-    """Return the RMS, in which the worst few, at walls and shadows, count as no worse than the rest."""
-    stated = np.concatenate([field.uncertainty[field.valid] for field in fields])
+    """Return the RMS, with the worst few, at walls and shadows, capped."""
+    part = fields[0].displacement.grid.reported
+    stated = np.concatenate([one.uncertainty[part][one.valid[part]] for one in fields])
     if not stated.size:
         return math.nan
     return float(np.sqrt(np.mean(np.minimum(stated, np.quantile(stated, 0.98)) ** 2)))
@@ -123,8 +109,7 @@ def _neighbour_differs(trial: Trial, starts: range, start: int, field: Vectors) 
 
 def _smallest_that_fits(sweep: Sweep, pairs: int) -> int:
     sizes = {
-        window: pairs * math.prod(Grid(sweep.preparation.view, window).shape)
-        for window in LADDER
+        window: pairs * math.prod(Grid(sweep.preparation.view, window).shape) for window in LADDER
     }
     return min(
         (window for window in LADDER if sizes[window] <= ROOMY_RESULT),

@@ -18,7 +18,9 @@ SMALLEST_VIEW = 32
 HIGH_PASS = 15
 """Pixels, for ordinary tracers of 2 to 4."""
 LARGE_TRACER = 5.5
-"""Diameter in pixels above which filters grow with the tracers, whose finest detail is then noise."""
+"""Diameter in pixels above which the filters grow with the tracers."""
+RIM = 3
+"""Widths of the blur from the edge, within which it draws a large tracer toward the inside."""
 SAMPLE_SIDE = 512
 """Pixels of the middle of a frame in which the tracers' size is measured."""
 CLAHE_TILE = 64
@@ -53,9 +55,7 @@ class Preparation:
                 f"Frame {index + 1} has the shape {frame.shape}, but the first has {self.shape}. "
                 "Give frames of one size."
             )
-        view = frame[
-            self.rows.start : self.rows.stop, self.columns.start : self.columns.stop
-        ]
+        view = frame[self.rows.start : self.rows.stop, self.columns.start : self.columns.stop]
         image = np.array(view, np.float32)
         return image if frame.dtype.kind != "f" else _patched(image)
 
@@ -64,6 +64,8 @@ class Preparation:
         ready = level(self.detail(frames, index), 2 * self.high_pass + 1)
         if self.hidden is not None:
             ready[self.hidden] = np.nan
+        if rim := round(RIM * self.blur):
+            ready[:rim] = ready[-rim:] = ready[:, :rim] = ready[:, -rim:] = np.nan
         return ready
 
     def detail(self, frames: Frames, index: int) -> Image:
@@ -91,14 +93,12 @@ def plan_preparation(
     rows, columns = _view(shape, settings.roi)
     plan = Preparation(shape, rows, columns, _hidden(mask, shape, rows, columns))
     if settings.background:
-        background = find_background(
-            lambda index: plan.read(frames, index), count, plan.hidden
-        )
+        background = find_background(lambda index: plan.read(frames, index), count, plan.hidden)
         plan = replace(plan, background=background)
     probes = spread(range(count), 2)
     diameter = _tracer_diameter([plan.detail(frames, index) for index in probes])
     if diameter > LARGE_TRACER:  # The first filter cut into them.
-        plan = replace(plan, high_pass=round(5 * diameter))
+        plan = replace(plan, high_pass=round(3 * diameter))
         diameter = _tracer_diameter([plan.detail(frames, index) for index in probes])
         plan = replace(plan, blur=diameter / 8)
     width = settings.high_pass or plan.high_pass
@@ -107,9 +107,7 @@ def plan_preparation(
 
 def _view(shape: tuple[int, ...], roi: tuple[int, ...] | None) -> tuple[range, range]:
     if len(shape) != 2:
-        raise FlowfitError(
-            f"A frame has the shape {shape}. Give grey frames: rows by columns."
-        )
+        raise FlowfitError(f"A frame has the shape {shape}. Give grey frames: rows by columns.")
     left, top, width, height = roi or (0, 0, *shape[::-1])
     if left + width > shape[1] or top + height > shape[0]:
         raise FlowfitError(
@@ -136,9 +134,7 @@ def _hidden(
         )
     hidden = np.asarray(mask, bool)[np.ix_(rows, columns)]
     if hidden.all():
-        raise FlowfitError(
-            "piv.mask hides the whole view. Paint only what to leave out white."
-        )
+        raise FlowfitError("piv.mask hides the whole view. Paint only what to leave out white.")
     return hidden if hidden.any() else None
 
 

@@ -28,9 +28,7 @@ def fit_quadratics(information: Values, pull: Values) -> tuple[Values, Values]:
     `information` holds Jxx, Jxy and Jyy of each cell, and `pull` the two components of J c.
     """
     rim = (SPAN - 4) // 2
-    cells = np.pad(
-        np.concatenate([information, pull]), ((0, 0), (rim, rim), (rim, rim))
-    )
+    cells = np.pad(np.concatenate([information, pull]), ((0, 0), (rim, rim), (rim, rim)))
     jxx, jxy, jyy, x, y = _reduce(cells, _WEIGHTED_POWERS, _EXPONENTS)
     determinant = jxx * jyy - jxy**2
     vectors = np.array([jyy * x - jxy * y, jxx * y - jxy * x]) / determinant
@@ -39,7 +37,7 @@ def fit_quadratics(information: Values, pull: Values) -> tuple[Values, Values]:
 
 @numba.njit(cache=True, fastmath=True, error_model="numpy")
 def _reduce(cells: Values, powers: Values, exponents: np.ndarray) -> Values:
-    """Eliminate all but a₀ from each node's normal equations. Inner loops run along a row of nodes."""
+    """Eliminate all but a₀ from the normal equations. Inner loops run along a row of nodes."""
     rows, columns = (cells.shape[1] - SPAN) // 2 + 1, (cells.shape[2] - SPAN) // 2 + 1
     size = 2 * len(exponents)
     reduced = np.empty((5, rows, columns))
@@ -77,7 +75,7 @@ def _reduce(cells: Values, powers: Values, exponents: np.ndarray) -> Values:
 
 @numba.njit(cache=True, fastmath=True)
 def _moments(cells: Values, top: int, powers: Values, moments: Values) -> None:
-    """Set moments[n, a, b] to Σ w xᵃ yᵇ cells[n], for the row of nodes whose support starts at `top`."""
+    """Set moments[n, a, b] to Σ w xᵃ yᵇ cells[n], for the nodes whose support starts at `top`."""
     line = np.empty(cells.shape[2])
     for n in range(5):
         degree = 4 if n < 3 else 2

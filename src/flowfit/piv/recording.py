@@ -36,9 +36,7 @@ class Recording:
                 f"sequencing={self.sequencing} is not known. Give pairs, consecutive or stacked."
             )
         if count < 2:
-            raise FlowfitError(
-                f"The recording holds {count} frame(s). PIV needs at least two."
-            )
+            raise FlowfitError(f"The recording holds {count} frame(s). PIV needs at least two.")
         if count % 2 and self.sequencing != "consecutive":
             raise FlowfitError(
                 f"The recording holds {count:,} frames, but sequencing={self.sequencing} needs an "
@@ -52,9 +50,7 @@ class Recording:
     @property
     def starts(self) -> range:
         """The index of each pair's first frame. The second is the next."""
-        return range(
-            0, len(self.frames) - 1, 1 if self.sequencing == "consecutive" else 2
-        )
+        return range(0, len(self.frames) - 1, 1 if self.sequencing == "consecutive" else 2)
 
     def frames_for(self, starts: Sequence[int]) -> Any:
         """Return what a worker can index for the frames of these pairs, and is cheap to send."""

@@ -9,11 +9,11 @@ from flowfit.piv.grid import Displacement, Grid, Image, Values
 from flowfit.piv.quadratic import TAPER, fit_quadratics
 
 DAMPING = 0.01
-"""Information, over a typical cell's, that ties each cell to the predictor: empty ones then follow it."""
+"""Information, over a typical cell's, that ties each to the predictor, which empty ones follow."""
 LEAST_SHARED = 0.25
 """Floor of the share of the slopes that both frames have, whose inverse lengthens the step."""
-LONGEST_STEP = 1.0
-"""Pixels, beyond which a tracer's slope says little."""
+SPREAD = 10.0
+"""The area in which cells share one tracer's error, over the variance of its image."""
 TINY = 1e-12
 LEAST_MISMATCH = 0.002
 """Of the slopes' energy, that even flawless frames are taken to differ by."""
@@ -24,7 +24,8 @@ class Refined:
     """On the nodes of a grid."""
 
     displacement: Displacement
-    step: Values  # Pixels from the predictor
+    step: Values  # Pixels from the predictor to the peak
+    reach: Values  # Pixels that one step may go
     noise: Values  # Pixels: the scatter of the cells, carried through the fit
     correlation: Values  # Coefficient of A' and B' over the support of the fit
     central_correlation: Values  # The same over the window alone
@@ -50,25 +51,26 @@ def refine(sums: Image, predictor: Displacement, grid: Grid) -> Refined:
     pull = np.array([jxx * x + jxy * y, jxy * x + jyy * y]) + slope
     vectors, variance = fit_quadratics(information, pull)
 
-    before = predictor.on(grid).values
-    step = np.hypot(*(vectors - before))
-    vectors = before + (vectors - before) * (
-        LONGEST_STEP / np.maximum(step, LONGEST_STEP)
-    )
-
     scatter, held = _window_sum(np.array([(slope**2).sum(axis=0), jxx + jyy]), TAPER)
-    both, one, pixels = _window_sum(
-        sums[[Sum.SHARED, Sum.UNSHARED, Sum.PIXELS]], np.ones(4)
-    )
+    both, one, pixels = _window_sum(sums[[Sum.SHARED, Sum.UNSHARED, Sum.PIXELS]], np.ones(4))
     wide = np.array([sums[Sum.SHARED], sums[Sum.UNSHARED], sums[Sum.PIXELS], slopes])
     wide_both, wide_one, wide_pixels, wide_slopes = _window_sum(wide, TAPER)
+    # The square of a tracer image's standard deviation, as the filters leave it.
+    size = np.minimum(wide_both / (wide_slopes + TINY), grid.window**2) + TINY
+    together = 1 + SPREAD * size / (grid.window / 4) ** 2
+
+    before = predictor.on(grid).values
+    step = np.hypot(*(vectors - before))
+    reach = np.maximum(np.sqrt(size), 1)  # Farther off, a tracer's slope says little.
+    vectors = before + (vectors - before) * (reach / np.maximum(step, reach))
     return Refined(
         Displacement(grid, vectors),
         step,
-        noise=np.sqrt(variance * scatter / held),
+        reach,
+        noise=np.sqrt(variance * scatter / held * together),
         correlation=(wide_both - wide_one) / (wide_both + wide_one + TINY),
         central_correlation=(both - one) / (both + one + TINY),
-        samples=wide_pixels * wide_slopes / (wide_both + TINY) / np.pi,
+        samples=wide_pixels / (np.pi * size),
         contrast=(both + one) / (pixels + TINY),
         seen=pixels / grid.window**2,
     )
@@ -86,8 +88,6 @@ def _window_sum(cells: Image, taper: Values) -> Values:
     total = np.pad(cells.astype(np.float32), ((0, 0), (rim, rim), (rim, rim)))
     for _ in range(2):
         last = total.shape[1] - len(taper) + 1
-        total = sum(
-            w * total[:, k : last + k : 2] for k, w in enumerate(taper.tolist())
-        )
+        total = sum(w * total[:, k : last + k : 2] for k, w in enumerate(taper.tolist()))
         total = np.ascontiguousarray(total.swapaxes(1, 2))
     return total

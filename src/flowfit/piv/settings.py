@@ -36,13 +36,9 @@ class PivSettings:
             )
         for window in self.passes:
             _check_window(f"piv.passes={listed}", window)
-        _check_window(
-            f"piv.smallest_window={self.smallest_window}", self.smallest_window
-        )
+        _check_window(f"piv.smallest_window={self.smallest_window}", self.smallest_window)
         if any(later > earlier for earlier, later in pairwise(self.passes)):
-            raise FlowfitError(
-                f"piv.passes={listed} grows. List the largest window first."
-            )
+            raise FlowfitError(f"piv.passes={listed} grows. List the largest window first.")
         if self.high_pass is not None and not 5 <= self.high_pass <= LARGEST_WINDOW:
             raise FlowfitError(
                 f"piv.high_pass={self.high_pass} is not between 5 and {LARGEST_WINDOW} px. "
@@ -54,9 +50,7 @@ class PivSettings:
                 "Give its left, top, width and height in pixels, such as 0 28 256 256."
             )
         if self.max_pairs is not None and self.max_pairs < 1:
-            raise FlowfitError(
-                f"piv.max_pairs={self.max_pairs} leaves no pair. Give 1 or more."
-            )
+            raise FlowfitError(f"piv.max_pairs={self.max_pairs} leaves no pair. Give 1 or more.")
 
 
 def _check_window(setting: str, window: int) -> None:

@@ -6,7 +6,7 @@ import xarray as xr
 BLOCK = 64
 """Fields at a time, so that a long recording is never copied whole."""
 LEAST_VALID = 0.25
-"""Share of the fields that a mean needs. A vector that is seldom valid is so by chance, or when slow."""
+"""Share of the fields that a mean needs. A vector that is seldom valid may be so when slow."""
 
 
 def mean_flow(velocity: xr.Dataset) -> xr.Dataset:
@@ -19,12 +19,8 @@ def mean_flow(velocity: xr.Dataset) -> xr.Dataset:
     fields = velocity.transpose("t", "y", "x")
     total = np.zeros((6, *fields["u"].shape[1:]))
     for first in range(0, fields.sizes["t"], BLOCK):
-        u, v = (
-            fields[name].values[first : first + BLOCK].astype(float) for name in "uv"
-        )
-        for sums, term in zip(
-            total, (np.isfinite(u), u, v, u * u, v * v, u * v), strict=True
-        ):
+        u, v = (fields[name].values[first : first + BLOCK].astype(float) for name in "uv")
+        for sums, term in zip(total, (np.isfinite(u), u, v, u * u, v * v, u * v), strict=True):
             sums += np.nansum(term, axis=0)
     share = total[0] / fields.sizes["t"]
     count = np.where(share >= LEAST_VALID, total[0], np.nan)
@@ -43,10 +39,7 @@ def mean_flow(velocity: xr.Dataset) -> xr.Dataset:
         "valid": (share, "1"),
     }
     mean = xr.Dataset(
-        {
-            name: (("y", "x"), array, {"units": unit})
-            for name, (array, unit) in values.items()
-        },
+        {name: (("y", "x"), array, {"units": unit}) for name, (array, unit) in values.items()},
         {"y": velocity["y"], "x": velocity["x"]},
     )
     return mean.assign(vorticity=vorticity(mean))

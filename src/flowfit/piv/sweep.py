@@ -35,20 +35,13 @@ class Sweep:
     runtime: Runtime
     key: str
 
-    def fields(
-        self, starts: range, windows: Sequence[int], last: int
-    ) -> Iterator[Fields]:
+    def fields(self, starts: range, windows: Sequence[int], last: int) -> Iterator[Fields]:
         """Yield `as_fields` of the pairs that begin at `starts`, a chunk at a time."""
         chunks = self._chunks(starts)
-        kept = [
-            self.runtime.checkpoint("piv", self.key, windows, last, part)
-            for part in chunks
-        ]
+        kept = [self.runtime.checkpoint("piv", self.key, windows, last, part) for part in chunks]
         missing = [store.path is None or not store.path.exists() for store in kept]
         work = partial(_measure_chunk, self.preparation, windows, last)
-        fresh = self._map(
-            work, [part for part, todo in zip(chunks, missing, strict=True) if todo]
-        )
+        fresh = self._map(work, [part for part, todo in zip(chunks, missing, strict=True) if todo])
         done = 0
         self.runtime.progress("Correlating pairs", done, len(starts))
         for part, store, todo in zip(chunks, kept, missing, strict=True):
@@ -68,9 +61,7 @@ class Sweep:
             title = f"{task}, round {next(rounds)}"
             store = self.runtime.checkpoint("piv-ensemble", self.key, starts, title)
             done, summed = store.load() or (0, np.float32(0))
-            for part in self._map(
-                partial(_sum_chunk, self.preparation, statistic), chunks[done:]
-            ):
+            for part in self._map(partial(_sum_chunk, self.preparation, statistic), chunks[done:]):
                 done, summed = done + 1, summed + part
                 if store.due() or done == len(chunks):
                     store.save([done, summed])
@@ -84,20 +75,15 @@ class Sweep:
         size = math.ceil(len(starts) / parts)
         return [starts[first : first + size] for first in range(0, len(starts), size)]
 
-    def _map(
-        self, work: Callable[[Chunk], Any], chunks: list[Sequence[int]]
-    ) -> Iterator[Any]:
+    def _map(self, work: Callable[[Chunk], Any], chunks: list[Sequence[int]]) -> Iterator[Any]:
         # One chunk is over before a worker would have started.
-        runtime = (
-            self.runtime if len(chunks) > 1 else replace(self.runtime, executor=None)
-        )
-        return runtime.map(
-            work, ((self.recording.frames_for(part), part) for part in chunks)
-        )
+        runtime = self.runtime if len(chunks) > 1 else replace(self.runtime, executor=None)
+        return runtime.map(work, ((self.recording.frames_for(part), part) for part in chunks))
 
 
 def as_fields(measured: Sequence[Vectors]) -> Fields:
-    """Return `right`, `down`, `uncertainty` and `flag` on (pair, row, column); NaN where flagged."""
+    """Return `right`, `down`, `uncertainty` and `flag` on (pair, row, column); NaN if flagged."""
+    part = (..., *measured[0].displacement.grid.reported)
     numbers = np.array(
         [
             np.where(one.valid, [*one.displacement.values, one.uncertainty], np.nan)
@@ -105,10 +91,8 @@ def as_fields(measured: Sequence[Vectors]) -> Fields:
         ],
         np.float32,
     )
-    fields = dict(
-        zip(("right", "down", "uncertainty"), numbers.swapaxes(0, 1), strict=True)
-    )
-    return fields | {"flag": np.array([one.flag for one in measured])}
+    fields = dict(zip(("right", "down", "uncertainty"), numbers[part].swapaxes(0, 1), strict=True))
+    return fields | {"flag": np.array([one.flag for one in measured])[part]}
 
 
 def _pairs(preparation: Preparation, chunk: Chunk) -> Iterator[Pair]:
@@ -116,9 +100,7 @@ def _pairs(preparation: Preparation, chunk: Chunk) -> Iterator[Pair]:
     ready: dict[int, Image] = {}
     for start in starts:  # Consecutive pairs share a frame, which is prepared once.
         ready = {
-            index: ready[index]
-            if index in ready
-            else bordered(preparation(frames, index))
+            index: ready[index] if index in ready else bordered(preparation(frames, index))
             for index in (start, start + 1)
         }
         yield ready[start], ready[start + 1]

@@ -12,7 +12,7 @@ from scipy import ndimage
 
 from flowfit.piv.grid import Values
 
-ALPHA = 0.68
+ALPHA = 0.56
 BETA = 0.0035
 FLOOR = 0.001
 """Pixels: what the interpolation of the frames is good to."""
@@ -24,9 +24,7 @@ def uncertainty(vectors: Values, noise: Values) -> Values:
     for axis in (0, 1):
         if noise.shape[axis] > 4:
             fourth = (np.diff(vectors, 4, axis + 1) ** 2).mean(axis=0)
-            nearest = np.clip(
-                np.arange(noise.shape[axis]) - 2, 0, noise.shape[axis] - 5
-            )
+            nearest = np.clip(np.arange(noise.shape[axis]) - 2, 0, noise.shape[axis] - 5)
             roughness += fourth.take(nearest, axis)
     local = np.maximum(ndimage.uniform_filter(roughness, 3), 0)
     return np.asarray(np.sqrt(ALPHA * noise**2 + BETA * local + FLOOR**2))

@@ -10,18 +10,18 @@ from flowfit.piv.refine import Refined
 
 MEDIAN_THRESHOLD = 3.0
 MEDIAN_NOISE = 0.15
-"""Of the normalised median test; the second in pixels. The usual 2 and 0.1 reject small vortices."""
+"""Of the normalised median test; the second in pixels. The usual 2 and 0.1 reject small eddies."""
 LEAST_NEIGHBOURS = 0.3
-"""Share of the neighbours that must be good too: noise passes the other tests only here and there."""
+"""Share of the neighbours that must be good too: noise passes other tests only here and there."""
 SIGNIFICANCE = 5.0
 """Standard deviations by which the correlation must exceed that of unrelated frames."""
 LEAST_CORRELATION = 0.15
 LEAST_CONTRAST = 0.01
 """Mean square of a prepared window, where a typical one has about 1."""
-LEAST_SEEN = 0.25
+LEAST_SEEN = 0.35
 """Share of a window that both frames must show."""
 UNSETTLED = 0.5
-"""Pixels. A vector that the last step still moved by more has found no peak."""
+"""Of its reach. A vector that the last step still moved by more has found no peak."""
 
 
 def flag_vectors(refined: Refined, pairs: int) -> NDArray[np.uint8]:
@@ -30,7 +30,7 @@ def flag_vectors(refined: Refined, pairs: int) -> NDArray[np.uint8]:
         [
             refined.seen < LEAST_SEEN * pairs,
             refined.contrast < LEAST_CONTRAST,
-            ~correlated(refined, pairs) | (refined.step > UNSETTLED),
+            ~correlated(refined, pairs) | (refined.step > UNSETTLED * refined.reach),
         ],
         [Flag.MASKED, Flag.NO_TRACERS, Flag.WEAK_PEAK],
     ).astype(np.uint8)
@@ -56,11 +56,7 @@ def consistent(vectors: Values, good: Where) -> Where:
     spread = _median(np.abs(around - median), count)
     close = np.abs(vectors - median) <= MEDIAN_THRESHOLD * (spread + MEDIAN_NOISE)
     return np.asarray(
-        good
-        & (
-            (close.all(axis=0) & (count >= LEAST_NEIGHBOURS * possible))
-            | (possible == 0)
-        )
+        good & ((close.all(axis=0) & (count >= LEAST_NEIGHBOURS * possible)) | (possible == 0))
     )
 
 
@@ -90,12 +86,8 @@ def _neighbours(values: np.ndarray, outside: float) -> np.ndarray:
 def _median(values: np.ndarray, count: np.ndarray) -> np.ndarray:
     """Return the median of the `count` finite values along the first axis, or 0 of none."""
     ordered = values.copy()
-    for sweep in range(
-        len(ordered)
-    ):  # Odd-even sort of whole fields: ten times np.sort's speed.
+    for sweep in range(len(ordered)):  # Odd-even sort of whole fields: ten times np.sort's speed.
         low, high = ordered[sweep % 2 : -1 : 2], ordered[sweep % 2 + 1 :: 2]
         low[...], high[...] = np.minimum(low, high), np.maximum(low, high)
     middle = np.array([np.maximum(count - 1, 0) // 2, count // 2])[:, None]
-    return np.where(
-        count > 0, np.take_along_axis(ordered, middle, axis=0).mean(axis=0), 0
-    )
+    return np.where(count > 0, np.take_along_axis(ordered, middle, axis=0).mean(axis=0), 0)

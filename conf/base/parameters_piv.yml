@@ -1,0 +1,19 @@
+piv:
+  # Windows of the FFT passes in pixels, largest first. The first should be four times the largest shift.
+  passes: [128, 64, 32]
+  # The last pass goes on to smaller windows, down to this one, while that lowers the uncertainty.
+  smallest_window: 12
+  # true correlates all pairs together, for one mean field. Not given: where single pairs are too sparse.
+  ensemble: null
+  # Subtract what stands still, from A and B frames separately. Needs four frames.
+  background: true
+  # Width of the high-pass filter in pixels. Not given: 15, or more for large tracers.
+  high_pass: null
+  # Apply CLAHE too. Contrast is evened out in any case; CLAHE is slower and distorts the tracers.
+  clahe: false
+  # Region of interest: left, top, width and height in pixels. Not given: the whole frame.
+  roi: null
+  # An image of the frames' size, white where there is no flow to measure.
+  mask: null
+  # Use only the first so many pairs, for a trial run.
+  max_pairs: null

@@ -1,0 +1,3 @@
+piv:
+  # The passes end at 32 px.
+  smallest_window: 32

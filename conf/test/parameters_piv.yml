@@ -1,0 +1,2 @@
+piv:
+  max_pairs: 7

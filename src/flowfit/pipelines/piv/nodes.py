@@ -1,0 +1,103 @@
+"""The steps from images to velocity fields."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from flowfit.datasets.source import Source
+from flowfit.fields.errors import FlowfitError
+from flowfit.pipelines.run import current_run
+from flowfit.pipelines.setup import Setup
+from flowfit.piv.recording import Recording
+from flowfit.piv.settings import PivSettings
+from flowfit.piv.statistics import mean_flow
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+CALIBRATION = {"dt": "dt=5 ms", "pixel_size": "pixel_size=41 um"}
+
+
+def open_images(source: Source | None, setup: Setup, settings: PivSettings) -> Recording:
+    """Return the user's recording with their calibration, or a built-in one with its own."""
+    recording = _built_in(setup, settings) if source is None else _from_files(source, setup)
+    missing = [name for name in CALIBRATION if getattr(recording, name) is None]
+    if missing and current_run().wants_viscosity:
+        raise FlowfitError(
+            f"A viscosity needs {' and '.join(missing)}, which the images do not state. Give "
+            f"{','.join(CALIBRATION[name] for name in missing)} with your own values, or use "
+            "--pipeline=piv for vectors in pixels."
+        )
+    for note in recording.notes.splitlines():
+        current_run().say(note)
+    return recording
+
+
+def correlate(recording: Recording, settings: PivSettings) -> xr.Dataset:
+    """Return the validated, calibrated vectors of each pair, or of their ensemble."""
+    from flowfit.formats.recording import read_mask
+    from flowfit.piv.measure import measure_velocity
+
+    run = current_run()
+    rows, columns = np.shape(recording.frames[0])
+    mask = read_mask(settings.mask, (rows, columns)) if settings.mask else None
+    velocity = measure_velocity(recording, settings, run.runtime, mask)
+    notes = velocity.attrs["notes"].removeprefix(recording.notes).strip()
+    for text in (notes.replace("\n", " "), *velocity.attrs["advice"].splitlines()):
+        run.say(text)
+    return velocity
+
+
+def average(velocity: xr.Dataset) -> tuple[xr.Dataset, pd.DataFrame]:
+    """Return the mean flow and its fluctuations, and the mean u and v as a table."""
+    mean = mean_flow(velocity)
+    table = mean[["u", "v"]].to_dataframe(["y", "x"]).reset_index()[["x", "y", "u", "v"]]
+    return mean, table.rename(columns=lambda name: f"{name} [{mean[name].attrs['units']}]")
+
+
+def draw(recording: Recording, velocity: xr.Dataset, mean: xr.Dataset) -> dict[str, "Figure"]:
+    """Return the report's figures."""
+    from flowfit.reports.piv_figures import piv_figures
+
+    return piv_figures(np.asarray(recording.frames[0]), velocity, mean)
+
+
+def report(velocity: xr.Dataset, figures: dict[str, bytes]) -> str:
+    """Return the page, and give the run its answer."""
+    from flowfit.reports.piv_page import piv_page, summarise
+
+    run = current_run()
+    summary = summarise(velocity)
+    run.log({"piv": summary.numbers})
+    run.answer(summary.sentence)
+    return piv_page(velocity, summary, figures, run.provenance())
+
+
+def _from_files(source: Source, setup: Setup) -> Recording:
+    from flowfit.formats.recording import open_recording
+
+    opened = open_recording(source.files, setup.sequencing, setup.nd2)
+    scale = opened.calibration(setup.pixel_size, setup.dt, setup.field_interval)
+    return Recording(
+        opened.frames,
+        opened.sequencing,
+        scale.dt,
+        scale.pixel_size,
+        scale.field_interval,
+        notes="\n".join((*opened.notes, *scale.notes)),
+        identity=(opened.files, setup.nd2),
+    )
+
+
+def _built_in(setup: Setup, settings: PivSettings) -> Recording:
+    from flowfit.studies import decaying_water, microchannel
+
+    example = microchannel if setup.example == "microchannel" else decaying_water
+    count = min(example.FRAMES, (settings.max_pairs or example.FRAMES) + 1)
+    frames = example.frames(setup.seed, count)
+    notes = f"Rendered {count} frames of the example {setup.example}."
+    if any((setup.dt, setup.pixel_size, setup.sequencing, setup.field_interval)):
+        notes += "\nNo source is given, so the example's own calibration and sequencing hold."
+    return Recording(frames, "consecutive", example.DT, example.PIXEL_SIZE, notes=notes)

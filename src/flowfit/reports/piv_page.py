@@ -1,0 +1,101 @@
+"""The page of a PIV run."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import xarray as xr
+
+from flowfit.fields.velocity import Flag
+from flowfit.piv.recording import spread
+from flowfit.reports.page import Advice, Picture, Provenance, Section, Table, render_page
+from flowfit.reports.piv_figures import FLAG_NAMES, SAMPLED
+
+DOUBTFUL = 0.5
+"""Share of valid vectors below which the page opens with a caution."""
+CAPTIONS = {
+    "vectors": "The first field over the first frame. Pink dots are rejected vectors.",
+    "first": "Velocity and vorticity of the first pair. Grey is without a vector.",
+    "mean": "The mean of the valid vectors, and its vorticity.",
+    "fluctuations": "Departures from the mean. They include the vectors' own noise.",
+    "quality": "Where vectors were rejected and why, and one standard deviation of the others.",
+    "histograms": "Where shifts span several pixels, their fractions should be evenly spread. "
+    "Peaks at 0 and 1 mean that the tracers are too small for the sensor.",
+}
+
+
+@dataclass(frozen=True)
+class Summary:
+    """The run in a sentence and in numbers, and how many vectors have each flag."""
+
+    sentence: str
+    numbers: dict[str, float]
+    flags: list[int]
+
+
+def summarise(velocity: xr.Dataset) -> Summary:
+    """Return what the page opens with."""
+    flags = sum(
+        np.bincount(field.ravel(), minlength=len(Flag)) for field in velocity["flag"].values
+    )
+    counts = np.asarray(flags).tolist()
+    valid = counts[Flag.VALID] / max(sum(counts) - counts[Flag.MASKED], 1)
+    numbers = {
+        "valid": valid,
+        "window_px": round(velocity.attrs["window"] / velocity.attrs["pixel"]),
+    }
+    pairs = f"{velocity.attrs['pairs']:,} pair{'s' * int(velocity.attrs['pairs'] != 1)}"
+    origin = f"The ensemble correlation of {pairs}" if velocity.attrs["ensemble"] else pairs
+    sentence = (
+        f"{origin} gave {velocity.sizes['x']} × {velocity.sizes['y']} vectors"
+        f"{' each' * (velocity.sizes['t'] > 1)}, {valid:.1%} of them valid"
+    )
+    sample = velocity.isel(t=spread(range(velocity.sizes["t"]), SAMPLED))
+    if sample["u"].notnull().any():
+        unit = velocity["u"].attrs["units"]
+        speed = float(np.nanmean(np.hypot(sample["u"].values, sample["v"].values)))
+        noise = float(np.nanmedian(sample["uncertainty"].values))
+        to_pixels = velocity.attrs["pair_time"] / velocity.attrs["pixel"]
+        numbers |= {"mean_shift_px": speed * to_pixels, "uncertainty_px": noise * to_pixels}
+        sentence += f", with a mean speed of {speed:.3g} {unit} "
+            f"and a median uncertainty of {noise:.2g} {unit}"
+    return Summary(sentence + ".", numbers, counts)
+
+
+def piv_page(
+    velocity: xr.Dataset, summary: Summary, figures: dict[str, bytes], provenance: Provenance
+) -> str:
+    """Return the page, with the `figures` of `piv_figures` as PNG."""
+
+    def pictures(*names: str) -> list[Picture]:
+        return [Picture(figures[name], CAPTIONS[name]) for name in names if name in figures]
+
+    total = sum(summary.flags)
+    flags = Table(
+        ["Flag", "Meaning", "Vectors", "Share"],
+        [
+            [int(flag), name, summary.flags[flag], f"{summary.flags[flag] / total:.1%}"]
+            for flag, name in FLAG_NAMES.items()
+        ],
+        "A flagged vector is NaN in the results, and is never filled in.",
+    )
+    shown = {
+        "valid": ("Valid vectors", "{:.1%}"),
+        "window_px": ("Last window", "{} px"),
+        "mean_shift_px": ("Mean shift", "{:.2f} px"),
+        "uncertainty_px": ("Median uncertainty", "{:.2g} px"),
+    }
+    sections = [
+        Section("Advice", [Advice(text) for text in velocity.attrs["advice"].splitlines()]),
+        Section("Vectors", pictures("vectors", "first")),
+        Section("Mean flow", pictures("mean", "fluctuations")),
+        Section("Quality", [*pictures("quality"), flags, *pictures("histograms")]),
+        Section("What was done", velocity.attrs["notes"].splitlines()),
+    ]
+    return render_page(
+        "Particle image velocimetry",
+        summary.sentence,
+        sections,
+        provenance,
+        {shown[key][0]: shown[key][1].format(value) for key, value in summary.numbers.items()},
+        caution=summary.numbers["valid"] < DOUBTFUL,
+    )
