@@ -18,8 +18,8 @@ CAPTIONS = {
     "mean": "The mean of the valid vectors, and its vorticity.",
     "fluctuations": "Departures from the mean. They include the vectors' own noise.",
     "quality": "Where vectors were rejected and why, and one standard deviation of the others.",
-    "histograms": "Where shifts span several pixels, their fractions should be evenly spread. "
-    "Peaks at 0 and 1 mean that the tracers are too small for the sensor.",
+    "histograms": "The fractions are of the shifts over one pixel. Where those vary by several, "
+    "peaks at 0 and 1 mean that the tracers are too small for the sensor.",
 }
 
 
@@ -57,7 +57,7 @@ def summarise(velocity: xr.Dataset) -> Summary:
         to_pixels = velocity.attrs["pair_time"] / velocity.attrs["pixel"]
         numbers |= {"mean_shift_px": speed * to_pixels, "uncertainty_px": noise * to_pixels}
         sentence += f", with a mean speed of {speed:.3g} {unit} "
-            f"and a median uncertainty of {noise:.2g} {unit}"
+        sentence += f"and a median uncertainty of {noise:.2g} {unit}"
     return Summary(sentence + ".", numbers, counts)
 
 
