@@ -2,8 +2,11 @@
 
 import os
 import shutil
+import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -75,3 +78,23 @@ def flowfit(run_in, tmp_path):
     project = tmp_path / "project"
     project.mkdir()
     return lambda *arguments, check=True: run_in(project, *arguments, check=check)
+
+
+@pytest.fixture
+def dask_cluster(tmp_path):
+    """A scheduler on loopback, and two workers in processes of their own."""
+    distributed = pytest.importorskip("distributed")
+    options = {"n_workers": 0, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(**options) as cluster:
+        address = cluster.scheduler_address
+        command = [sys.executable, "-m", "dask", "worker", address, "--nthreads=1", "--no-nanny"]
+        command += ["--host=127.0.0.1", "--no-dashboard", f"--local-directory={tmp_path}"]
+        environment = os.environ | {"OMP_NUM_THREADS": "1"}
+        workers = [subprocess.Popen(command, cwd=tmp_path, env=environment) for _ in range(2)]
+        try:
+            cluster.wait_for_workers(2, timeout=120)
+            yield SimpleNamespace(address=address, workers=workers)
+        finally:
+            for worker in workers:
+                worker.kill()
+                worker.wait()

@@ -5,7 +5,8 @@
 source: null
 # The built-in recording that stands in for a source: decaying_water or microchannel.
 example: decaying_water
-# Names the result folders and the MLflow run. Not given: demo, or the source's name.
+# Names the result folders and the MLflow run. Not given: demo, microchannel for that example, or
+# the source's name.
 study: null
 # For fluidgan_predict: the study that trained the surrogate. Needed with a source; else demo.
 model: null

@@ -1,7 +1,8 @@
 """Kedro's project settings."""
 
+import logging
 import os
-import warnings
+import re
 
 from flowfit.project.config_loader import ConfigLoader
 from flowfit.project.context import Context
@@ -11,8 +12,11 @@ for switch in ("DO_NOT_TRACK", "KEDRO_DISABLE_TELEMETRY", "MLFLOW_DISABLE_TELEME
     os.environ.setdefault(switch, "true")
 os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "WARNING")
 
-# What these libraries say of one another is nothing that a user can act on.
-warnings.filterwarnings("ignore", module=r"(kedro|kedro_mlflow|mlflow|omegaconf)\b")
+# What these libraries say of one another is nothing that a user can act on. MLflow overrides
+# `warnings.filterwarnings`, so their warnings are dropped on the way out.
+_FRAMEWORK = re.compile(r"[/\\](kedro|kedro_mlflow|mlflow|omegaconf)[/\\]\S*\.py:\d+: ")
+logging.captureWarnings(True)
+logging.getLogger("py.warnings").addFilter(lambda line: not _FRAMEWORK.search(line.getMessage()))
 
 HOOKS = (RUN_HOOKS,)
 CONTEXT_CLASS = Context

@@ -18,7 +18,9 @@ class NetCDFDataset(StoredDataset):
         return xr.load_dataset(self.path, engine="h5netcdf", decode_timedelta=False)
 
     def write(self, data: xr.Dataset, path: Path) -> None:
-        data.assign_attrs(format_version=FORMAT_VERSION).to_netcdf(path, engine="h5netcdf")
+        # By way of memory, because HDF5 crashes the process when the disk fills under it.
+        versioned = data.assign_attrs(format_version=FORMAT_VERSION)
+        path.write_bytes(versioned.to_netcdf(engine="h5netcdf"))
 
     def preview(self) -> TablePreview:
         """Return each variable's shape and unit, for Kedro-Viz."""

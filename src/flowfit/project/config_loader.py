@@ -39,7 +39,8 @@ class ConfigLoader(OmegaConfigLoader):
         source, study, model = (_text(given.get(name)) for name in NAMES)
         path = Path(os.path.abspath(Path(source).expanduser())) if source else None  # noqa: PTH100
         self.study_is_named = study is not None
-        study = checked_name("study", study) if study else default_study(path)
+        example = given.get("example")
+        study = checked_name("study", study) if study else default_study(path, example)
         model = checked_name("model", model) if model else None
         source = str(path) if path else None
         self["parameters"] = given | {"source": source, "study": study, "model": model}

@@ -31,10 +31,10 @@ def study_of_result(source: Path) -> str | None:
     return folder.name if folder.parent.name == "03_primary" else None
 
 
-def default_study(source: Path | None) -> str:
+def default_study(source: Path | None, example: object = None) -> str:
     """Return a folder's name, a file's stem, a glob's folder or a velocity.nc's study."""
     if source is None:
-        return DEMO
+        return "microchannel" if example == "microchannel" else DEMO
     if source.is_file() or not (source.exists() or re.search(r"[*?[]", str(source))):
         name = study_of_result(source) or source.stem
     else:

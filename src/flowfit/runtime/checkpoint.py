@@ -3,9 +3,11 @@
 import hashlib
 import json
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 import xarray as xr
@@ -17,23 +19,39 @@ SAVE_INTERVAL = 10.0
 
 
 def fingerprint(*parts: object) -> str:
-    """Return a digest of arrays, datasets, files (by path, size, time) and settings (by repr)."""
+    """Return a digest of arrays, labelled fields, files, settings, and any nest of these."""
     digest = hashlib.sha256()
     for part in parts:
-        if isinstance(part, np.ndarray):
+        if isinstance(part, np.ndarray) and part.dtype != object:
             digest.update(f"{part.dtype}{part.shape}".encode())
-            digest.update(np.ascontiguousarray(part).view(np.uint8).data)
-        elif isinstance(part, xr.Dataset):
-            content = [(name, part[name].values) for name in sorted(map(str, part.variables))]
-            digest.update(fingerprint(*content).encode())
-        elif isinstance(part, Path):
-            status = part.stat()
-            digest.update(f"{part.resolve()}{status.st_size}:{status.st_mtime_ns}".encode())
-        elif isinstance(part, list | tuple):
-            digest.update(fingerprint(*part).encode())
+            digest.update(np.ascontiguousarray(part).reshape(-1).view(np.uint8).data)
+        elif (members := _members(part)) is not None:
+            digest.update(f"{type(part).__name__}({fingerprint(*members)})".encode())
         else:
             digest.update(f"{part!r};".encode())
     return digest.hexdigest()[:20]
+
+
+def _members(part: Any) -> Sequence[object] | None:
+    """Return what `part` is made of, where its repr would leave something out."""
+    if isinstance(part, list | tuple):
+        return part
+    if isinstance(part, np.ndarray):
+        return [part.tolist()]
+    if isinstance(part, dict):
+        return list(part.items())
+    if isinstance(part, xr.DataArray):
+        return [part.to_dataset(name="values")]
+    if isinstance(part, xr.Dataset):
+        variables = [part[name] for name in sorted(map(str, part.variables))]
+        return [part.attrs, *((v.name, v.dims, v.attrs, v.values) for v in variables)]
+    if isinstance(part, Path):
+        # Copying and unpacking keep a file's date of modification, but not its inode's.
+        status = part.stat()
+        return [str(part.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+    if hasattr(part, "detach"):
+        return [part.detach().cpu().numpy()]
+    return None
 
 
 @dataclass
@@ -64,8 +82,11 @@ class Checkpoint:
         """Return what was last saved, or None."""
         if self.path is None or not self.path.exists():
             return None
-        with np.load(self.path) as arrays:
-            return _unpack(json.loads(str(arrays["outline"])), arrays)
+        try:
+            with self.path.open("rb") as file, np.load(file) as arrays:
+                return _unpack(json.loads(str(arrays["outline"])), arrays)
+        except (BadZipFile, EOFError):  # Cut off by a copy, say. The work can be done again.
+            return None
 
 
 def _pack(node: Any, arrays: dict[str, Any]) -> Any:

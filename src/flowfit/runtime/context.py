@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol, TypeVar
@@ -51,6 +51,11 @@ class Runtime:
                     yield queue.popleft().result()
             while queue:
                 yield queue.popleft().result()
+        except CancelledError as error:
+            raise FlowfitError(
+                "The cluster has lost its scheduler or all its workers. Start them again and give "
+                "the same command: the run goes on from its last checkpoint."
+            ) from error
         except Exception as error:
             # Dask, which gives up on a task that has killed several workers, is optional.
             if isinstance(error, BrokenExecutor) or type(error).__name__ == "KilledWorker":

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager, suppress
+from typing import Any
 
 from flowfit.fields.errors import FlowfitError
 
@@ -86,7 +87,18 @@ def _dask(address: str) -> Iterator[tuple[Executor, int]]:
         except TimeoutError as error:
             raise FlowfitError(
                 f"The scheduler at executor={address} has had no worker for "
-                f"{WORKER_WAIT_SECONDS} s. Start some with `dask worker {address}`."
+                f"{WORKER_WAIT_SECONDS} s. Start some with `dask worker {address} --nthreads 1`."
             ) from error
+        threading.Thread(target=_close_if_deserted, args=(client,), daemon=True).start()
         # Not pure: Dask would hash every argument, and share results between runs by that hash.
         yield client.get_executor(pure=False), sum(client.nthreads().values())
+
+
+def _close_if_deserted(client: Any) -> None:
+    """Cancel the run's tasks when its last worker is gone for good. Dask would wait for ever."""
+    with suppress(Exception):  # The client is closed when the run ends.
+        seen = time.monotonic()
+        while time.monotonic() - seen < WORKER_WAIT_SECONDS:
+            time.sleep(1)
+            seen = time.monotonic() if client.nthreads() else seen
+        client.close()

@@ -1,0 +1,96 @@
+"""Settings reach a node as they were meant, or stop the run with a message that names them."""
+
+import pytest
+
+from flowfit.cli import split_params
+
+
+def test_the_order_is_base_env_local_params(toy):
+    toy.write("conf/mine/parameters.yml", "dt: 1\npiv: {passes: [64, 32]}")
+    toy.run("", "--env=mine")
+    assert toy.answer()["dt"] == 1
+    toy.write("conf/local/parameters.yml", "dt: 2 ms\npiv:\n")
+    toy.run("", "--env=mine")
+    assert toy.answer()["dt"] == pytest.approx(0.002)
+    toy.run("dt=3e-3", "--env=mine")
+    assert (toy.answer()["dt"], toy.answer()["passes"]) == (0.003, [64, 32])
+
+
+@pytest.mark.parametrize("passes", ["96 48", "[96,48]", "96, 48", "'96 48'"])
+def test_a_list_can_be_typed_in_the_usual_ways(toy, passes):
+    toy.run(f"piv.passes={passes},dt=5 ms")
+    assert toy.answer()["passes"] == [96, 48]
+
+
+def test_a_local_file_keeps_names_as_typed_and_takes_dotted_keys(toy):
+    toy.write("conf/local/parameters.yml", "\ufeffstudy: 007\r\npiv.passes: 32\r\ndt: 1e-3\r\n")
+    toy.run()
+    assert (toy.answer("007")["passes"], toy.answer("007")["dt"]) == ([32], 0.001)
+
+
+@pytest.mark.parametrize("name", ["run #2/a, b", "${x}", "yes", "1.10"])
+def test_a_path_stays_as_typed(toy, name):
+    folder = toy.write(f"{name}/frame.tif").parent
+    toy.run(f"source={name}/*.tif,study=007")
+    assert toy.answer("007")["source"] == str(folder / "*.tif")
+
+
+def test_params_may_be_given_twice():
+    assert split_params(("a=1, b=x,y", "c=2,")) == {"a": "1", "b": "x,y", "c": "2"}
+
+
+def test_a_config_file_gives_params(toy, run_in):
+    toy.write("run.yml", "run:\n  pipeline: piv\n  params:\n    dt: 4 ms\n")
+    run_in(toy.folder, "--config=run.yml")
+    assert toy.answer()["dt"] == pytest.approx(0.004)
+
+
+@pytest.mark.parametrize(
+    ("params", "words"),
+    [
+        ("sorce=tank", "Did you mean source?"),
+        ("piv.pases=32", "Did you mean piv.passes?"),
+        ("pvi.passes=32", "Did you mean piv.passes?"),
+        ("passes=32", "Did you mean piv.passes?"),
+        ("pinn.no_such=1", "no setting pinn.no_such"),
+        ("units.lenght=mm", "Did you mean units.length?"),
+        ("piv=3", "piv is a group"),
+        ("dt=5 kg", "dt=5 kg"),
+        ("dt=0,5 ms", "decimal point"),
+        ("dt=-1", "dt=-1"),
+        ("dt=nan", "dt=nan"),
+        ("dt=true", "dt=true"),
+        ("dt=1,dt=2", "dt twice"),
+        ("dt", "key=value"),
+        ("seed=1.5", "seed=1.5"),
+        ("planar=maybe", "planar=maybe"),
+        ("piv.passes=big", "piv.passes=big"),
+        ("sequencing=pair", "sequencing=pair"),
+        ("executor=dask", "executor=dask"),
+        ("source=nowhere", "nowhere"),
+    ],
+)
+def test_a_mistake_is_named(toy, params, words):
+    assert words in toy.refusal(params)
+    assert toy.answer() is None
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["--pipeline=piv_viscocity"], "Did you mean piv_viscosity?"),
+        (["--pipelines=piv", "--env=thorogh"], "Did you mean thorough?"),
+        (["--pipelines=piv", "--only-missing-outputs"], "--only-missing-outputs"),
+        (["--pipelines=piv", "--runner=ParallelRunner"], "--runner"),
+    ],
+)
+def test_a_mistaken_option_is_named(toy, run_in, arguments, words):
+    outcome = run_in(toy.folder, *arguments, check=False)
+    assert outcome.exit_code == 1
+    assert words in outcome.output
+
+
+@pytest.mark.parametrize("text", ["source: *.tif", "dt=5 ms"])
+def test_a_broken_local_file_is_named(toy, text):
+    toy.write("conf/local/parameters.yml", text)
+    assert "parameters.yml" in toy.refusal()

@@ -1,0 +1,81 @@
+"""What the terminal and MLflow say of a run, however it ends."""
+
+import sys
+
+import pytest
+
+
+def test_a_run_is_recorded_in_full(toy):
+    output = toy.run("dt=5 ms,study=tank").output
+    assert "Toy [m/s] [/a/b]" in output
+    assert "The answer is 42 [m/s]." in output
+    (run,), (cell,) = toy.runs(), toy.runs(cells=True)
+    assert (run.info.run_name, run.info.status) == ("tank", "FINISHED")
+    assert run.data.params["dt"] == "0.005"
+    assert "piv.passes" in run.data.params
+    assert run.data.metrics["dt"] == 0.005
+    (curve,) = (name for name in run.data.metrics if name.endswith("/loss"))
+    assert [p.value for p in toy.client.get_metric_history(run.info.run_id, curve)] == [0.5, 0.25]
+    files = {item.path for item in toy.client.list_artifacts(run.info.run_id)}
+    assert files == {"toy.json", "velocity.nc"}
+    assert cell.data.tags["mlflow.parentRunId"] == run.info.run_id
+    assert (cell.data.params, cell.data.metrics) == ({"noise": "0.1"}, {"error": 0.02, "loss": 1})
+
+
+@pytest.mark.parametrize(
+    ("order", "words", "status"),
+    [
+        ("refuse", "The toy refuses.", "FAILED"),
+        ("fill", "is full", "FAILED"),
+        ("interrupt", "Interrupted", "KILLED"),
+    ],
+)
+def test_an_end_before_time_is_explained_and_recorded(toy, order, words, status):
+    toy.write("order.txt", order)
+    assert words in toy.refusal("source=order.txt")
+    assert [run.info.status for run in toy.runs()] == [status]
+
+
+def test_a_project_that_has_moved_writes_nothing_to_its_old_place(toy, run_in):
+    toy.run()
+    moved = toy.folder.rename(toy.folder.with_name("5% #2"))
+    run_in(moved, "--pipeline=piv")
+    assert [path.name for path in moved.parent.iterdir()] == [moved.name]
+    assert len(list(moved.glob("data/mlflow/artifacts/*/artifacts/toy.json"))) == 2
+
+
+def test_a_bug_keeps_its_traceback(toy):
+    toy.write("order.txt", "crash")
+    with pytest.raises(ZeroDivisionError):
+        toy.run("source=order.txt")
+    assert [run.info.status for run in toy.runs()] == ["FAILED"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM.")
+def test_studies_run_side_by_side_but_each_only_once_and_outlive_a_kill(toy):
+    toy.write("order.txt", "wait")
+    studies = ("finished", "terminated", "killed")
+    finished, terminated, killed = processes = [
+        toy.start(f"source=order.txt,study={name}") for name in studies
+    ]
+    try:
+        for process, study in zip(processes, studies, strict=True):
+            toy.wait_for(process, study)
+        assert "another process" in toy.refusal("study=finished")
+        terminated.terminate(), killed.kill()
+        assert "Interrupted" in terminated.communicate()[0]
+        killed.communicate()
+        toy.write("go")
+        output = finished.communicate()[0]
+    finally:
+        for process in processes:
+            process.kill()
+    assert finished.returncode == 0
+    assert len(output.splitlines()) <= 5, output
+    toy.run("source=order.txt,study=killed")
+    assert sorted((run.info.run_name, run.info.status) for run in toy.runs()) == [
+        ("finished", "FINISHED"),
+        ("killed", "FINISHED"),
+        ("killed", "KILLED"),
+        ("terminated", "KILLED"),
+    ]

@@ -1,0 +1,89 @@
+"""Results on disk, and the page that shows them."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import xarray as xr
+from kedro.io import DatasetError
+
+from flowfit.datasets.figures import FiguresDataset
+from flowfit.datasets.netcdf import NetCDFDataset
+from flowfit.datasets.text import JSONDataset
+from flowfit.fields.errors import FlowfitError
+from flowfit.pipelines.run import Run
+from flowfit.reports.page import Advice, Picture, Provenance, Section, Table, render_page
+from flowfit.reports.style import colour_limits, panels, plain
+
+FIELD = xr.Dataset(
+    {"u": ("t", [1.0, np.nan], {"units": "m/s"})}, {"t": ("t", [0, 0.5], {"units": "s"})}
+)
+
+
+def test_a_field_comes_back_as_it_was_with_a_version(tmp_path):
+    dataset = NetCDFDataset(tmp_path / "field.nc")
+    dataset.save(FIELD)
+    xr.testing.assert_identical(dataset.load(), FIELD.assign_attrs(format_version=1))
+    assert dataset.preview()["data"][0] == ["u", "t: 2", "m/s"]
+
+
+def test_json_is_strict(tmp_path):
+    JSONDataset(tmp_path / "a.json").save({"a": np.float32(0.5), "b": np.array([np.inf, 1])})
+    stored = json.loads((tmp_path / "a.json").read_text())
+    assert stored == {"a": 0.5, "b": [None, 1], "format_version": 1}
+
+
+def test_figures_replace_the_earlier_ones_whole_or_not_at_all(tmp_path):
+    dataset = FiguresDataset(tmp_path / "figures")
+    dataset.save({"old.gif": b"GIF"})
+    with pytest.raises(DatasetError):
+        dataset.save({"first.gif": b"GIF", "second": None})
+    assert (list(dataset.load()), len(list(tmp_path.iterdir()))) == (["old"], 1)
+    figure, axes = panels()
+    axes[0, 0].set_title(plain(r"$\nonsense$"))
+    dataset.save({"new": figure})
+    assert list(dataset.load()) == ["new"]
+
+
+FILL = """
+import resource, sys, numpy as np, xarray as xr
+from flowfit.datasets.netcdf import NetCDFDataset
+from flowfit.project.failures import explain
+resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
+try:
+    NetCDFDataset(sys.argv[1]).save(xr.Dataset({"u": ("x", np.ones(100_000))}))
+except Exception as error:
+    print(explain(error))
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It limits the size of files with setrlimit.")
+def test_a_write_that_runs_out_of_room_leaves_nothing(tmp_path):
+    command = [sys.executable, "-c", FILL, str(tmp_path / "field.nc")]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "is full" in done.stdout
+    assert "Traceback" not in done.stderr
+    assert not any(tmp_path.iterdir())
+
+
+def test_work_too_large_for_the_disk_is_refused(tmp_path):
+    Run(scratch=tmp_path).state_cost(hours=1, gigabytes=0)
+    with pytest.raises(FlowfitError, match="1,000,000,000 GB"):
+        Run(scratch=tmp_path).state_cost(hours=1, gigabytes=1e9)
+
+
+def test_all_text_in_a_page_stays_text():
+    text = '"><script>x</script>'
+    blocks = [text, Picture(b"", text), Table([text], [[text]], text), Advice(text)]
+    provenance = Provenance({text: text}, {"study": text})
+    page = render_page(text, text, [Section(text, blocks)], provenance, {text: text})
+    assert "<script" not in page
+    assert '"><script' not in page
+    assert "&lt;script&gt;" in page
+
+
+def test_a_signed_scale_is_centred():
+    low, high = colour_limits(np.array([-1.0, np.nan, 3.0]), signed=True)
+    assert low == -high == pytest.approx(-3, rel=0.01)

@@ -1,0 +1,62 @@
+"""Work in progress comes back as it was, and only for the same inputs."""
+
+import os
+import time
+
+import numpy as np
+import torch
+import xarray as xr
+
+from flowfit.runtime.checkpoint import fingerprint
+from flowfit.runtime.context import IN_PROCESS, Runtime
+
+
+def test_state_comes_back_only_for_the_same_inputs(tmp_path):
+    runtime = Runtime(checkpoints=tmp_path)
+    runtime.checkpoint("fit", 1).save({"w": torch.ones(2), 3: [np.arange(2), None, 0.1]})
+    state = runtime.checkpoint("fit", 1).load()
+    assert torch.equal(state["w"], torch.ones(2))
+    assert [state[3][0].tolist(), *state[3][1:]] == [[0, 1], None, 0.1]
+    assert runtime.checkpoint("fit", 2).load() is None
+    assert IN_PROCESS.checkpoint("fit", 1).load() is None
+
+
+def test_a_damaged_checkpoint_is_work_to_do_again(tmp_path):
+    checkpoint = Runtime(checkpoints=tmp_path).checkpoint("fit")
+    checkpoint.save({"w": np.ones(1000)})
+    checkpoint.path.write_bytes(checkpoint.path.read_bytes()[:500])
+    assert checkpoint.load() is None
+
+
+def test_a_fingerprint_sees_every_change(tmp_path):
+    values = np.zeros(5000)
+    changed = values.copy()
+    changed[2500] = 1e-300  # An array's repr leaves out its middle.
+    field = xr.Dataset({"u": ("x", values)})
+    parts = [
+        values,
+        changed,
+        values.reshape(2, -1),
+        {"u": values},
+        {"u": changed},
+        field,
+        field.assign(u=("x", changed)),
+        field.assign(u=field["u"].assign_attrs(units="px")),
+        field.assign_attrs(window=0.1),
+        field["u"],
+        field["u"].copy(data=changed),
+        torch.from_numpy(values),
+        torch.from_numpy(changed),
+    ]
+    assert len({fingerprint(part) for part in parts}) == len(parts)
+
+
+def test_a_file_replaced_under_its_old_date_is_another_file(tmp_path):
+    old, new = tmp_path / "frame.tif", tmp_path / "new.tif"
+    old.write_text("a")
+    before, status = fingerprint(old), old.stat()
+    time.sleep(0.02)  # One tick of the file system's clock.
+    new.write_text("b")
+    os.utime(new, ns=(status.st_atime_ns, status.st_mtime_ns))
+    new.replace(old)
+    assert fingerprint(old) != before
