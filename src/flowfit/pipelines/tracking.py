@@ -13,6 +13,9 @@ from flowfit import __version__
 FLUSH_INTERVAL = 5.0
 """Seconds for which points of curves are gathered: a write takes as long as a training step."""
 
+MAX_COPIED_BYTES = 200e6
+"""Each run keeps its own copies, and a few reruns of a long recording should not fill a disk."""
+
 MAX_TEXT = 5000
 """Characters that every MLflow store takes in a parameter or a tag."""
 
@@ -56,8 +59,10 @@ class Tracker:
         """Keep a copy of a file or a folder."""
         if path.is_dir():
             self._client.log_artifacts(self.run_id, str(path), path.name)
-        else:
+        elif path.stat().st_size <= MAX_COPIED_BYTES:
             self._client.log_artifact(self.run_id, str(path))
+        else:
+            self._client.set_tag(self.run_id, _key(f"too large to copy.{path.name}"), str(path))
 
     def log_cell(
         self,
