@@ -1,13 +1,14 @@
 """Named arrays whose axes have no names, as in HDF5 and MATLAB files, to columns."""
 
 import itertools
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from flowfit.fields.errors import FlowfitError
-from flowfit.formats.columns import POSITIONS, VELOCITIES, Roles, key, recognise
+from flowfit.formats.columns import POSITIONS, SCALARS, VELOCITIES, Roles, key, recognise
 from flowfit.formats.export import Column, Export, Values, split_unit
 from flowfit.formats.faults import listed
 
@@ -70,23 +71,27 @@ def to_exports(
 
 def _undecided(column: Column) -> Column:
     """T is a time if it is a vector. Its values cannot tell before the arrays are laid out."""
-    if column.name.rpartition("/")[2].startswith("T") and key(column.name)[-1:] == "t":
-        return replace(column, unit=column.unit or ("s" if column.values.ndim < 2 else "K"))
+    if column.name in ("T", "T_star") and not column.unit:
+        return replace(column, unit="s" if column.values.ndim < 2 else "K")
     return column
 
 
 def _components(arrays: Mapping[str, tuple[Values, str]]) -> Iterator[Column]:
     """Yield the arrays; a position or a velocity that is one array, component by component."""
-    names = {key(label.rpartition("/")[2]).removesuffix("star") for label in arrays}
-    for label, (values, unit) in arrays.items():
-        name, own_unit = split_unit(label) if "/" not in label else (label, "")
+    short = {path: path.rpartition("/")[2] for path in arrays}
+    uses = Counter(short.values())
+    keys = {path: key(name).removesuffix("star") for path, name in short.items()}
+    times = [arrays[path][0].size for path in arrays if keys[path] in SCALARS["t"]]
+    for path, (values, unit) in arrays.items():
+        name, own_unit = split_unit(short[path]) if uses[short[path]] == 1 else (path, "")
         values = np.squeeze(values)
-        short = key(name.rpartition("/")[2]).removesuffix("star")
-        whole = short in VECTORS and {"x": "y", "u": "v", "v": "u"}.get(short) not in names
+        partner = {"x": "y", "u": "v", "v": "u"}.get(keys[path])
         axes = [axis for axis, size in enumerate(values.shape) if size in (2, 3)]
-        if whole and axes and values.ndim > 1:
-            parts = np.moveaxis(values, axes[-1] if axes[-1] == values.ndim - 1 else axes[0], 0)
-            yield from (Column(f"{name}:{i}", unit or own_unit, p) for i, p in enumerate(parts))
+        if keys[path] in VECTORS and partner not in keys.values() and axes and values.ndim > 1:
+            last = values.ndim - 1
+            axis = min(axes, key=lambda axis: (values.shape[axis] in times, axis != last))
+            for index, part in enumerate(np.moveaxis(values, axis, 0)):
+                yield Column(f"{name}:{index}", unit or own_unit, part)
         else:
             yield Column(name, unit or own_unit, values)
 

@@ -36,12 +36,22 @@ VELOCITIES = _triples(
     "axialvelocity,radialvelocity,swirlvelocity"
 )
 SCALARS = {
-    "t": "time flowtime solutiontime physicaltime timevalue times t".split(),
-    "p": "p pressure staticpressure gaugepressure kinematicpressure pres press absolutepressure "
-    "p2 prgh".split(),
+    "t": ["time", "flowtime", "solutiontime", "physicaltime", "timevalue", "times", "t"],
+    "p": [
+        "p",
+        "pressure",
+        "staticpressure",
+        "gaugepressure",
+        "kinematicpressure",
+        "pres",
+        "press",
+        "absolutepressure",
+        "p2",
+        "prgh",
+    ],
     "uncertainty": ["uncertainty"],
-    "field": "frame timestep snapshot".split(),
-    "temperature": "temperature temp statictemperature t".split(),
+    "field": ["frame", "timestep", "snapshot"],
+    "temperature": ["temperature", "temp", "statictemperature", "t"],
 }
 TURBULENCE = re.compile(
     r"turb.*|viscosityturb|.*(eddy|turbulent).*visc.*|specificdissrate|tke|nut|nutilda|nusgs"
@@ -55,7 +65,7 @@ NEIGHBOURS_TRIED = 20_000
 
 
 def key(name: str) -> str:
-    """Return a name without case, path and punctuation. u', |u| and y+ stay apart from u and y."""
+    """Return a name without case and punctuation. u', |u| and y+ stay apart from u and y."""
     return re.sub(r"[\s_:.()\[\]-]", "", name.lower())
 
 
@@ -130,7 +140,7 @@ def not_laminar_planar(export: Export, roles: Roles, *, plane: bool) -> str | No
 
 def _index(columns: Sequence[Column]) -> dict[str, list[Column]]:
     """Return the columns by key, without an ending that x and y share, as in x_test, y_test."""
-    names = [column.name.lower().rpartition("/")[2] for column in columns]
+    names = [column.name.lower() for column in columns]
     endings = [n[1:] for n in names if re.fullmatch(r"x[_ ][a-z]{2,}", n) and "x" not in names]
     ending = next((e for e in endings if f"u{e}" in names and "vel" not in e), "")
     if not ending and (star := re.search(r"_star(?=:|$)", "\n".join(names), re.MULTILINE)):
@@ -147,7 +157,7 @@ def _is_axisymmetric(index: dict[str, list[Column]]) -> bool:
 
 def _mapped(export: Export, role: str, name: str | int) -> Column:
     wanted = str(name).strip()
-    for same in (str, key, lambda text: key(split_unit(text)[0])):
+    for same in (str, key, lambda text: key(split_unit(text)[0]), lambda t: t.split("/")[-1]):
         if found := [column for column in export.columns if same(column.name) == same(wanted)]:
             return next((c for c in found if c.unit and c.unit in wanted), found[0])
     if wanted.isdecimal() and 1 <= int(wanted) <= len(export.columns):

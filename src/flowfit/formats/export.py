@@ -36,8 +36,9 @@ class Column:
 class Export:
     """One field, or several that a time column tells apart, as the file holds them.
 
-    Unstated units are SI for `cfd` and `table`, and asked for with `piv`. `dt`, `pixel_size` and
-    `window` are what the file states. `parameters` are a sweep's, each with its unit.
+    Unstated units are SI for `cfd` and `table`, and asked for with `piv`. `dt` and `pixel_size` are
+    what the file states. `parameters` are a sweep's, each with its unit. `attrs` are those of a
+    velocity field that go on to its samples.
     """
 
     name: str
@@ -48,8 +49,8 @@ class Export:
     rejected: NDArray[np.bool_] | None = None
     dt: float | None = None
     pixel_size: float | None = None
-    window: float | None = None
     parameters: dict[str, tuple[float, str]] = field(default_factory=dict)
+    attrs: dict[str, Any] = field(default_factory=dict)
     not_laminar_planar: str | None = None
     notes: tuple[str, ...] = ()
 

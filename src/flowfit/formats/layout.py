@@ -5,6 +5,7 @@ import re
 from codecs import BOM_UTF8
 from collections import Counter
 from dataclasses import dataclass
+from itertools import islice, pairwise
 from pathlib import Path
 
 from flowfit.fields.errors import FlowfitError
@@ -20,6 +21,8 @@ TITLE_LINES = 5
 
 SPACE = " "
 """As a separator: any run of blanks and tabs."""
+SEPARATORS = (";", "\t", SPACE, ",")
+DOUBT = 0.01
 
 NUMBER = re.compile(
     r"[-+\u2212]?(?:(?:\d[\d.,]*|[.,]\d+)(?:[ed]?[-+]?\d+)?(?:[-+][\d.e+-]+i|i)?|nan|inf)",
@@ -86,27 +89,31 @@ def split(line: str, separator: str) -> list[str]:
 def find_layout(head: Head) -> Layout:
     """Return the layout. The last lines of the head show what a row of data looks like."""
     lines = [line for line in head.lines if re.search(r"\d", line) and not _is_comment(line)]
-    sample = lines[-SAMPLE_LINES:]
-    options = {sep: [split(line, sep) for line in sample] for sep in (";", "\t", SPACE, ",")}
-    separator = max(options, key=lambda sep: _score(options[sep]))
+    options = {sep: [split(line, sep) for line in lines[-SAMPLE_LINES:]] for sep in SEPARATORS}
+    separator = max(options, key=lambda sep: _score(sep, options[sep]))
     rows = [row for row in options[separator] if _numbers(row)]
     if not rows:
         raise FlowfitError(f"{head.path.name} holds no rows of numbers. Export it again.")
     typical = max(map(_numbers, rows[len(rows) // 2 :]))
-    width = Counter(len(row) for row in rows if _is_data(row, typical)).most_common(1)[0][0]
+    widths = Counter(len(row) for row in rows[::-1] if _is_data(row, typical))
+    width = widths.most_common(1)[0][0]
     start = _first_row(head.lines, separator, width, typical)
     return Layout(separator, _decimal(head, separator, start), start, width)
 
 
-def _score(rows: list[list[str]]) -> int:
-    """Count the characters that are read as numbers; a split at a decimal comma loses one."""
-    return sum(
-        len(cell) for row in rows if len(row) > 1 for cell in row if _is_plain(cell)
-    ) or -any(len(row) > 1 for row in rows)
+def _score(separator: str, rows: list[list[str]]) -> tuple[float, bool]:
+    """Count the characters read as numbers: a split at a decimal comma loses one."""
+    rows = [row for row in rows if len(row) > 1 and _numbers(row)]
+    if not rows or (separator in (SPACE, "\t") and any(c.endswith((",", ";")) for c in rows[-1])):
+        return 0, separator == ","
+    plain = (cell for row in rows for cell in row if NUMBER.fullmatch(cell) and cell.count(",") < 2)
+    # Blanks beside words are more likely to lie inside a cell, as in `5 mm`.
+    doubtful = separator == SPACE and _numbers(rows[-1]) < len(rows[-1])
+    return sum(map(len, plain)) * (DOUBT if doubtful else 1), False
 
 
-def _is_plain(cell: str) -> bool:
-    return bool(NUMBER.fullmatch(cell)) and not cell.endswith(",") and cell.count(",") < 2
+def _is_names(cells: list[str]) -> bool:
+    return sum(map(bool, cells)) > len(cells) / 2 and not _numbers(cells)
 
 
 def _is_comment(line: str) -> bool:
@@ -124,17 +131,32 @@ def _is_data(cells: list[str], typical: int) -> bool:
 
 
 def _first_row(lines: tuple[str, ...], separator: str, width: int, typical: int) -> int:
-    def cells(index: int) -> list[str]:
-        return [] if _is_comment(lines[index]) else split(lines[index], separator)
-
-    data = (
-        i for i in range(len(lines)) if _is_data(row := cells(i), typical) and len(row) >= width
+    rows = (
+        (index, cells)
+        for index, line in enumerate(lines)
+        if any(cells := split(line, separator)) and not _is_comment(line)
     )
-    start = next(data)
-    for index in range(start + 1, min(start + TITLE_LINES, len(lines)) if typical < 3 else 0):
-        names = cells(index)
-        if len(names) == width and all(names) and not _numbers(names):
-            return next((i for i in data if i > index), start)
+    above: list[tuple[int, list[str]]] = []
+    for start, cells in rows:
+        if _is_data(cells, typical) and len(cells) >= width:
+            break
+        above.append((start, cells))
+    # Rows between the names and the first good row are data too, however incomplete.
+    first = start
+    for index, cells in reversed(above):
+        if len(cells) == width and _is_names(cells):
+            return first
+        units = sum(cell not in ("", "1") for cell in cells) > 1 and _numbers(cells) == cells.count(
+            "1"
+        )
+        only_a_name = len(cells) == width > 1 and not any(cells[1:])
+        if units or not (_numbers(cells) or only_a_name) or len(cells) > width:
+            break
+        first = index
+    nearby = list(islice(rows, TITLE_LINES)) if typical < 3 else []
+    for (_, names), (index, _) in pairwise(nearby):
+        if len(names) == width and _is_names(names):
+            return next((i for i, cells in nearby if i >= index and _numbers(cells)), index)
     return start
 
 
@@ -145,10 +167,10 @@ def _decimal(head: Head, separator: str, start: int) -> str | None:
     if separator != "," and not any("," in line for line in body):
         return "." if any("." in line for line in body) else None
     cells = [c for line in body for c in split(line, separator) if NUMBER.fullmatch(c)]
-    commas = [cell for cell in cells if "," in cell]
-    if any("." in cell for cell in cells):
+    commas = [cell for cell in cells if "," in cell and "." not in cell]
+    if sum("." in cell and "," not in cell for cell in cells) >= max(1, len(commas)):
         return "."
-    if commas and all(map(THOUSANDS.fullmatch, commas)) and (separator == "," or len(body) == 1):
+    if commas and separator == "," and all(map(THOUSANDS.fullmatch, commas)):
         raise FlowfitError(
             f"{head.path.name} holds {commas[0]}, whose comma may mark decimals or thousands. "
             "Save it with decimal points and without thousands separators."

@@ -13,10 +13,11 @@ import numpy as np
 from flowfit.fields.errors import FlowfitError
 from flowfit.formats.columns import recognise
 from flowfit.formats.export import Column, Export, constant, split_unit
-from flowfit.formats.faults import import_extra
+from flowfit.formats.faults import cut_off, import_extra
 from flowfit.formats.limits import check_points
 
 SUFFIXES = (".vtk", ".vtu", ".vtp", ".vts", ".vtr", ".vti", ".vtm", ".pvtu", ".pvd", ".vtkhdf")
+LOST_DATA = re.compile(r"error|wrong|unexpected|premature|mismatch|end of file", re.IGNORECASE)
 HEADER_BYTES = 4096
 TIME_NAMES = ("TimeValue", "TIME", "Time", "time")
 
@@ -27,8 +28,9 @@ def pyvista_for(path: Path) -> Iterator[Any]:
     pyvista = import_extra("pyvista", "vtk", path)
     with pyvista.vtk_verbosity("off"), pyvista.VtkErrorCatcher(send_to_logging=False) as log:
         yield pyvista
-    if log.events:
-        raise ValueError(log.events[0].alert)
+    faults = [*log.error_events, *(e for e in log.warning_events if LOST_DATA.search(e.alert))]
+    if faults:
+        raise ValueError(faults[0].alert)
 
 
 def read(path: Path) -> list[Export]:
@@ -42,7 +44,10 @@ def read(path: Path) -> list[Export]:
         for time in getattr(reader, "time_values", None) or [None]:
             if time is not None:
                 reader.set_active_time_value(time)
-            exports.append(to_export(path.name, "VTK", reader.read(), time))
+            mesh = reader.read()
+            if re.search(r"(?m)^ASCII\s*$", header):
+                _check_last_array(path, mesh)
+            exports.append(to_export(path.name, "VTK", mesh, time))
             check_points(path.name, sum(export.rows for export in exports))
     if "pivlab" in header.partition("DATASET")[0].lower():  # Its vectors may be in pixels.
         return [replace(export, kind="piv") for export in exports]
@@ -109,3 +114,20 @@ def _check_size(path: Path, header: str) -> None:
     if found := re.search(r'WholeExtent="([-\d ]+)"', header):
         low, high = np.array(found[1].split(), float).reshape(3, 2).T
         check_points(path.name, int(np.prod(high - low + 1)))
+
+
+def _check_last_array(path: Path, mesh: Any) -> None:
+    """VTK fills what a legacy text file lacks with whatever is in memory, and says nothing."""
+    text = path.read_bytes()
+    start = max(match.start() for match in re.finditer(rb"(?im)^(?!nan|inf)[a-z]", text))
+    record, _, values = text[start:].partition(b"\n")
+    words, count = record.split(), len(values.split())
+    if words[0] in (b"SCALARS", b"LOOKUP_TABLE", b"VECTORS", b"NORMALS"):
+        width = 3 if words[0] in (b"VECTORS", b"NORMALS") else 1
+        whole = any(n and count and count % (width * n) == 0 for n in (mesh.n_points, mesh.n_cells))
+    elif len(words) == 4 and words[1].isdigit() and words[2].isdigit():  # An array of a FIELD.
+        whole = count >= int(words[1]) * int(words[2])
+    else:
+        return
+    if not whole:
+        raise cut_off(path, f"its last array ends after {count:,} numbers")

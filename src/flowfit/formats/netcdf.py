@@ -8,12 +8,15 @@ import h5py
 import numpy as np
 import xarray as xr
 
+from flowfit.fields.errors import FlowfitError
 from flowfit.fields.velocity import UNKNOWN_TIME, to_samples
 from flowfit.formats import hdf5
 from flowfit.formats.export import Column, Export, clean_unit
 from flowfit.formats.limits import check_points
 
 OWN_PROGRAM = "flowfit"
+OWN_VERSION = 1
+CARRIED = ("window", "view_centre", "ensemble", "sequencing")
 
 
 def read(path: Path) -> list[Export]:
@@ -43,6 +46,8 @@ def read(path: Path) -> list[Export]:
 
 def from_velocity(name: str, velocity: xr.Dataset) -> Export:
     """Return the valid vectors of a velocity field (see `fields.velocity`)."""
+    if (version := int(velocity.attrs.get("format_version", OWN_VERSION))) > OWN_VERSION:
+        raise FlowfitError(f"{name} has the newer format version {version}. Update flowfit.")
     samples = to_samples(velocity)
     columns = [Column(str(n), _unit(v), v.values) for n, v in samples.variables.items()]
     columns = [replace(c, name="frame", unit="") if c.unit == UNKNOWN_TIME else c for c in columns]
@@ -50,18 +55,15 @@ def from_velocity(name: str, velocity: xr.Dataset) -> Export:
     notes = str(velocity.attrs.get("notes", "")).splitlines()
     if missing:
         notes.append(f"{missing:,} of {velocity['u'].size:,} vectors are rejected or masked.")
-    dt, pixel_size, window = (
-        float(velocity.attrs[key]) if key in velocity.attrs else None
-        for key in ("dt", "pixel_size", "window")
-    )
+    length, _, duration = _unit(velocity["u"].variable).partition("/")
     return Export(
         name,
         OWN_PROGRAM,
         tuple(columns),
         kind="piv",
-        dt=dt,
-        pixel_size=pixel_size,
-        window=window,
+        dt=velocity.attrs.get("pair_time") if duration == "s" else None,
+        pixel_size=velocity.attrs.get("pixel") if length == "m" else None,
+        attrs={key: velocity.attrs[key] for key in CARRIED if key in velocity.attrs},
         notes=tuple(notes),
     )
 

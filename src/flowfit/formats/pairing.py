@@ -1,5 +1,6 @@
 """The order of a recording's files, and which frames make a pair."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -17,6 +18,9 @@ from flowfit.formats.numbering import (
 )
 
 Pairs = tuple[tuple[int, int], ...]
+
+LATER = re.compile(r"after|end|last|final|deformed|next|post", re.IGNORECASE)
+"""Words for the second of two frames that come first in the alphabet."""
 
 
 def order_files(
@@ -40,8 +44,9 @@ def order_files(
         if len(groups) > 3:
             break
     if len(files) == 2 and files[0].suffix.lower() == files[1].suffix.lower():
-        notes.append(f"{files[0].name} is taken to come before {files[1].name}.")
-        return list(files), False
+        first, second = sorted(files, key=lambda path: bool(LATER.search(path.stem)))
+        notes.append(f"{first.name} is taken to come before {second.name}.")
+        return [first, second], False
     raise several_sequences(groups)
 
 

@@ -25,6 +25,8 @@ from flowfit.formats.series import check_one_case, join, one_series
 from flowfit.formats.settings import ReadSettings
 
 DEFAULTS = ReadSettings()
+LENGTHS = ("window", "view_centre")
+"""Attributes of a velocity field that are in the unit of x."""
 
 
 @dataclass
@@ -74,7 +76,7 @@ def _assemble(
     if not any(len(part["x"]) for _, part in parts):
         reasons = "; ".join(f"{count:,} {why}" for why, count in record.dropped.items() if count)
         raise FlowfitError(f"{name} holds no valid vector ({reasons or 'it has no rows'}).")
-    rows, in_seconds = join(files, parts, settings, settings.dt or export.dt, notes)
+    rows, in_seconds = join(files, parts, _field_interval(export, settings), notes)
     del parts
     rows = _complete(name, flatten(name, rows, notes), notes)
     rows = tidy(name, rows, notes)
@@ -86,9 +88,18 @@ def _assemble(
     samples.attrs["notes"] = "\n".join(dict.fromkeys(notes))
     if reason := not_laminar_planar(export, roles, plane="z" not in rows):
         samples.attrs["not_laminar_planar"] = reason
-    if export.window:
-        samples.attrs["window"] = export.window * scales.length(roles["x"])
+    for key, value in export.attrs.items():
+        samples.attrs[key] = value * scales.length(roles["x"]) if key in LENGTHS else value
     return samples
+
+
+def _field_interval(export: Export, settings: ReadSettings) -> float | None:
+    """Return the setting, which for consecutive frames is `dt` unless it is given."""
+    consecutive = export.attrs.get("sequencing", settings.sequencing) == "consecutive"
+    if settings.field_interval or not consecutive or export.kind == "cfd":
+        return settings.field_interval
+    has_times = any(column.name == "t" for column in export.columns)
+    return settings.dt or (None if has_times else export.dt)
 
 
 def _in_si(scales: Scales, record: _Record) -> Rows:

@@ -52,9 +52,11 @@ class Scales:
         if (size := factor(unit, "m/s")) is not None:
             size *= self._correction("pixel_size", "m") / self._correction("dt", "s")
             return size
-        return self._metres(length, "velocity", column) / self._seconds(
-            time or "frame", "velocity", column
-        )
+        metres = self._metres(length, "velocity", column)
+        seconds = self._seconds(time or "frame", "velocity", column)
+        if not FRAME.fullmatch(time or "frame"):
+            seconds *= self._correction("dt", "s")
+        return metres / seconds
 
     def pressure(self, column: Column) -> float:
         """Return m²/s² of pressure over density per unit of the pressure."""

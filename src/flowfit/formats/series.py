@@ -13,13 +13,37 @@ from flowfit.formats.foreign import advice, refuse_foreign
 from flowfit.formats.listing import is_image
 from flowfit.formats.numbering import check_numbering, families, several_sequences, without_strays
 from flowfit.formats.rows import Rows, levels
-from flowfit.formats.settings import AGREEMENT, ReadSettings, settle
+from flowfit.formats.settings import AGREEMENT, settle
 
 CASES = "cases.csv"
-NOT_DATA = (
-    ".md .rst .pdf .doc .docx .html .log .json .yml .yaml .toml .ini .cfg .xml .series .py .m "
-    ".ipynb .sh .bat .jou .fig .svg .eps .bak .tmp"
-).split()
+NOT_DATA = [
+    ".md",
+    ".rst",
+    ".pdf",
+    ".doc",
+    ".docx",
+    ".html",
+    ".log",
+    ".json",
+    ".yml",
+    ".yaml",
+    ".toml",
+    ".ini",
+    ".cfg",
+    ".xml",
+    ".series",
+    ".py",
+    ".m",
+    ".ipynb",
+    ".sh",
+    ".bat",
+    ".jou",
+    ".fig",
+    ".svg",
+    ".eps",
+    ".bak",
+    ".tmp",
+]
 
 
 def flow_files(files: Sequence[Path], notes: list[str]) -> list[Path]:
@@ -78,8 +102,7 @@ def check_one_case(files: Sequence[Path], exports: Sequence[Export]) -> None:
 def join(
     files: Sequence[Path],
     parts: Sequence[tuple[str, Rows]],
-    settings: ReadSettings,
-    dt: float | None,
+    interval: float | None,
     notes: list[str],
 ) -> tuple[Rows, bool]:
     """Return the parts as one table, and whether its `t` is in seconds or only counts fields."""
@@ -97,14 +120,13 @@ def join(
     counter = rows.pop("field", None)
     if "t" in rows:
         _check_apart(parts)
-        _overrule_times(rows, settings, notes)
+        _overrule_times(rows, interval, notes)
         return rows, True
     check_numbering(files)
     if counter is None:
         counter = np.repeat(np.arange(len(parts), dtype=float), [len(p["x"]) for _, p in parts])
     elif len(steps := np.diff(levels(counter)[0])):
         counter = (counter - counter.min()) / steps.min()
-    interval = settings.field_interval or (dt if settings.sequencing == "consecutive" else None)
     if interval is None and counter.any():
         notes.append("The fields' times are not stated; set field_interval to give them.")
     return rows | {"t": counter * (interval or 1.0)}, interval is not None
@@ -122,10 +144,10 @@ def _check_apart(parts: Sequence[tuple[str, Rows]]) -> None:
                 )
 
 
-def _overrule_times(rows: Rows, settings: ReadSettings, notes: list[str]) -> None:
-    if settings.field_interval is None or not len(steps := np.diff(levels(rows["t"])[0])):
+def _overrule_times(rows: Rows, interval: float | None, notes: list[str]) -> None:
+    if interval is None or not len(steps := np.diff(levels(rows["t"])[0])):
         return
     shortest = float(np.mean(steps[steps < 1.5 * steps.min()]))
-    settle("field_interval", "s", settings.field_interval, shortest, notes)
-    if abs(settings.field_interval / shortest - 1) > AGREEMENT:
-        rows["t"] = rows["t"] * (settings.field_interval / shortest)
+    settle("field_interval", "s", interval, shortest, notes)
+    if abs(interval / shortest - 1) > AGREEMENT:
+        rows["t"] = rows["t"] * (interval / shortest)

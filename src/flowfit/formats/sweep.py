@@ -145,7 +145,7 @@ def _data(
 ) -> xr.Dataset:
     """Return a case's fields in `units`, to which those not yet met are added."""
     parts = [(e.name, _fields(e, settings, units, notes)) for e in entry.exports]
-    rows, in_seconds = join(entry.files, parts, settings, None, notes)
+    rows, in_seconds = join(entry.files, parts, settings.field_interval, notes)
     if not len(rows["x"]):
         raise FlowfitError(f"{entry.name} holds no row with a position. Export it again.")
     if np.ptp(rows["t"]) == 0:
@@ -185,7 +185,7 @@ def _fields(
     for column in export.columns:
         is_text = not np.isfinite(column.values).any()
         if not (column.name in known or is_text or BOOKKEEPING.fullmatch(key(column.name))):
-            name = re.sub(r"[^\w.-]+", "_", column.name.rpartition("/")[2])
+            name = re.sub(r"[^\w.-]+", "_", column.name)
             fields[f"{name}_" if name in rows or name in (*fields, "z", "t") else name] = column
     if not fields:
         raise FlowfitError(f"{export.name} holds positions and no field. Export the fields too.")

@@ -102,7 +102,7 @@ def read_table(head: Head, *, as_text: bool = False) -> Table:
     """Return the table in the file that starts with `head`."""
     layout = find_layout(head)
     line_bytes = (head.offsets[-1] - head.offsets[layout.start]) / (len(head.lines) - layout.start)
-    rows = int((head.path.stat().st_size - head.offsets[layout.start]) / line_bytes)
+    rows = round((head.path.stat().st_size - head.offsets[layout.start]) / line_bytes)
     check_points(head.path.name, rows, rows * layout.width)
     _check_last_line(head, layout)
     cells = _parse(head, layout, as_text=as_text)
