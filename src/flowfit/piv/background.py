@@ -14,7 +14,8 @@ from flowfit.piv.filters import box_mean, high_pass
 from flowfit.piv.grid import Image, Where
 from flowfit.piv.recording import spread
 
-FEWEST_FRAMES = 4
+FEWEST_FRAMES = {"pairs": 4, "stacked": 4, "consecutive": 8}
+"""In fewer, what stands still cannot be told from the tracers."""
 SAMPLED = 16
 """Frames of each kind."""
 GROUPS = 4
@@ -36,8 +37,6 @@ def find_background(
     read: Callable[[int], Image], count: int, hidden: Where | None
 ) -> tuple[Image, Image] | None:
     """Return the backgrounds of the even and of the odd frames; None if no pattern stands still."""
-    if count < FEWEST_FRAMES:
-        return None
     starts = spread(range(0, count - 1, 2), SAMPLED)
     groups = max(min(GROUPS, len(starts) // 4), 1)
     minima: dict[tuple[str | int, int], Image] = {}

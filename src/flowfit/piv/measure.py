@@ -41,7 +41,7 @@ def measure_velocity(
     if settings.mask is not None and mask is None:
         raise FlowfitError(f"piv.mask={settings.mask} has not been read. Pass the array as `mask`.")
     starts = recording.starts[: settings.max_pairs]
-    preparation = plan_preparation(recording.frames, len(recording.frames), settings, mask)
+    preparation = plan_preparation(recording, settings, mask)
     windows = _windows_that_fit(settings.passes, preparation.view)
     _check_size(Grid(preparation.view, windows[-1]), 1 if settings.ensemble else len(starts))
     key = _key(recording, settings, mask) if runtime.checkpoints else ""

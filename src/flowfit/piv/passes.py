@@ -106,7 +106,7 @@ def converge(evidence: Evidence, predictor: Displacement, window: int) -> Vector
 def _step(evidence: Evidence, predictor: Displacement, window: int) -> tuple[Refined, Displacement]:
     grid = Grid(evidence.shape, window)
     sums = evidence.total(partial(cell_sums, predictor=predictor, grid=grid))
-    refined = refine(sums, predictor, grid)
+    refined = refine(sums, predictor, grid, evidence.pairs)
     vectors = refined.displacement.values
     good = consistent(vectors, refined.correlation > 0)
     return refined, Displacement(grid, filled(vectors, good)) if good.any() else predictor.on(grid)

@@ -3,10 +3,11 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
-from flowfit.piv.diagnose import Trial, check_sequencing, check_shift, uneven
+from flowfit.piv.diagnose import CONVINCING, Trial, check_sequencing, check_shift, uneven
 from flowfit.piv.grid import Grid
 from flowfit.piv.passes import Evidence, Vectors, converge, run_passes
 from flowfit.piv.recording import spread
@@ -25,7 +26,15 @@ PAIRS_PER_PROBE = 24
 HEALTHY = 0.9
 """Share of valid vectors above which nothing is looked into."""
 TOO_SPARSE = 0.6
-"""Single pairs that validate less than this fraction of what an ensemble does give way to it."""
+"""Single pairs give way to an ensemble below this fraction of its valid vectors.
+
+In a steady flow, which loses nothing by it, they do below `HEALTHY`.
+"""
+STEADY = 1.5
+"""Median difference of two fields over its uncertainty. Noise alone gives 0.7."""
+HOPELESS = 0.3
+"""Share of valid vectors below which an ensemble is always tried."""
+SPARSE_PROBES = 5
 ENSEMBLE_PROBE = 48
 FEWEST_IN_ENSEMBLE = 4
 ROOMY_RESULT = 60e6
@@ -54,17 +63,9 @@ def make_plan(sweep: Sweep, starts: range, windows: tuple[int, ...], settings: P
         advice = check_shift(trial)
     if settings.ensemble:
         return Plan(None, [], advice)
-    if settings.ensemble is None and single < TOO_SPARSE and len(starts) >= FEWEST_IN_ENSEMBLE:
-        single = float(np.median([trial.vectors(k, k + 1).coverage for k in spread(starts, 5)]))
-        sample = sweep.ensemble(spread(starts, ENSEMBLE_PROBE), "Trying an ensemble")
-        together = run_passes(sample, windows, windows[-1]).coverage
-        if single < TOO_SPARSE * together - LOSS:
-            note = (
-                f"Single pairs are too sparse: {single:.0%} of their vectors are valid, against "
-                f"{together:.0%} for {sample.pairs} together. So ensemble correlation was chosen; "
-                "piv.ensemble=false keeps the pairs apart."
-            )
-            return Plan(None, [note], advice)
+    may_choose = settings.ensemble is None and len(starts) >= FEWEST_IN_ENSEMBLE
+    if may_choose and single < HEALTHY and (note := _too_sparse(sweep, trial, starts)):
+        return Plan(None, [note], advice)
     smallest = max(settings.smallest_window, _smallest_that_fits(sweep, len(starts)))
     return Plan(finest(evidence, fields, smallest)[0].displacement.grid.window, [], advice)
 
@@ -74,6 +75,8 @@ def finest(evidence: Sequence[Evidence], fields: list[Vectors], smallest: int) -
 
     A smaller window is noisier, and resolves more; the uncertainty counts both.
     """
+    if np.mean([field.coverage for field in fields]) < CONVINCING:
+        return fields
     for window in LADDER:
         if not smallest <= window < fields[0].displacement.grid.window:
             continue
@@ -88,6 +91,38 @@ def finest(evidence: Sequence[Evidence], fields: list[Vectors], smallest: int) -
             break
         fields = finer
     return fields
+
+
+def _too_sparse(sweep: Sweep, trial: Trial, starts: range) -> str | None:
+    """Return why an ensemble is better, if it is. It gives up time, so it must gain more then."""
+    fields = [trial.vectors(start, start + 1) for start in spread(starts, SPARSE_PROBES)]
+    single = float(np.median([field.coverage for field in fields]))
+    enough = HEALTHY if _steady(fields) else TOO_SPARSE
+    somewhere = np.any([field.valid for field in fields], axis=0).sum()
+    if single > HOPELESS and np.mean([field.valid.sum() for field in fields]) > enough * somewhere:
+        return None  # The gaps stay in their places: walls or shadows.
+    sample = sweep.ensemble(spread(starts, ENSEMBLE_PROBE), "Trying an ensemble")
+    together = run_passes(sample, trial.windows, trial.windows[-1]).coverage
+    if single >= enough * together - LOSS:
+        return None
+    return (
+        f"Single pairs are too sparse: {single:.0%} of their vectors are valid, against "
+        f"{together:.0%} for {sample.pairs} together. So ensemble correlation was chosen; "
+        "piv.ensemble=false keeps the pairs apart."
+    )
+
+
+def _steady(fields: list[Vectors]) -> bool:
+    """Say whether the fields differ by no more than their uncertainty explains."""
+    ratios = np.concatenate(
+        [
+            np.abs(a.displacement.values - b.displacement.values)[:, both].ravel()
+            / np.tile(np.hypot(a.uncertainty, b.uncertainty)[both], 2)
+            for a, b in combinations(fields, 2)
+            for both in [a.valid & b.valid]
+        ]
+    )
+    return not ratios.size or bool(np.median(ratios) < STEADY)
 
 
 def _uncertainty(fields: list[Vectors]) -> float:

@@ -7,10 +7,10 @@ import numpy as np
 from scipy import ndimage
 
 from flowfit.fields.errors import FlowfitError
-from flowfit.piv.background import find_background
-from flowfit.piv.filters import high_pass, level
+from flowfit.piv.background import FEWEST_FRAMES, find_background
+from flowfit.piv.filters import high_pass, level, top_hat
 from flowfit.piv.grid import Image, Where
-from flowfit.piv.recording import Frames, spread
+from flowfit.piv.recording import Frames, Recording, spread
 from flowfit.piv.settings import PivSettings
 
 SMALLEST_VIEW = 32
@@ -37,6 +37,7 @@ class Preparation:
     columns: range
     hidden: Where | None = None
     background: tuple[Image, Image] | None = None
+    polarity: int = 0  # Of the tracers, +1 if bright, where each frame is its own background
     high_pass: int = HIGH_PASS
     blur: float = 0.0
     clahe: bool = False
@@ -73,6 +74,8 @@ class Preparation:
         image = self.read(frames, index)
         if self.background is not None:
             image -= self.background[index % 2]
+        if self.polarity:
+            image = top_hat(self.polarity * image, self.high_pass)
         if self.clahe and np.ptp(image) > 0:
             from skimage.exposure import (
                 equalize_adapthist,
@@ -86,13 +89,15 @@ class Preparation:
 
 
 def plan_preparation(
-    frames: Frames, count: int, settings: PivSettings, mask: Where | None
+    recording: Recording, settings: PivSettings, mask: Where | None
 ) -> Preparation:
-    """Return the preparation that suits the first `count` frames."""
+    """Return the preparation that suits `recording`."""
+    frames, count = recording.frames, len(recording.frames)
     shape = np.shape(frames[0])
     rows, columns = _view(shape, settings.roi)
     plan = Preparation(shape, rows, columns, _hidden(mask, shape, rows, columns))
-    if settings.background:
+    enough = count >= FEWEST_FRAMES[recording.sequencing]
+    if settings.background and enough:
         background = find_background(lambda index: plan.read(frames, index), count, plan.hidden)
         plan = replace(plan, background=background)
     probes = spread(range(count), 2)
@@ -101,6 +106,9 @@ def plan_preparation(
         plan = replace(plan, high_pass=round(3 * diameter))
         diameter = _tracer_diameter([plan.detail(frames, index) for index in probes])
         plan = replace(plan, blur=diameter / 8)
+    if settings.background and not enough:
+        skew = np.sum(level(plan.detail(frames, 0), plan.high_pass) ** 3)
+        plan = replace(plan, polarity=1 if skew >= 0 else -1)
     width = settings.high_pass or plan.high_pass
     return replace(plan, high_pass=width, clahe=settings.clahe, diameter=diameter)
 

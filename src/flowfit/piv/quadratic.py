@@ -10,7 +10,7 @@ wherever tracers lie unevenly in a gradient, as at every edge; this fit loses ab
 import numba
 import numpy as np
 
-from flowfit.piv.grid import Values
+from flowfit.piv.grid import Values, rimmed
 
 SPAN = 8
 """Cells across the support of the fit: two windows."""
@@ -27,8 +27,7 @@ def fit_quadratics(information: Values, pull: Values) -> tuple[Values, Values]:
 
     `information` holds Jxx, Jxy and Jyy of each cell, and `pull` the two components of J c.
     """
-    rim = (SPAN - 4) // 2
-    cells = np.pad(np.concatenate([information, pull]), ((0, 0), (rim, rim), (rim, rim)))
+    cells = rimmed(np.concatenate([information, pull]), (SPAN - 4) // 2)
     jxx, jxy, jyy, x, y = _reduce(cells, _WEIGHTED_POWERS, _EXPONENTS)
     determinant = jxx * jyy - jxy**2
     vectors = np.array([jyy * x - jxy * y, jxx * y - jxy * x]) / determinant

@@ -1,12 +1,13 @@
 """One Newton step from the predictor to the peak of the correlation, and how far to trust it."""
 
 from dataclasses import dataclass
+from itertools import permutations
 
 import numpy as np
 
 from flowfit.piv.cells import Sum
-from flowfit.piv.grid import Displacement, Grid, Image, Values
-from flowfit.piv.quadratic import TAPER, fit_quadratics
+from flowfit.piv.grid import Displacement, Grid, Image, Values, rimmed
+from flowfit.piv.quadratic import PLACES, TAPER, fit_quadratics
 
 DAMPING = 0.01
 """Information, over a typical cell's, that ties each to the predictor, which empty ones follow."""
@@ -30,16 +31,17 @@ class Refined:
     correlation: Values  # Coefficient of A' and B' over the support of the fit
     central_correlation: Values  # The same over the window alone
     samples: Values  # Independent patches of image in the support
+    lopsided: Values  # Windows from the node to the middle of the tracers that both frames show
     contrast: Values  # Mean square of the prepared frames over the window
     seen: Values  # Pixels of the window that both frames show, over its area
 
 
-def refine(sums: Image, predictor: Displacement, grid: Grid) -> Refined:
-    """Return the displacement that the cells' `sums`, taken with `predictor`, point to."""
+def refine(sums: Image, predictor: Displacement, grid: Grid, pairs: int) -> Refined:
+    """Return the displacement that the `sums` of so many `pairs`, at `predictor`, point to."""
     slopes = sums[Sum.JXX] + sums[Sum.JYY]
     # Noise and lost tracers add to J, but not to the curvature of the peak.
     near_slopes, near_unshared = _blur(np.array([slopes, sums[Sum.UNSHARED_SLOPE]]))
-    shared = np.maximum(1 - near_unshared / (near_slopes + TINY), LEAST_SHARED)
+    shared = np.maximum(1 - near_unshared / (near_slopes + TINY), LEAST_SHARED / pairs**0.5)
     # Where the frames differ more than is usual, at a glint or a lost tracer, a cell counts less.
     usual = np.median(near_unshared[::3, ::3]) + LEAST_MISMATCH * slopes.mean() + TINY
     weight = usual / (usual + near_unshared)
@@ -71,22 +73,28 @@ def refine(sums: Image, predictor: Displacement, grid: Grid) -> Refined:
         correlation=(wide_both - wide_one) / (wide_both + wide_one + TINY),
         central_correlation=(both - one) / (both + one + TINY),
         samples=wide_pixels / (np.pi * size),
+        lopsided=_lopsided(sums),
         contrast=(both + one) / (pixels + TINY),
         seen=pixels / grid.window**2,
     )
 
 
+def _lopsided(sums: Image) -> Values:
+    matched = np.maximum(sums[Sum.SHARED] - sums[Sum.UNSHARED], 0)[None]
+    moments = [_window_sum(matched, *tapers) for tapers in permutations((TAPER, TAPER * PLACES))]
+    return np.asarray(np.abs(moments).max(axis=0) / (_window_sum(matched, TAPER) + TINY))[0]
+
+
 def _blur(cells: Image) -> Image:
-    padded = np.pad(cells, ((0, 0), (1, 1), (1, 1)))
+    padded = rimmed(cells, 1)
     rows = padded[:, :-2] + padded[:, 1:-1] + padded[:, 2:]
     return (rows[..., :-2] + rows[..., 1:-1] + rows[..., 2:]) / 9
 
 
-def _window_sum(cells: Image, taper: Values) -> Values:
-    """Return the tapered sum of the cells around each node."""
-    rim = (len(taper) - 4) // 2
-    total = np.pad(cells.astype(np.float32), ((0, 0), (rim, rim), (rim, rim)))
-    for _ in range(2):
+def _window_sum(cells: Image, down: Values, across: Values | None = None) -> Values:
+    """Return the sum of the cells around each node, tapered `down` and, alike or not, `across`."""
+    total = rimmed(cells.astype(np.float32), (len(down) - 4) // 2)
+    for taper in (down, down if across is None else across):
         last = total.shape[1] - len(taper) + 1
         total = sum(w * total[:, k : last + k : 2] for k, w in enumerate(taper.tolist()))
         total = np.ascontiguousarray(total.swapaxes(1, 2))

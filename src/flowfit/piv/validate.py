@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from flowfit.fields.velocity import Flag
-from flowfit.piv.grid import Values, Where
+from flowfit.piv.grid import Values, Where, rimmed
 from flowfit.piv.refine import Refined
 
 MEDIAN_THRESHOLD = 3.0
@@ -20,6 +20,10 @@ LEAST_CONTRAST = 0.01
 """Mean square of a prepared window, where a typical one has about 1."""
 LEAST_SEEN = 0.35
 """Share of a window that both frames must show."""
+LOPSIDED = 0.4
+"""Windows. The tracers' middle is 0.31 away at the border of a blank region, and farther inside."""
+SMALLEST_PATCH = 16
+"""Vectors. A chance match of a few sparse tracers validates up to 4 × 4, and none around them."""
 UNSETTLED = 0.5
 """Of its reach. A vector that the last step still moved by more has found no peak."""
 
@@ -29,13 +33,16 @@ def flag_vectors(refined: Refined, pairs: int) -> NDArray[np.uint8]:
     flag = np.select(
         [
             refined.seen < LEAST_SEEN * pairs,
-            refined.contrast < LEAST_CONTRAST,
+            (refined.contrast < LEAST_CONTRAST) | (refined.lopsided > LOPSIDED),
             ~correlated(refined, pairs) | (refined.step > UNSETTLED * refined.reach),
         ],
         [Flag.MASKED, Flag.NO_TRACERS, Flag.WEAK_PEAK],
     ).astype(np.uint8)
     good = flag == Flag.VALID
     flag[good & ~consistent(refined.displacement.values, good)] = Flag.OUTLIER
+    patches, _ = ndimage.label(flag == Flag.VALID)
+    small = np.bincount(patches.ravel()) <= min(SMALLEST_PATCH, flag.size // 8)
+    flag[small[patches] & (patches > 0)] = Flag.OUTLIER
     return flag
 
 
@@ -76,9 +83,8 @@ def filled(vectors: Values, good: Where) -> Values:
 
 
 def _neighbours(values: np.ndarray, outside: float) -> np.ndarray:
-    *others, rows, columns = values.shape
-    padded = np.full((*others, rows + 2, columns + 2), outside, values.dtype)
-    padded[..., 1:-1, 1:-1] = values
+    rows, columns = values.shape[-2:]
+    padded = rimmed(values, 1, outside)
     offsets = [(i, j) for i in range(3) for j in range(3) if (i, j) != (1, 1)]
     return np.array([padded[..., i : i + rows, j : j + columns] for i, j in offsets])
 

@@ -1,0 +1,60 @@
+"""Steady fields without divergence that try a PIV program. They solve no momentum equation."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from flowfit.flows.flow import Array
+
+WAVES = 80
+
+
+@dataclass(frozen=True)
+class Linear:
+    """u = u₀ + shear·y − spin·y,  v = v₀ + spin·x."""
+
+    u: float = 0.0
+    v: float = 0.0
+    shear: float = 0.0
+    spin: float = 0.0
+
+    def velocity(self, t: float, x: Array, y: Array) -> tuple[Array, Array]:
+        return self.u + (self.shear - self.spin) * y, self.v + self.spin * x
+
+
+@dataclass(frozen=True)
+class Jet:
+    """speed · sech²(n / half_width), at the distance n from a line through `centre` at `angle`."""
+
+    speed: float
+    half_width: float
+    centre: tuple[float, float]
+    angle: float = 0.0
+
+    def velocity(self, t: float, x: Array, y: Array) -> tuple[Array, Array]:
+        cos, sin = np.cos(self.angle), np.sin(self.angle)
+        distance = cos * (y - self.centre[1]) - sin * (x - self.centre[0])
+        speed = self.speed / np.cosh(distance / self.half_width) ** 2
+        return cos * speed, sin * speed
+
+
+@dataclass(frozen=True)
+class Eddies:
+    """Random waves from `shortest` to `longest`, with Kolmogorov's spectrum k^(−5/3).
+
+    `rms` is that of each component.
+    """
+
+    shortest: float
+    longest: float
+    rms: float
+    seed: int = 0
+
+    def velocity(self, t: float, x: Array, y: Array) -> tuple[Array, Array]:
+        k = 2 * np.pi / np.geomspace(self.shortest, self.longest, WAVES)
+        direction, phase = np.random.default_rng(self.seed).uniform(0, 2 * np.pi, (2, WAVES))
+        amplitude = k ** (-1 / 3)
+        amplitude *= 2 * self.rms / np.linalg.norm(amplitude)
+        cos, sin = np.cos(direction), np.sin(direction)
+        waves = np.cos((x[..., None] * (k * cos) + y[..., None] * (k * sin) + phase).astype("f4"))
+        return waves @ (amplitude * sin), waves @ (-amplitude * cos)
