@@ -1,0 +1,70 @@
+_in_memory: &in_memory
+  type: MemoryDataset
+  copy_mode: assign
+
+cases:
+  <<: *in_memory
+  metadata: {kedro-viz: {layer: primary}}
+
+encoding:
+  <<: *in_memory
+  metadata: {kedro-viz: {layer: model_input}}
+
+surrogate:
+  type: flowfit.datasets.library.LibraryDataset
+  filepath: data/06_models/${globals:study}/surrogate.safetensors
+  writer: flowfit.fluidgan.model_file.save_surrogate
+  reader: flowfit.fluidgan.model_file.load_surrogate
+  metadata: {kedro-viz: {layer: models}}
+
+question_template:
+  type: flowfit.datasets.library.LibraryDataset
+  filepath: data/06_models/${globals:study}/questions
+  writer: flowfit.studies.question_template.write_template
+  reader: flowfit.formats.listing.list_source
+  metadata: {kedro-viz: {layer: models}}
+
+trials:
+  <<: *in_memory
+  metadata: {kedro-viz: {layer: models}}
+
+test_errors:
+  <<: *in_memory
+  metadata: {kedro-viz: {layer: model_output}}
+
+test_examples:
+  <<: *in_memory
+  metadata: {kedro-viz: {layer: model_output}}
+
+fluidgan_summary:
+  type: flowfit.datasets.text.JSONDataset
+  filepath: data/08_reporting/${globals:study}/fluidgan.json
+  metadata: {kedro-viz: {layer: reporting}}
+
+fluidgan_figures:
+  type: flowfit.datasets.figures.FiguresDataset
+  filepath: data/08_reporting/${globals:study}/fluidgan_figures
+  preview: typical_case
+  metadata: {kedro-viz: {layer: reporting}}
+
+fluidgan_page:
+  type: flowfit.datasets.text.PageDataset
+  filepath: data/08_reporting/${globals:study}/fluidgan.html
+  metadata: {kedro-viz: {layer: reporting}}
+
+saved_surrogate:
+  type: flowfit.datasets.library.LibraryDataset
+  filepath: data/06_models/${globals:model}/surrogate.safetensors
+  writer: flowfit.fluidgan.model_file.save_surrogate
+  reader: flowfit.fluidgan.model_file.load_surrogate
+  missing: Train it with --pipeline=fluidgan, or set model to the study that did.
+  metadata: {kedro-viz: {layer: models}}
+
+questions:
+  <<: *in_memory
+  metadata: {kedro-viz: {layer: models}}
+
+prediction:
+  type: flowfit.datasets.netcdf.NetCDFDataset
+  filepath: data/07_model_output/${globals:study}/prediction.nc
+  metadata: {kedro-viz: {layer: model_output}}

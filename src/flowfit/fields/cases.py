@@ -1,0 +1,183 @@
+"""Simulated cases on one grid: what a surrogate learns from, read one case at a time."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from flowfit.fields.errors import FlowfitError
+
+Values = NDArray[np.floating[Any]]
+Frames = slice | NDArray[np.intp]
+"""Which frames of a case to read; indices ascend."""
+
+ALL = slice(None)
+
+PLACES: dict[str, Any] = {
+    "top": np.s_[-1, :],
+    "bottom": np.s_[0, :],
+    "left": np.s_[:, 0],
+    "right": np.s_[:, -1],
+    "initial": np.s_[1:-1, 1:-1],
+}
+"""The nodes of an input channel that hold each wall's condition, and the initial one."""
+
+MOST_NODES = 512 * 512
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A number that sets a case, and the `places` of the input `channel` that it fills.
+
+    With no places it fills the whole channel. A question that leaves it out gets `default`.
+    """
+
+    name: str
+    low: float
+    high: float
+    channel: str
+    places: tuple[str, ...] = ()
+    unit: str = ""
+    logarithmic: bool = False
+    default: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """What all cases share. Rows run along y, and the grid's outer nodes lie on the boundary.
+
+    `defined` is (field, y, x), and false in solids and holes. With no `parameters`, a case's
+    conditions are its input channels themselves, and `channels` is their order in the file, time
+    included. The last field is the sum of its responses to the `superposed` parameters.
+    """
+
+    fields: tuple[str, ...]
+    units: tuple[str, ...]
+    inputs: tuple[str, ...]
+    x: Values
+    y: Values
+    defined: NDArray[np.bool_]
+    steady: bool
+    parameters: tuple[Parameter, ...] = ()
+    symmetries: tuple[str, ...] = ()
+    superposed: tuple[str, ...] = ()
+    length_unit: str = "m"
+    channels: tuple[str, ...] = ()
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Rows and columns."""
+        return len(self.y), len(self.x)
+
+    @property
+    def interior(self) -> NDArray[np.bool_]:
+        """The nodes at which errors are measured, as (field, y, x)."""
+        interior = np.zeros_like(self.defined)
+        interior[:, 1:-1, 1:-1] = self.defined[:, 1:-1, 1:-1]
+        return interior
+
+    def labelled(self, frames: Values, **per_sample: Any) -> xr.Dataset:
+        """Return (sample, field, y, x) as one variable to a field, with its coordinates."""
+        length = {"units": self.length_unit}
+        return xr.Dataset(
+            {
+                name: (("sample", "y", "x"), frames[:, index], {"units": unit})
+                for index, (name, unit) in enumerate(zip(self.fields, self.units, strict=True))
+            },
+            {"x": ("x", self.x, length), "y": ("y", self.y, length), **per_sample},
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """One simulation: `fields` is (time, field, y, x). A steady one has the single time 0.
+
+    `responses` is (time, superposed parameter, y, x), each for a unit value of its parameter.
+    """
+
+    conditions: Values
+    times: Values
+    fields: Values
+    responses: Values | None = None
+    name: str = ""
+
+
+class Shelf(Protocol):
+    """Where cases are kept. It can be sent to another process."""
+
+    def times(self, index: int) -> Values:
+        """Return a case's times, ascending."""
+        ...
+
+    def read(self, index: int, frames: Frames) -> Case:
+        """Return some frames of a case."""
+        ...
+
+
+@dataclass(frozen=True)
+class InMemory:
+    """A shelf of cases that are all at hand."""
+
+    cases: Sequence[Case]
+
+    def times(self, index: int) -> Values:
+        return self.cases[index].times
+
+    def read(self, index: int, frames: Frames) -> Case:
+        case = self.cases[index]
+        responses = None if case.responses is None else case.responses[frames]
+        return replace(
+            case, times=case.times[frames], fields=case.fields[frames], responses=responses
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Cases:
+    """Some of a shelf's cases. `key` changes whenever the shelf's content does.
+
+    `resampling` is the relative L2 error that putting each field on the grid has cost.
+    """
+
+    layout: Layout
+    shelf: Shelf
+    indices: NDArray[np.intp]
+    key: str
+    notes: tuple[str, ...] = ()
+    resampling: dict[str, float] | None = None
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+    def __iter__(self) -> Iterator[Case]:
+        return (self.read(position) for position in range(len(self)))
+
+    def times(self, position: int) -> Values:
+        """Return the times of the case at `position`."""
+        return self.shelf.times(int(self.indices[position]))
+
+    def read(self, position: int, frames: Frames = ALL) -> Case:
+        """Return the case at `position`."""
+        return self.shelf.read(int(self.indices[position]), frames)
+
+    def take(self, positions: Frames) -> "Cases":
+        """Return the cases at `positions`."""
+        return replace(self, indices=self.indices[positions])
+
+    def at_most(self, count: int) -> "Cases":
+        """Return all the cases, or `count` of them, evenly spread."""
+        return self.take(np.linspace(0, len(self) - 1, min(count, len(self))).astype(np.intp))
+
+
+def require_room(path: Path, size: int) -> None:
+    """Refuse to write `size` bytes of cases that would fill the disk, on which HDF5 crashes."""
+    free = shutil.disk_usage(path.parent).free
+    if 1.02 * size > free:
+        raise FlowfitError(
+            f"The cases need {size / 1e9:,.2f} GB in {path.parent}, but the disk has "
+            f"{free / 1e9:,.2f} GB free. Make room, or use fewer cases."
+        )

@@ -1,0 +1,139 @@
+"""The conditions that a surrogate was trained on, and the refusal of all others."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flowfit.fields.cases import PLACES, Cases, Layout, Values
+from flowfit.fields.errors import FlowfitError
+from flowfit.fluidgan.encoding import Encoding
+
+WAY_OUT = "Ask within it, or set fluidgan.extrapolate=true (in Python, extrapolate=True)."
+
+SURVEYED_VALUES = 4_000_000
+MOST_SURVEYED = 1000
+
+MOST_COORDINATES = 32
+
+NEGLIGIBLE = 1e-4
+"""A way for the inputs to vary that is this much smaller than the largest is round-off."""
+
+ROUND_OFF = 1e-6
+"""Of a range: an end that was typed with fewer digits still lies within it."""
+
+OFF_SPAN = 0.1
+"""Of a channel's spread: how far a node may lie from what any mix of training inputs gives."""
+
+GAPS = 3.0
+"""A question may lie this many of the widest gaps between training cases from the nearest."""
+
+
+@dataclass(frozen=True, eq=False)
+class Domain:
+    """The training inputs, as points whose coordinates are a few independent input nodes.
+
+    `span` rebuilds all inputs from the coordinates, and is empty where the cases are too varied
+    for that. `ranges` is (lowest and highest, channel, place), for inputs without parameters.
+    """
+
+    nodes: NDArray[np.intp]
+    origin: Values
+    extent: Values
+    span: Values
+    points: Values
+    gap: Values
+    ranges: Values
+
+    def locate(self, inputs: Values) -> Values:
+        """Return the coordinates of scaled inputs: 0 to 1 over the training cases."""
+        return (inputs[:, self.nodes] - self.origin) / self.extent
+
+    def check(self, encoding: Encoding, conditions: Values, times: Values) -> None:
+        """Raise an error for the first question that the training cases do not cover."""
+        layout, clock = encoding.layout, encoding.clock
+        ranges = [(p.name, p.low, p.high, p.unit) for p in layout.parameters]
+        columns = list(conditions.T) if ranges else []
+        if not layout.parameters:
+            extremes = _extremes(encoding.lay_out(conditions), layout)
+            for channel, place in np.ndindex(self.ranges.shape[1:]):
+                name = f"{layout.inputs[channel]} ({list(PLACES)[place]})"
+                ranges += 2 * [(name, *self.ranges[:, channel, place], "")]
+                columns += list(extremes[:, :, channel, place].T)
+        if not layout.steady:
+            ranges, columns = [*ranges, ("t", clock.start, clock.end, "")], [*columns, times]
+        _check_ranges(ranges, np.array(columns, float))
+        inputs = encoding.encode(conditions)
+        where = self.locate(inputs)
+        if self.span.size:
+            strange = np.abs(where @ self.span[1:] + self.span[0] - inputs).max(axis=1) > OFF_SPAN
+            _refuse(strange, "varies conditions in a way that no training case does")
+        squares = np.square(self.points).sum(axis=1) - 2 * where @ self.points.T
+        distance = squares.min(axis=1) + np.square(where).sum(axis=1)
+        _refuse(distance > (GAPS * self.gap) ** 2, "combines conditions far from every case's")
+
+
+def _check_ranges(ranges: list[tuple[str, float, float, str]], columns: Values) -> None:
+    low, high = np.array([bounds[1:3] for bounds in ranges]).T[..., None]
+    slack = ROUND_OFF * np.maximum(high - low, 0.1 * np.abs(high))
+    outside = (columns < low - slack) | (columns > high + slack)
+    if outside.any():
+        question, column = np.argwhere(outside.T)[0]
+        name, lowest, highest, unit = ranges[column]
+        raise FlowfitError(
+            f"Question {question + 1} has {name} = {columns[column, question]:.7g}, but the "
+            f"surrogate was trained on the range {lowest:.7g} to {highest:.7g} {unit}".rstrip()
+            + f". {WAY_OUT}"
+        )
+
+
+def _refuse(outside: NDArray[np.bool_], fault: str) -> None:
+    if outside.any():
+        raise FlowfitError(
+            f"Question {outside.argmax() + 1} {fault}, so it lies outside the range that the "
+            f"surrogate was trained on, although each value is within its own. {WAY_OUT}"
+        )
+
+
+def _extremes(inputs: Values, layout: Layout) -> Values:
+    """Return (sample, lowest and highest, channel, place)."""
+    channels = inputs.reshape(len(inputs), -1, *layout.shape)
+    parts = [channels[(..., *nodes)].reshape(*channels.shape[:2], -1) for nodes in PLACES.values()]
+    return np.array([(part.min(-1), part.max(-1)) for part in parts]).transpose(2, 1, 3, 0)
+
+
+def fit_domain(cases: Cases, encoding: Encoding) -> Domain:
+    """Return the domain that the training `cases` cover."""
+    # Here, so that a prediction does not wait for them.
+    from scipy.linalg import qr
+    from scipy.sparse.csgraph import minimum_spanning_tree
+    from scipy.spatial.distance import cdist
+
+    room = min(MOST_SURVEYED, SURVEYED_VALUES // len(encoding.inputs.mean))
+    surveyed = cases.at_most(max(2 * MOST_COORDINATES + 2, room))
+    laid_out = encoding.lay_out(
+        np.stack([surveyed.read(k, slice(1)).conditions for k in range(len(surveyed))])
+    )
+    inputs = encoding.inputs.apply(laid_out).astype(float)
+    varying = np.flatnonzero(np.ptp(inputs, axis=0))
+    if not varying.size:
+        raise FlowfitError(
+            f"All {len(cases)} training cases have the same conditions, so there is nothing to "
+            "learn. Give cases whose parameters or input channels differ."
+        )
+    centred = inputs[:, varying] - inputs[:, varying].mean(axis=0)
+    triangle, order = qr(centred, mode="r", pivoting=True)
+    rank = int((np.abs(triangle.diagonal()) > NEGLIGIBLE * abs(triangle[0, 0])).sum())
+    nodes = varying[order[: min(rank, MOST_COORDINATES)]]
+    origin, extent = inputs[:, nodes].min(axis=0), np.ptp(inputs[:, nodes], axis=0)
+    points = (inputs[:, nodes] - origin) / extent
+    span = np.empty((0, 0))
+    if rank <= min(MOST_COORDINATES, len(inputs) - 2):
+        span = np.linalg.lstsq(np.insert(points, 0, 1, axis=1), inputs)[0]
+    gap = minimum_spanning_tree(cdist(points, points)).max()
+    extremes = _extremes(laid_out, cases.layout)
+    low, high = extremes[:, 0].min(axis=0), extremes[:, 1].max(axis=0)
+    # n random cases stop about 1/n short of each end of the range that they were drawn from.
+    reach = (high - low) * min(0.05, 8 / len(inputs))
+    ranges = np.array([low - reach, high + reach])
+    return Domain(nodes, origin, extent, span, points, np.array(gap), ranges)

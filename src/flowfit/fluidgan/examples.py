@@ -1,0 +1,62 @@
+"""Single test cases, with the truth beside the prediction, for a reader to look at."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import xarray as xr
+
+from flowfit.fluidgan.evaluation import Trial, case_errors
+
+SHOWN_FRAMES = 20
+WORST_LISTED = 5
+
+
+def compare_case(trials: Sequence[Trial], errors: xr.Dataset, number: int) -> xr.Dataset:
+    """Return the `inputs`, `truth` and `prediction` of test case `number`, at some of its times."""
+    sample = int(np.searchsorted(errors["case"].values, number))
+    trial, position = trials[int(errors["trial"][sample])], int(errors["position"][sample])
+    encoding, layout = trial.surrogate.encoding, trial.surrogate.layout
+    times = trial.cases.times(position)
+    wanted = encoding.clock.times_at(np.linspace(0, 1, SHOWN_FRAMES))
+    case = trial.cases.read(position, np.unique(np.abs(times - wanted[:, None]).argmin(axis=1)))
+    conditions = case.conditions[None].repeat(len(case.times), axis=0)
+    length, frames = {"units": layout.length_unit}, ("t", "field", "y", "x")
+    values = [
+        f"{p.name} = {value:.4g} {p.unit}".strip()
+        for p, value in zip(layout.parameters, case.conditions, strict=False)
+    ]
+    return xr.Dataset(
+        {
+            "inputs": (
+                ("channel", "y", "x"),
+                encoding.lay_out(conditions[:1]).reshape(-1, *layout.shape),
+            ),
+            "truth": (frames, np.where(layout.defined, case.fields, np.nan)),
+            "prediction": (frames, trial.surrogate.frames(conditions, case.times)),
+            "error": case_errors(errors).isel(case=number),
+        },
+        {
+            "t": case.times,
+            "field": list(layout.fields),
+            "units": ("field", list(layout.units)),
+            "channel": list(layout.inputs),
+            "x": ("x", layout.x, length),
+            "y": ("y", layout.y, length),
+        },
+        {"name": case.name or f"test case {number + 1}", "conditions": ", ".join(values)},
+    )
+
+
+def ranked_cases(errors: xr.Dataset) -> list[int]:
+    """Return the test cases' numbers, from the best to the worst by the RMS over their fields."""
+    return np.argsort((case_errors(errors) ** 2).mean("field").values).tolist()
+
+
+def pick_examples(trials: Sequence[Trial], errors: xr.Dataset) -> dict[str, list[xr.Dataset]]:
+    """Return the `typical` test case, which is the median one, and the `worst` few."""
+    ranked = ranked_cases(errors)
+    chosen = {"typical": [ranked[len(ranked) // 2]], "worst": ranked[::-1][:WORST_LISTED]}
+    return {
+        kind: [compare_case(trials, errors, number) for number in numbers]
+        for kind, numbers in chosen.items()
+    }

@@ -1,0 +1,129 @@
+"""One step of the game between the generator G and the discriminator D.
+
+    D maximises  log D(x, y) + log(1 - D(x, G(x)))
+    G minimises  ‖y - G(x)‖₁ - λ log D(x, G(x))
+
+Nothing in a step reads a value back from the device.
+"""
+
+import math
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import torch
+from jaxtyping import Float
+from torch import Tensor
+from torch.nn.functional import softplus
+
+from flowfit.fields.cases import Layout
+from flowfit.fluidgan.networks import Discriminator, Generator
+from flowfit.fluidgan.optimisers import make_optimiser, rate_factor, uses_bfloat16
+from flowfit.fluidgan.pool import Batch
+from flowfit.fluidgan.settings import FluidGanSettings
+
+REFERENCE_NODES = 16 * 16
+"""The grid on which a batch has the size that was set. A finer one keeps its number of nodes."""
+
+SMALLEST_BATCH = 4
+
+SHIFTS = (0.08, 0.5)
+"""The least and the most by which a mismatched sample's clock is wrong."""
+
+STILL = 0.75
+"""The clock beyond which most flows barely change, so that a wrong time makes no fake."""
+
+LOSSES = ("l1", "adversarial", "discriminator")
+
+
+def batch_size(settings: FluidGanSettings, layout: Layout, samples: int) -> int:
+    """Return the samples in a step: no more than there are, and fewer on a finer grid."""
+    affordable = settings.batch * REFERENCE_NODES // math.prod(layout.shape)
+    distinct = settings.batch if layout.superposed else samples
+    return min(settings.batch, max(SMALLEST_BATCH, min(affordable, distinct)))
+
+
+class Game:
+    """Both networks and their optimisers. `losses` holds the latest of each of `LOSSES`."""
+
+    def __init__(self, layout: Layout, settings: FluidGanSettings, device: torch.device) -> None:
+        self.settings, self.device, self.steady = settings, device, layout.steady
+        self.half = uses_bfloat16(settings, device)
+        self.generator = Generator(layout, settings).to(device)
+        self.discriminator = Discriminator(layout, settings).to(device)
+        self.optimisers = [
+            make_optimiser(network, settings, self.half)
+            for network in (self.generator, self.discriminator)
+        ]
+        self.defined = torch.tensor(layout.defined, dtype=torch.float32, device=device)
+        self.losses = torch.zeros(len(LOSSES), device=device)
+
+    def step(self, batch: Batch, number: int) -> None:
+        """Take step `number`: the generator's, and every so often the discriminator's."""
+        settings, adversary = self.settings, self.settings.discriminator
+        rate = rate_factor(number, settings)
+        size = len(batch.clock)
+        with self._precision():
+            generated = self.generator(batch.inputs, batch.clock) * self.defined
+        loss = (generated - batch.fields).abs().mean()
+        self.losses[0] = loss.detach()
+        if number % adversary.every == 0:
+            judged = batch.first(max(min(size, SMALLEST_BATCH), round(size * adversary.share)))
+            fake = generated[: len(judged.clock)]
+            self._descend(
+                1, self._judging_loss(judged, fake.detach()), adversary.learning_rate * rate
+            )
+            if adversary.weight:
+                with self._precision():
+                    fooling = softplus(
+                        -self.discriminator(judged.inputs, judged.clock, fake)
+                    ).mean()
+                loss = loss + adversary.weight * fooling
+                self.losses[1] = fooling.detach()
+        self._descend(0, loss, settings.learning_rate * rate)
+
+    def _judging_loss(self, real: Batch, fake: Float[Tensor, "n c h w"]) -> Float[Tensor, ""]:
+        samples = [real, real._replace(fields=fake)]
+        if self.settings.discriminator.mismatches and len(fake) > 1:
+            samples.append(self._mismatch(real))
+        with self._precision():
+            odds = self.discriminator(*map(torch.cat, zip(*samples, strict=True)))
+        loss = softplus(-odds[: len(fake)]).mean() + softplus(odds[len(fake) :]).mean()
+        self.losses[2] = loss.detach()
+        return loss
+
+    def _mismatch(self, real: Batch) -> Batch:
+        """Return true fields under a wrong time, or mixed with those of another case.
+
+        A good generator's fields are too like the truth for a judge to learn from them alone.
+        """
+        chance = torch.rand(4, len(real.clock), device=self.device)
+        shift = SHIFTS[0] + (SHIFTS[1] - SHIFTS[0]) * chance[0]
+        later = torch.where(chance[1] < 0.7, shift, -shift) + real.clock
+        shifted = (later > 0) & (later < 1) & (later.minimum(real.clock) < STILL)
+        shifted &= (chance[2] < 0.8) & (not self.steady)
+        mixed = torch.where(shifted, 0, 0.2 + 0.8 * chance[3]).view(-1, 1, 1, 1)
+        fields = real.fields.lerp(real.fields.roll(1, 0), mixed)
+        return Batch(real.inputs, torch.where(shifted, later, real.clock), fields)
+
+    def _descend(self, player: int, loss: Float[Tensor, ""], rate: float) -> None:
+        optimiser = self.optimisers[player]
+        (group,) = optimiser.param_groups
+        group["lr"] = rate
+        optimiser.zero_grad()
+        loss.backward(inputs=group["params"])
+        optimiser.step()
+
+    def _precision(self) -> AbstractContextManager[Any]:
+        return torch.autocast(self.device.type, torch.bfloat16) if self.half else nullcontext()
+
+    def state(self) -> list[Any]:
+        """Return all that is needed to go on."""
+        return [part.state_dict() for part in self._parts()]
+
+    def restore(self, state: list[Any]) -> None:
+        """Go on from `state`."""
+        for part, kept in zip(self._parts(), state, strict=True):
+            part.load_state_dict(kept)
+
+    def _parts(self) -> list[Any]:
+        return [self.generator, self.discriminator, *self.optimisers]

@@ -1,0 +1,132 @@
+"""Values at an export's points to values anywhere in its domain, and NaN in its holes."""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.spatial import Delaunay, KDTree, QhullError
+
+from flowfit.fields.cases import Values
+from flowfit.fields.errors import FlowfitError
+
+ROUND_OFF = 2e-6
+"""Of the domain's size: coordinates closer than this are the same, written to six digits."""
+
+FULL = 0.3
+"""Points that fill this share of the crossings of their own x and y values are a lattice."""
+
+GAP = 3.5
+"""An interval of a lattice this many times as long as both of its neighbours spans a solid."""
+
+NEIGHBOURS = 6
+
+VOID = 1.5
+"""A triangle this many times the spacing at its corners spans a hole: exports list no cells."""
+
+
+def _levels(coordinate: Values) -> tuple[Values, NDArray[np.intp]]:
+    """Return the distinct values of a coordinate, and which one each point has."""
+    ordered = np.sort(coordinate)
+    levels = ordered[np.diff(ordered, prepend=-np.inf) > ROUND_OFF * np.ptp(ordered)]
+    return levels, np.searchsorted(levels, coordinate, side="right") - 1
+
+
+class Mesh:
+    """The points of an export: a lattice, perhaps stretched or with nodes missing, or scattered."""
+
+    def __init__(self, points: Values, name: str) -> None:
+        self.points, self.name = points, name
+        (x, column), (y, row) = map(_levels, points.T)
+        if min(len(x), len(y)) < 3:
+            raise FlowfitError(
+                f"{name} has {len(x)} distinct x and {len(y)} distinct y, so it covers no area. "
+                "Export the whole 2D domain."
+            )
+        self.axes = (x, y)
+        self.lattice = None
+        if len(points) >= FULL * len(x) * len(y):
+            lattice = np.full((len(y), len(x)), -1)
+            lattice[row, column] = np.arange(len(points))
+            # Staggered rows fill half of the crossings too, but leave no cell with four corners.
+            there = lattice >= 0
+            cells = there[1:, 1:] & there[1:, :-1] & there[:-1, 1:] & there[:-1, :-1]
+            lone = ~there[1:-1, 1:-1] & there[1:-1, 2:] & there[1:-1, :-2]
+            if cells.sum() >= 0.4 * len(points) and lone.sum() <= 0.01 * len(points):
+                self.lattice = lattice
+
+    def weights(self, targets: Values) -> sparse.csr_array:
+        """Return the matrix that interpolates linearly to `targets`. A row in a hole gives NaN."""
+        corners, weights = (self._triangles if self.lattice is None else self._cells)(targets)
+        weights[np.abs(weights) < 1e-3] = 0  # A node on an edge owes nothing to the cell beyond.
+        weights /= weights.sum(axis=1, keepdims=True)
+        weights[(corners < 0) & (weights != 0)] = np.nan
+        rows, used = np.nonzero(weights)
+        entries = (weights[rows, used], (rows, corners[rows, used].clip(0)))
+        return sparse.csr_array(entries, (len(targets), len(self.points)))
+
+    def clearance(self, targets: Values, valid: NDArray[np.bool_]) -> Values:
+        """Return how far `targets` lie from the `valid` points, in units of the spacing there."""
+        if self.lattice is not None:
+            return np.full(len(targets), np.inf)
+        distance, nearest = KDTree(self.points[valid]).query(targets)
+        return distance / self._spacing[valid][nearest]
+
+    def _cells(self, targets: Values) -> tuple[NDArray[np.intp], Values]:
+        assert self.lattice is not None
+        indices, shares = [], []
+        for levels, coordinate in zip(self.axes, targets.T, strict=True):
+            position = np.interp(coordinate, levels, np.arange(len(levels)))
+            index = np.minimum(position.astype(int), len(levels) - 2)
+            share = position - index
+            widths = np.pad(np.diff(levels), 1, constant_values=np.inf)
+            solid = widths[1:-1] > GAP * np.maximum(widths[:-2], widths[2:])
+            share[solid[index] & (np.abs(share - 0.5) < 0.499)] = np.nan
+            indices.append(index[:, None] + [0, 1])
+            shares.append(np.stack([1 - share, share], axis=1))
+        corners = self.lattice[indices[1][:, :, None], indices[0][:, None]]
+        return corners.reshape(-1, 4), (shares[1][:, :, None] * shares[0][:, None]).reshape(-1, 4)
+
+    def _triangles(self, targets: Values) -> tuple[NDArray[np.intp], Values]:
+        mesh = self._triangulation
+        triangle = mesh.find_simplex(targets, tol=1e-4)
+        transform = mesh.transform[triangle]
+        weights = np.einsum("nij,nj->ni", transform[:, :2], targets - transform[:, 2])
+        weights = np.column_stack([weights, 1 - weights.sum(axis=1)])
+        corners = mesh.simplices[triangle].astype(np.intp)
+        void = (triangle < 0) | (self._sizes[triangle] > VOID * self._spacing[corners].max(axis=1))
+        # Points rarely reach all of their bounding box, on which the grid's outer nodes lie.
+        distance, nearest = KDTree(self.points).query(targets)
+        reach = distance / self._spacing[nearest]
+        low, high = self.points.min(axis=0), self.points.max(axis=0)
+        margin = np.minimum(targets - low, high - targets).min(axis=1)
+        rescued = void & ((reach < 0.05) | ((margin <= distance) & (reach < 1)))
+        corners[void], weights[void] = -1, [1, 0, 0]
+        corners[rescued] = nearest[rescued, None]
+        return corners, weights
+
+    @cached_property
+    def _triangulation(self) -> Delaunay:
+        try:
+            return Delaunay(self.points)
+        except QhullError as error:
+            raise FlowfitError(
+                f"The points of {self.name} lie on a line. Export the whole 2D domain."
+            ) from error
+
+    @cached_property
+    def _sizes(self) -> Values:
+        """Each triangle's circumradius, or its longest edge where it is a sliver."""
+        corners = self.points[self._triangulation.simplices]
+        edges = corners - np.roll(corners, 1, axis=1)
+        lengths = np.linalg.norm(edges, axis=2)
+        twice_area = np.abs(np.linalg.det(edges[:, :2])) + np.finfo(float).tiny ** 0.5
+        return np.minimum(lengths.prod(axis=1) / (2 * twice_area), lengths.max(axis=1))
+
+    @cached_property
+    def _spacing(self) -> Values:
+        """At each point, the reach of its neighbours, or in flat cells its smallest triangle."""
+        smallest = np.full(len(self.points), np.inf)
+        np.minimum.at(smallest, self._triangulation.simplices, self._sizes[:, None])
+        reach = KDTree(self.points).query(self.points, [NEIGHBOURS + 1])[0][:, 0]
+        return np.maximum(reach, np.nan_to_num(smallest, posinf=0))

@@ -1,0 +1,1 @@
+"""Training cases to a surrogate and its evaluation."""

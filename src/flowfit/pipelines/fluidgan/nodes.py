@@ -1,0 +1,161 @@
+"""Thin nodes over `flowfit.fluidgan`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from flowfit.fields.errors import FlowfitError
+from flowfit.pipelines.run import current_run
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+    from flowfit.datasets.source import Source
+    from flowfit.fields.cases import Cases
+    from flowfit.fluidgan.encoding import Encoding
+    from flowfit.fluidgan.evaluation import Trial
+    from flowfit.fluidgan.settings import FluidGanSettings
+    from flowfit.fluidgan.splits import Split
+    from flowfit.fluidgan.surrogate import Surrogate
+    from flowfit.pipelines.setup import Setup
+
+PAPER_STEP_SECONDS = 0.02
+"""One step of the paper's networks on 2 cores."""
+
+
+def gather_cases(source: Source | None, setup: Setup, settings: FluidGanSettings) -> Split:
+    """Return the user's cases or simulate the built-in ones, and split them by case."""
+    from flowfit.fluidgan.splits import split_cases
+    from flowfit.formats.hdf5_cases import holds_cases, read_cases
+
+    run = current_run()
+    if source is None:
+        _refuse_export_settings(settings, "the built-in cavity")
+        return simulate_built_in(setup, settings)
+    if len(source.files) == 1 and holds_cases(source.files[0]):
+        _refuse_export_settings(settings, "an HDF5 file")
+        cases = read_cases(source.files[0], run.scratch, run.runtime)
+    else:
+        cases = _read_exports(source, setup, settings)
+    for note in cases.notes:
+        run.say(note)
+    return split_cases(cases, settings, setup.seed)
+
+
+def simulate_built_in(setup: Setup, settings: FluidGanSettings, trainings: int = 1) -> Split:
+    """Return the built-in cases, having said what they and the `trainings` will cost."""
+    from flowfit.studies.cavity_cases import cost, simulate_cavities
+
+    run = current_run()
+    hours, gigabytes = cost(settings)
+    if run.env == "paper" or hours > 1:
+        run.state_cost(hours + trainings * settings.steps * PAPER_STEP_SECONDS / 3600, gigabytes)
+    folder = run.scratch or Path("data", "02_intermediate")
+    return simulate_cavities(folder, settings, setup.seed, run.runtime)
+
+
+def _refuse_export_settings(settings: FluidGanSettings, source: str) -> None:
+    if settings.imposed or settings.grid:
+        raise FlowfitError(
+            f"fluidgan.{'grid' if settings.grid else 'imposed'} applies to a sweep of exports, "
+            f"but the source is {source}. Leave it out."
+        )
+
+
+def _read_exports(source: Source, setup: Setup, settings: FluidGanSettings) -> Cases:
+    from dataclasses import replace
+
+    from flowfit.fluidgan.sweeps import cases_from_sweep
+    from flowfit.formats.sweep import read_sweep
+
+    sweep = read_sweep(source.files, setup)
+    cases = cases_from_sweep(
+        [case.data for case in sweep.cases],
+        {name: [case.parameters[name] for case in sweep.cases] for name in sweep.parameter_units},
+        settings,
+        sweep.parameter_units,
+        [case.name for case in sweep.cases],
+    )
+    return replace(cases, notes=sweep.notes + cases.notes)
+
+
+def encode_conditions(split: Split, settings: FluidGanSettings) -> Encoding:
+    """Return how boundary and initial conditions, the time and the fields become channels."""
+    from flowfit.fluidgan.encoding import fit_encoding
+
+    return fit_encoding(split.training, settings.log_time)
+
+
+def train_fluidgan(
+    split: Split, encoding: Encoding, setup: Setup, settings: FluidGanSettings
+) -> tuple[Surrogate, list[Trial]]:
+    """Train the generator against the discriminator."""
+    from flowfit.fluidgan.fit import fit_surrogate
+
+    fit = fit_surrogate(split, settings, setup.seed, current_run().runtime, encoding)
+    return fit.surrogate, fit.trials
+
+
+def predict_unseen_cases(trials: list[Trial]) -> tuple[xr.Dataset, dict[str, list[xr.Dataset]]]:
+    """Return the errors of each test sample, and the typical and the worst cases."""
+    from flowfit.fluidgan.evaluation import measure_errors
+    from flowfit.fluidgan.examples import pick_examples
+
+    errors = measure_errors(trials, current_run().runtime)
+    return errors, pick_examples(trials, errors)
+
+
+def summarise_errors(
+    errors: xr.Dataset, split: Split, trials: list[Trial], surrogate: Surrogate
+) -> dict[str, Any]:
+    """Return fluidgan.json."""
+    from flowfit.fluidgan.evaluation import summarise
+    from flowfit.reports.fluidgan_page import answer_sentence
+
+    layout, interpolation = surrogate.layout, trials[0].surrogate.interpolation
+    summary = summarise(errors) | {
+        "units": dict(zip(layout.fields, layout.units, strict=True)),
+        "training_cases": len(split.training),
+        "interpolated_cases": len(interpolation.points) if interpolation else 0,
+        "interpolation_share": dict(zip(layout.fields, surrogate.shares.tolist(), strict=True)),
+        "resampling": split.training.resampling,
+    }
+    current_run().answer(answer_sentence(summary))
+    return summary
+
+
+def draw_surrogate(
+    errors: xr.Dataset, examples: dict[str, list[xr.Dataset]], surrogate: Surrogate
+) -> dict[str, Any]:
+    """Return the figures."""
+    from flowfit.reports.fluidgan_page import draw_figures
+
+    return draw_figures(errors, examples, surrogate.layout)
+
+
+def report_surrogate(
+    summary: dict[str, Any],
+    examples: dict[str, list[xr.Dataset]],
+    pictures: dict[str, bytes],
+    surrogate: Surrogate,
+    split: Split,
+) -> str:
+    """Return fluidgan.html."""
+    from flowfit.reports.fluidgan_page import surrogate_page
+
+    layout = surrogate.layout
+    inputs = {
+        "Training cases": f"{len(split.training):,}",
+        "Grid": f"{len(layout.x)} × {len(layout.y)} nodes",
+        "Symmetries": ", ".join(layout.symmetries) or "none declared",
+        **({"What was read": " ".join(split.training.notes)} if split.training.notes else {}),
+    }
+    return surrogate_page(summary, examples, pictures, surrogate, current_run().provenance(inputs))
+
+
+def make_template(split: Split) -> Any:
+    """Return questions that the surrogate can answer, for the user to edit."""
+    from flowfit.studies.question_template import template_for
+
+    return template_for(split.training)

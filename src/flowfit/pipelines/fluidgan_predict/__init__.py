@@ -1,0 +1,1 @@
+"""New conditions to fields, from a saved surrogate."""

@@ -1,0 +1,81 @@
+"""Thin nodes over `flowfit.fluidgan.surrogate`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from flowfit.fields.errors import FlowfitError
+from flowfit.fields.units import convert
+from flowfit.pipelines.run import current_run
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+    from flowfit.datasets.source import Source
+    from flowfit.fields.cases import Layout
+    from flowfit.fluidgan.settings import FluidGanSettings
+    from flowfit.fluidgan.surrogate import Surrogate
+
+BUILT_IN_QUESTIONS = {"top_speed": 1.0, "top_temperature": 20.0, "t": [0.5, 2.0, 10.0, 60.0]}
+"""A hot lid that starts to slide, at Re 100."""
+
+
+def read_questions(source: Source | None, surrogate: Surrogate) -> dict[str, Any]:
+    """Return the questions' columns, in the units that the surrogate was trained in."""
+    from flowfit.fluidgan.questions import question_columns
+    from flowfit.formats.hdf5_cases import holds_cases, read_inputs
+
+    layout = surrogate.layout
+    columns = question_columns(layout)
+    wanted = (
+        f"a table with the columns {', '.join(columns)}"
+        if layout.parameters
+        else "an HDF5 file of input channels"
+    )
+    way_out = f"Set source to {wanted}; the model's folder holds a template."
+    if source is None:
+        if not layout.parameters or any(p.default is None for p in layout.parameters):
+            raise FlowfitError(f"No questions are given. {way_out}")
+        return {name: value for name, value in BUILT_IN_QUESTIONS.items() if name in columns}
+    path = source.files[0]
+    if len(source.files) > 1 or holds_cases(path) == bool(layout.parameters):
+        raise FlowfitError(f"{source.path.name} is not what this surrogate takes. {way_out}")
+    return _read_table(path, layout) if layout.parameters else read_inputs(path, layout)
+
+
+def _read_table(path: Path, layout: Layout) -> dict[str, Any]:
+    from flowfit.formats.conditions import read_conditions
+
+    table = read_conditions(path)
+    units = {parameter.name: parameter.unit for parameter in layout.parameters} | {"t": "s"}
+    columns = {}
+    for name in table:
+        if name not in units and table[name].dtype.kind != "f":
+            current_run().say(f"The column {name} holds no numbers, and was not used.")
+            continue
+        columns[name], stated = table[name].to_numpy(), table.attrs["units"].get(name)
+        if stated and units.get(name) == "":
+            raise FlowfitError(
+                f"{path.name} gives {name} in {stated}, but the training cases stated no unit for "
+                "it. Give it as they did, with no unit."
+            )
+        if stated and name in units:
+            columns[name] = convert(columns[name], stated, units[name], f"{name} in {path.name}")
+    if not columns:
+        raise FlowfitError(f"{path.name} holds no question. Put numbers under its header.")
+    return columns
+
+
+def predict_fields(
+    questions: dict[str, Any], surrogate: Surrogate, settings: FluidGanSettings
+) -> xr.Dataset:
+    """Return prediction.nc."""
+    prediction = surrogate.predict(questions, extrapolate=settings.extrapolate)
+    layout = surrogate.layout
+    unchecked = " Outside the training range its error is unknown." if settings.extrapolate else ""
+    current_run().answer(
+        f"Predicted {', '.join(layout.fields)} for {prediction.sizes['sample']:,} questions on "
+        f"{len(layout.x)} × {len(layout.y)} nodes.{unchecked}"
+    )
+    return prediction

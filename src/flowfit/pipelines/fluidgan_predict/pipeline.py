@@ -1,0 +1,20 @@
+"""Questions and a saved surrogate to predicted fields."""
+
+from kedro.pipeline import Node, Pipeline
+
+from flowfit.pipelines.fluidgan_predict.nodes import predict_fields, read_questions
+
+
+def create_pipeline() -> Pipeline:
+    """Return the pipeline `fluidgan_predict`."""
+    return Pipeline(
+        [
+            Node(read_questions, ["source", "saved_surrogate"], "questions", name="read_questions"),
+            Node(
+                predict_fields,
+                ["questions", "saved_surrogate", "params:fluidgan"],
+                "prediction",
+                name="predict_fields",
+            ),
+        ]
+    )
