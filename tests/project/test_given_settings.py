@@ -3,6 +3,7 @@
 import pytest
 
 from flowfit.cli import split_params
+from flowfit.project.validation import GROUPS, validate
 
 
 def test_the_order_is_base_env_local_params(toy):
@@ -94,3 +95,8 @@ def test_a_mistaken_option_is_named(toy, run_in, arguments, words):
 def test_a_broken_local_file_is_named(toy, text):
     toy.write("conf/local/parameters.yml", text)
     assert "parameters.yml" in toy.refusal()
+
+
+def test_a_column_goes_by_its_name_or_its_number():
+    given = {"setup": {"columns": {"u": "3", "v": "on", "w": "w [m/s]"}}} | dict.fromkeys(GROUPS)
+    assert validate(given, ["setup"])["setup"].columns == {"u": 3, "v": "on", "w": "w [m/s]"}

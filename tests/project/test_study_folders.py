@@ -2,7 +2,10 @@
 
 import pytest
 
+from flowfit.datasets.source import Source
+from flowfit.fields.errors import FlowfitError
 from flowfit.project.naming import default_study
+from flowfit.project.study import Study
 
 
 @pytest.mark.parametrize("name", ["..", "../out", "a/b", "a\\b", "C:x", "x" * 300, "${a}"])
@@ -54,8 +57,6 @@ def test_a_failed_run_leaves_no_answer_and_loses_none(toy, mistake):
     assert toy.answer("tank") is None
     kept = toy.data / "02_intermediate" / "tank" / "superseded"
     assert {path.name for path in kept.iterdir()} == {"toy.json.old", "velocity.nc.old"}
-    toy.run("study=tank")
-    assert not any(kept.iterdir())
 
 
 def test_a_mistyped_source_leaves_the_demo_alone(toy):
@@ -72,3 +73,15 @@ def test_only_the_latest_checkpoint_of_each_work_is_kept(toy):
     (second,) = other.parent.glob("toy-*")
     assert first != second
     assert other.exists()
+
+
+def test_answers_kept_beside_a_model_do_not_take_its_name(tmp_path):
+    study = Study(tmp_path, "sweep")
+    sweep, questions = (Source(tmp_path / name, (tmp_path / name,)) for name in ("sweep", "asked"))
+    model, answers = tmp_path / "model", tmp_path / "answers"
+    for output, source in ((model, sweep), (answers, questions)):
+        output.touch()
+        study.record(output, source)
+    study.check_free_for(sweep, [model])
+    with pytest.raises(FlowfitError, match="already holds"):
+        study.check_free_for(questions, [model])

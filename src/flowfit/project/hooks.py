@@ -62,7 +62,7 @@ class RunHooks:
         dataset, tracker = self._outputs.get(dataset_name), current_run().tracker
         if dataset is None or tracker is None:
             return
-        self._study.record(self._source)
+        self._study.record(dataset.path, self._source)
         if dataset.track:
             tracker.log_file(dataset.path)
         if isinstance(dataset, JSONDataset):
@@ -72,7 +72,6 @@ class RunHooks:
     def after_pipeline_run(self) -> None:
         """End with the answer and where to see it."""
         run = current_run()
-        self._study.drop_superseded(self._paths)
         run.runtime.prune_checkpoints()
         self.end(None)
         pages = [item.path for item in self._outputs.values() if isinstance(item, PageDataset)]
@@ -126,7 +125,7 @@ class RunHooks:
             check_apart(self._source, [*self._paths, study.superseded, study.data / "mlflow"])
         self._open.enter_context(study.lock())
         if not named:
-            study.check_free_for(self._source)
+            study.check_free_for(self._source, self._paths)
         self._set_aside()
 
     def _set_aside(self) -> None:

@@ -15,6 +15,8 @@ from flowfit.fields.errors import FlowfitError
 from flowfit.project.naming import study_of_result
 from flowfit.runtime.files import PARTIAL, atomic, remove
 
+ORIGINS = "origins.json"
+
 
 @dataclass(frozen=True)
 class Study:
@@ -30,7 +32,7 @@ class Study:
 
     @property
     def superseded(self) -> Path:
-        """Where earlier results wait until a run has replaced them."""
+        """Where the results of the run before are kept."""
         return self.scratch / "superseded"
 
     @contextmanager
@@ -45,47 +47,55 @@ class Study:
                 "Wait for it to end, or give this run its own name with study=..."
             ) from None
         with held:
-            for leftover in list(self.data.glob(f"0*/*/**/{PARTIAL}*")):
-                if leftover.relative_to(self.data).parts[1] == self.name:
+            for folder in (layer / self.name for layer in self.data.glob("0*")):
+                for leftover in list(folder.rglob(f"{PARTIAL}*")):
                     remove(leftover)
             yield
 
-    def check_free_for(self, source: Source | None) -> None:
+    def check_free_for(self, source: Source | None, outputs: Sequence[Path]) -> None:
         """Refuse a name that was only derived, if the results under it are another source's."""
-        record = self.scratch / "source.json"
-        results = (layer / self.name for layer in self.data.glob("0[3-9]_*"))
-        if not record.exists() or not any(any(folder.glob("*")) for folder in results):
+        if self._owns(source):
             return
-        holder, ours = json.loads(record.read_text("utf-8")), _identity(source)
-        if self._owns(source) or any(holder[key] == ours[key] for key in ("source", "files")):
-            return
-        raise FlowfitError(
-            f"The study {self.name} already holds the results of {holder['source']}. "
-            f"Name this run with study=..., or give study={self.name} to replace them."
-        )
+        ours, origins = _identity(source), self._origins()
+        foreign = {
+            name: origin["source"]
+            for name, origin in origins.items()
+            if all(origin[key] != ours[key] for key in ours)
+        }
+        # A study that holds this source's model may hold the answers to some questions too.
+        replaced = any(self.data / name in outputs for name in foreign)
+        if foreign and (replaced or len(foreign) == len(origins)):
+            raise FlowfitError(
+                f"The study {self.name} already holds the results of {min(foreign.values())}. "
+                f"Name this run with study=..., or give study={self.name} to replace them."
+            )
 
-    def record(self, source: Source | None) -> None:
-        """Note that the study's results now come from `source`."""
-        if not self._owns(source):
-            with atomic(self.scratch / "source.json") as partial:
-                partial.write_text(json.dumps(_identity(source)), "utf-8")
+    def record(self, output: Path, source: Source | None) -> None:
+        """Note that `output` comes from `source`, or from the source of the study's velocity."""
+        if not output.is_relative_to(self.data):
+            return
+        origins, origin = self._origins(), _identity(source)
+        if self._owns(source):
+            origin = origins.get(f"03_primary/{self.name}/velocity.nc", origin)
+        origins[output.relative_to(self.data).as_posix()] = origin
+        with atomic(self.scratch / ORIGINS) as partial:
+            partial.write_text(json.dumps({"format_version": 1, "origins": origins}, indent=1))
 
     def set_aside(self, outputs: Sequence[Path]) -> bool:
         """Move earlier `outputs` to where none can pass for this run's. Say if there were any."""
         earlier = [path for path in outputs if path.exists()]
         for path in earlier:
             self.superseded.mkdir(exist_ok=True)
-            remove(self._aside(path))
-            shutil.move(path, self._aside(path))
+            aside = self.superseded / f"{path.name}.old"
+            remove(aside)
+            shutil.move(path, aside)
         return bool(earlier)
 
-    def drop_superseded(self, outputs: Sequence[Path]) -> None:
-        """Delete what `set_aside` kept of `outputs`, which a run has now replaced."""
-        for path in outputs:
-            remove(self._aside(path))
-
-    def _aside(self, path: Path) -> Path:
-        return self.superseded / f"{path.name}.old"
+    def _origins(self) -> dict[str, dict[str, str]]:
+        """Return the source of each result that still exists."""
+        path = self.scratch / ORIGINS
+        origins = json.loads(path.read_text())["origins"] if path.exists() else {}
+        return {name: origin for name, origin in origins.items() if (self.data / name).exists()}
 
     def _owns(self, source: Source | None) -> bool:
         return (
@@ -106,11 +116,10 @@ def check_apart(source: Source, written: Sequence[Path]) -> None:
             )
 
 
-def _identity(source: Source | None) -> dict[str, object]:
+def _identity(source: Source | None) -> dict[str, str]:
     """A source is the same if it is named alike, or if another name lists the same files."""
     files = [str(path.resolve()) for path in source.files] if source else []
     return {
-        "format_version": 1,
         "source": str(source.path) if source else "the built-in data",
         "files": hashlib.sha256(json.dumps(files).encode()).hexdigest(),
     }

@@ -83,6 +83,9 @@ def _unknown(name: str, siblings: list[str], known: list[str]) -> FlowfitError:
 def _convert(hint: Any, given: Any, name: str, unit: str | None) -> Any:
     options = list(_options(hint))
     value = _parse(given, options) if isinstance(given, str) else given
+    if isinstance(value, dict) and get_origin(hint) is dict:
+        member = get_args(hint)[1]
+        return {str(k): _convert(member, v, f"{name}.{k}", None) for k, v in value.items()}
     if isinstance(value, bool) and bool not in options:
         raise FlowfitError(f"{name}={given} cannot be used: it is no switch.")
     if unit and isinstance(value, str | int | float):
@@ -113,8 +116,8 @@ def _parse(text: str, options: list[Any]) -> Any:
         return text
     if NoneType in options and text in ("", "null", "None"):
         return None
-    if (str in options or Path in options) and int not in options:
-        return text
+    if str in options or Path in options:
+        return int(text) if int in options and text.isdecimal() else text
     if any(get_origin(option) in (tuple, list) for option in options):
         return re.findall(r"[^\s,\[\]()]+", text)
     for read in (int, float, yaml.safe_load):
