@@ -182,7 +182,8 @@ def insight(folder):
 
 
 def dantec(folder, separator=",", name="Export.csv", t=0.0):
-    labels = "x|y|x (pix)[pix]|y (pix)[pix]|x (mm)[mm]|y (mm)[mm]|U pix[pix]|V pix[pix]|U[m/s]|V[m/s]|Status"
+    labels = "x|y|x (pix)[pix]|y (pix)[pix]|x (mm)[mm]|y (mm)[mm]"
+    labels += "|U pix[pix]|V pix[pix]|U[m/s]|V[m/s]|Status"
     header = (
         ">>*HEADER*<<",
         "FileID:DSExport.CSV",
@@ -213,8 +214,12 @@ def dantec(folder, separator=",", name="Export.csv", t=0.0):
 def tecplot_points(folder):
     header = ('TITLE = "a"', 'VARIABLES = "X"', '"Y"', '"U" "V"', '"P"')
     zones = [
-        [f'ZONE T="step" I={NX} J={NY}', f" SOLUTIONTIME={t}, DATAPACKING=POINT", " DT=(SINGLE)"]
-        + lines(X, Y, *flow(X, Y, t), separator=" ")
+        [
+            f'ZONE T="step" I={NX} J={NY}',
+            f" SOLUTIONTIME={t}, DATAPACKING=POINT",
+            " DT=(SINGLE)",
+            *lines(X, Y, *flow(X, Y, t), separator=" "),
+        ]
         for t in TIMES
     ]
     return write(folder / "points.dat", *header, *(line for zone in zones for line in zone))
@@ -228,7 +233,8 @@ def corners():
 def tecplot_blocks(folder):
     text = ['VARIABLES = X, Y, "X Velocity", "Y Velocity", Pressure']
     for t in TIMES:
-        zone = f"ZONE N={X.size}, E={(NX - 1) * (NY - 1)}, ET=QUADRILATERAL, F=FEBLOCK, SOLUTIONTIME={t}"
+        zone = f"ZONE N={X.size}, E={(NX - 1) * (NY - 1)}, ET=QUADRILATERAL, F=FEBLOCK"
+        zone += f", SOLUTIONTIME={t}"
         first = t == TIMES[0]
         text.append(zone + ("" if first else ", VARSHARELIST=([1-2]=1), CONNECTIVITYSHAREZONE=1"))
         values = np.ravel([X, Y, *flow(X, Y, t)] if first else flow(X, Y, t))

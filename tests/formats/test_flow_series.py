@@ -61,6 +61,15 @@ def test_times_come_from_the_files_unless_a_setting_overrules_them(tmp_path):
     assert "field_interval=1 s disagrees with the file's 0.25 s" in overruled.attrs["notes"]
 
 
+@pytest.mark.parametrize("stamp", ["{step},{step}", "{step},0"])
+def test_a_time_that_only_counts_is_unknown(stamp, tmp_path):
+    for step in range(3):
+        rows = (f"{stamp.format(step=step)},{row}" for row in lines(X, Y, U, V))
+        write(tmp_path / f"slice_{step}.csv", "TimeStep,Time,x,y,u,v", *rows)
+    assert read(tmp_path)["t"].units == "field"
+    assert read(tmp_path, field_interval=0.25)["t"].max() == 0.5
+
+
 @pytest.mark.parametrize(
     ("names", "message"),
     [

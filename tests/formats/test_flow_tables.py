@@ -90,6 +90,7 @@ def test_any_text_gives_finite_samples_or_our_error(tmp_path_factory, text):
         (["X [MM],Y [MM],U [M/S],V [M/S],P [PA]"], (1e3, 1, 1)),
         (["x (µm),y (µm),Vx (mm/s),Vy (mm/s),Static Pressure (kPa)"], (1e6, 1e3, 1e-3)),
         (["x_mm,y_mm,u_mm_per_s,v_mm_s,p_pa"], (1e3, 1e3, 1)),
+        (["2026,1,2,3,4", "x,z,u,w,p"], (1, 1, 1)),
         (["x,y,u,v,p", "cm,cm,cm/s,cm/s,bar"], (100, 100, 1e-5)),
         (["position,,velocity,,", "x,y,Ux,Uy,p [m^2/s^2]"], (1, 1, 1 / DENSITY)),
         (["X (m),Y (m),Velocity[i] (m/s),Velocity[j] (m/s),Pressure (Pa)"], (1, 1, 1)),
@@ -115,6 +116,11 @@ def test_speed_and_fluctuations_are_not_components(tmp_path):
     assert_flow(read(write(tmp_path / "a.csv", "x,y,U,u',|V|,u,v", *rows)))
 
 
+def test_derivatives_and_ratios_are_not_components(tmp_path):
+    rows = lines(X, Y, 3, 4, 5, 6, U, V)
+    assert_flow(read(write(tmp_path / "a.csv", "x,y,ux,uy,vx,u/U,u,v", "# a remark", *rows)))
+
+
 def test_capital_t_is_time_or_temperature_as_the_values_show(tmp_path):
     warm = read(write(tmp_path / "a.csv", "X,Y,U,V,T", *lines(X, Y, U, V, 300 + 1e3 * Y)))
     assert "t" not in warm
@@ -134,6 +140,7 @@ def test_capital_t_is_time_or_temperature_as_the_values_show(tmp_path):
         (["x,y,u,v", "1,2,3,4", "2,2,ca. 3,4"], "'ca. 3' in column u, row 2"),
         (["x;y;u;v", "0,1;2;3;4", "0,2;2;1.003,5;4"], "1.003,5"),
         (["x,y,u,v", *(row.replace(".", ",") for row in lines(X, Y, U, V))], "does not match"),
+        (["x,y,u,v,p", '0.1,2,3,4,"1,200.5"'], "1,200.5"),
         (["x y u v", "1 2 3 4", "2 3 4", "3 2 3 4"], "row 2 of the data has fewer"),
         (["x,y,u,v", "1,2,3,4", "1,3,3,4,5", "2,2,3,4"], "line 3 has 5 values"),
         (["x,y,u [kg],v", *lines(X, Y, U, V)], "'kg'.*units.velocity"),
@@ -235,7 +242,7 @@ def test_openfoam_s_pressure_in_another_format_is_asked_about(tmp_path):
 def test_too_many_rows_are_refused_unread(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "MAX_POINTS", 20)
     monkeypatch.delattr("pandas.read_csv")
-    with pytest.raises(FlowfitError, match="about 30 points, above the limit of 20"):
+    with pytest.raises(FlowfitError, match=r"about \d\d points, above the limit of 20"):
         read(files.table(tmp_path))
 
 

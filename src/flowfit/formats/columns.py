@@ -26,12 +26,12 @@ def _triples(text: str) -> list[list[str]]:
 # Names are compared without case and punctuation, and the first that is present wins.
 POSITIONS = _triples(
     "#coordinate points@ # coordinate# coordinates# #coord coord# #position position# pos# #pos "
-    "points# centroid# cellcenters@ #c x1,x2,x3 x@ coordinates@ coords@ position@ xy@ xyz@ "
+    "points# centroid# cellcenters@ #c c# x@ x1,x2,x3 coordinates@ coords@ position@ xy@ xyz@ "
     "centroid@ axialcoordinate,radialcoordinate"
 )
-VELOCITIES = _triples(
-    "#velocity velocity# u# v# vel# #vel velocityu,velocityv,velocityw "
-    "uvelocity,vvelocity,wvelocity uvel,vvel,wvel u,v,w velocity@ u@ v@ vel@ velocities@ uv@ "
+VELOCITIES = _triples(  # Beside u and v, ux and uy are derivatives.
+    "#velocity velocity# velocity@ u@ u,v,w u# v# vel# #vel velocityu,velocityv,velocityw "
+    "uvelocity,vvelocity,wvelocity uvel,vvel,wvel v@ vel@ velocities@ uv@ "
     "velocityi,velocityj,velocityk u1,u2,u3 v1,v2,v3 u2,v2,w2 ucomponent,vcomponent,wcomponent "
     "axialvelocity,radialvelocity,swirlvelocity"
 )
@@ -54,7 +54,7 @@ SCALARS = {
     "temperature": ["temperature", "temp", "statictemperature", "t"],
 }
 TURBULENCE = re.compile(
-    r"turb.*|viscosityturb|.*(eddy|turbulent).*visc.*|specificdissrate|tke|nut|nutilda|nusgs"
+    r"turb(?!ine|id).*|viscosityturb|.*(eddy|turbulent).*visc.*|specificdissrate|tke|nut|nutilda|nusgs"
     r"|(spf\d?)?(mut|nut)"
 )
 AXISYMMETRIC = "The export is axisymmetric, which the planar equation does not describe."
@@ -73,9 +73,11 @@ def recognise(export: Export, mapping: Mapping[str, str | int]) -> Roles:
     """Return the columns that hold x, y, z, u, v, w and the `SCALARS`, as far as there are any."""
     roles = {role: _mapped(export, role, name) for role, name in mapping.items()}
     index = _index([c for c in export.columns if all(c is not m for m in roles.values())])
-    if _is_axisymmetric(index):  # COMSOL's r, z with the velocities u, w; v is the swirl.
-        named = dict(zip("xyuvw", "rzuwv", strict=True))
+    # COMSOL's r, z and a vertical plane's x, z have the velocities u, w; v leaves the plane.
+    if _is_axisymmetric(index) or ({*"xzuw"} <= index.keys() and "y" not in index | roles):
+        named = dict(zip("xyuvw", "xzuwv" if "x" in index else "rzuwv", strict=True))
         roles = {r: _one(export, index, n) for r, n in named.items() if n in index} | roles
+        index = {name: found for name, found in index.items() if name not in named.values()}
     for axes, families in (("xyz", POSITIONS), ("uvw", VELOCITIES)):
         for family in families:
             names = dict(zip(axes, family, strict=False))
@@ -195,7 +197,7 @@ def _scalar(
 def _is_time(column: Column, roles: Roles) -> bool:
     """Tell time from temperature, both called T: by unit, else by whether it is smooth in space."""
     if column.unit:
-        return factor(column.unit.replace("C", "K").lstrip("°deg"), "K") is None
+        return column.unit == "s" or (column.unit != "C" and factor(column.unit, "K") is None)
     if not column.name.startswith("T") or not {"x", "y"} <= roles.keys():
         return True
     from scipy.spatial import KDTree  # Rarely needed, and slow to import.

@@ -5,19 +5,19 @@ import re
 from codecs import BOM_UTF8
 from collections import Counter
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import accumulate, islice, pairwise
 from pathlib import Path
 
 from flowfit.fields.errors import FlowfitError
 
 HEAD_BYTES = 2**16
-HEAD_LINES = 200
+HEAD_LINES = 300
 MAX_HEAD_BYTES = 2**24
 """A few lines of a COMSOL export with 100,000 columns."""
 
-SAMPLE_LINES = 30
+SAMPLE_LINES = 20
 TITLE_LINES = 5
-"""Rows such as `Run,5` that may stand above the names of a narrow table."""
+"""Rows that look like data, such as `Run,5`, and may stand above the names."""
 
 SPACE = " "
 """As a separator: any run of blanks and tabs."""
@@ -28,6 +28,8 @@ NUMBER = re.compile(
     r"[-+\u2212]?(?:(?:\d[\d.,]*|[.,]\d+)(?:[ed]?[-+]?\d+)?(?:[-+][\d.e+-]+i|i)?|nan|inf)",
     re.IGNORECASE,
 )
+DIGIT = re.compile(r"\d")
+COMMENT = re.compile(r'\s*"?[#%](?!N/A|DIV/0|VALUE|REF|NUM)')
 THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
@@ -69,12 +71,10 @@ def read_head(path: Path) -> Head:
             f"{path.name} is neither UTF-8 text nor in a binary format that is read. "
             "Export the data as CSV (UTF-8), VTK, HDF5 or NetCDF."
         )
-    lines = data.splitlines(keepends=True)[: None if whole else -1]
-    offsets = [len(BOM_UTF8) * data.startswith(BOM_UTF8)]
-    for index, line in enumerate(lines):
-        offsets.append(len(line) + (offsets[-1] if index else 0))
-    text = tuple(line.decode("utf-8-sig", "replace").strip("\r\n ") for line in lines)
-    return Head(path, text, tuple(offsets))
+    lines = data.splitlines(keepends=True)[: None if whole else -1][:HEAD_LINES]
+    offsets = (len(BOM_UTF8) * data.startswith(BOM_UTF8), *accumulate(map(len, lines)))
+    text = (line.removeprefix(BOM_UTF8).decode(errors="replace").strip("\r\n ") for line in lines)
+    return Head(path, tuple(text), offsets)
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -88,8 +88,9 @@ def split(line: str, separator: str) -> list[str]:
 
 def find_layout(head: Head) -> Layout:
     """Return the layout. The last lines of the head show what a row of data looks like."""
-    lines = [line for line in head.lines if re.search(r"\d", line) and not _is_comment(line)]
-    options = {sep: [split(line, sep) for line in lines[-SAMPLE_LINES:]] for sep in SEPARATORS}
+    lines = (line for line in head.lines[::-1] if DIGIT.search(line) and not COMMENT.match(line))
+    sample = list(islice(lines, SAMPLE_LINES))[::-1]
+    options = {sep: [split(line, sep) for line in sample] for sep in SEPARATORS}
     separator = max(options, key=lambda sep: _score(sep, options[sep]))
     rows = [row for row in options[separator] if _numbers(row)]
     if not rows:
@@ -116,10 +117,6 @@ def _is_names(cells: list[str]) -> bool:
     return sum(map(bool, cells)) > len(cells) / 2 and not _numbers(cells)
 
 
-def _is_comment(line: str) -> bool:
-    return bool(re.match(r'\s*"?[#%](?!N/A|DIV/0|VALUE|REF|NUM)', line))
-
-
 def _numbers(cells: list[str]) -> int:
     return sum(bool(NUMBER.fullmatch(cell)) for cell in cells)
 
@@ -134,7 +131,7 @@ def _first_row(lines: tuple[str, ...], separator: str, width: int, typical: int)
     rows = (
         (index, cells)
         for index, line in enumerate(lines)
-        if any(cells := split(line, separator)) and not _is_comment(line)
+        if any(cells := split(line, separator)) and not COMMENT.match(line)
     )
     above: list[tuple[int, list[str]]] = []
     for start, cells in rows:
@@ -153,7 +150,8 @@ def _first_row(lines: tuple[str, ...], separator: str, width: int, typical: int)
         if units or not (_numbers(cells) or only_a_name) or len(cells) > width:
             break
         first = index
-    nearby = list(islice(rows, TITLE_LINES)) if typical < 3 else []
+    commented = any(map(COMMENT.match, lines[:start]))  # The names may be among the comments.
+    nearby = [] if commented else list(islice(rows, TITLE_LINES))
     for (_, names), (index, _) in pairwise(nearby):
         if len(names) == width and _is_names(names):
             return next((i for i, cells in nearby if i >= index and _numbers(cells)), index)

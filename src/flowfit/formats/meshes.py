@@ -1,9 +1,10 @@
 """VTK files and other meshes, through pyvista. Connectivity is left out."""
 
+import logging
 import math
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -26,11 +27,19 @@ TIME_NAMES = ("TimeValue", "TIME", "Time", "time")
 def pyvista_for(path: Path) -> Iterator[Any]:
     """Yield pyvista, raising what VTK would only log before going on with part of the data."""
     pyvista = import_extra("pyvista", "vtk", path)
-    with pyvista.vtk_verbosity("off"), pyvista.VtkErrorCatcher(send_to_logging=False) as log:
+    with ExitStack() as stack:
+        stack.enter_context(pyvista.vtk_verbosity("off"))
+        log = stack.enter_context(pyvista.VtkErrorCatcher(send_to_logging=False))
+        logging.root.addFilter(_is_not_pyvista)  # Its readers also log to the root logger.
+        stack.callback(logging.root.removeFilter, _is_not_pyvista)
         yield pyvista
     faults = [*log.error_events, *(e for e in log.warning_events if LOST_DATA.search(e.alert))]
     if faults:
         raise ValueError(faults[0].alert)
+
+
+def _is_not_pyvista(record: logging.LogRecord) -> bool:
+    return "pyvista" not in record.pathname
 
 
 def read(path: Path) -> list[Export]:
@@ -57,7 +66,7 @@ def read(path: Path) -> list[Export]:
 def read_tecplot(path: Path) -> Export:
     """Return a Tecplot file's values at the centres of its cells."""
     with pyvista_for(path) as pyvista:
-        mesh = pyvista.TecplotReader(path).read().combine().point_data_to_cell_data(True)
+        mesh = pyvista.TecplotReader(path).read().combine().point_data_to_cell_data()
         return to_export(path.name, "Tecplot", mesh, None)
 
 

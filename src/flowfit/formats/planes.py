@@ -57,4 +57,4 @@ def _one_layer(name: str, rows: Rows, axis: str) -> Rows | None:
         plane = tidy(name, _turned(rows, axis), [])
     except FlowfitError:  # The layers differ.
         return None
-    return plane if len(plane["x"]) * layers == len(tidy(name, rows, [])["x"]) else None
+    return plane if len(plane["x"]) * layers == len(tidy(name, dict(rows), [])["x"]) else None

@@ -1,6 +1,13 @@
 """Rows in one order whatever the file's, without round-off in the grid and without repeats."""
 
+import math
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from flowfit.fields.errors import FlowfitError
@@ -9,8 +16,18 @@ from flowfit.formats.export import Values
 Rows = dict[str, Values]
 AXES = ("t", "z", "y", "x")
 
-GRID_BITS = 15
-"""An axis with up to 32,768 values is a grid's. Four such axes fit into one integer to sort by."""
+MAX_LEVELS = 2**15
+"""An axis with more values than this is scattered, and has no round-off to remove."""
+
+INDEX_BITS = 27
+CODES = 2 ** (63 - INDEX_BITS)
+"""A row's place in space and time shares an integer with its index: sorting those is quickest."""
+
+BLOCK = 2**15
+"""Rows whose temporaries stay in the cache."""
+
+THREADED_ROWS = 200_000
+"""From here on, threads gain more than they cost. numpy lets them run at once."""
 
 ROUND_OFF = (1e-6, 1e-11)
 """Of the extent, in single and double precision. The first holds only if no real gap is near it."""
@@ -23,26 +40,42 @@ MAX_CONFLICTS = 0.1
 
 
 def tidy(name: str, rows: Rows, notes: list[str]) -> Rows:
-    """Return `rows` ordered by t, z, y, x, with each point once."""
-    rows = dict(rows)
-    axes = [axis for axis in AXES if axis in rows]
-    code = np.zeros(len(rows["x"]), np.int64)
-    for axis in axes:
-        rows[axis], rank, count = _ranks(rows[axis], 62 // len(axes))
-        code *= count
-        code += rank
-    if not np.all(code[1:] > code[:-1]):
-        order = np.argsort(code)
-        order, conflicts, repeats = _without_repeats(rows, axes, order, code[order])
-        _report(name, conflicts, repeats, len(order), notes)
-        for column in rows:
-            rows[column] = rows[column][order]
-    return rows
+    """Return `rows` with each point once, and a grid's ordered by t, z, y, x.
+
+    `rows` is taken over, so that each column is freed as soon as it is reordered.
+    """
+    size, axes = len(rows["x"]), [axis for axis in AXES if axis in rows]
+    grids = dict(zip(axes, _each(lambda axis: _snap(rows[axis]), axes, size), strict=True))
+    rows |= {axis: values for axis, (values, _, _) in grids.items()}
+    code = _code(grids)
+    del grids
+    if np.all(code[1:] > code[:-1]):
+        return rows
+    code <<= INDEX_BITS
+    code |= np.arange(size, dtype=np.int32)
+    code.sort()
+    order = code & (2**INDEX_BITS - 1)
+    code >>= INDEX_BITS
+    order, conflicts, repeats = _without_repeats(rows, axes, order, code)
+    _report(name, conflicts, repeats, len(order), notes)
+    del code
+    names = list(rows)
+    return dict(
+        zip(names, _each(lambda n: rows.pop(n).take(order, mode="clip"), names, size), strict=True)
+    )
+
+
+def _each(function: Callable[[str], Any], columns: list[str], size: int) -> list[Any]:
+    """Return `function` of each column, on all cores if the columns are long."""
+    if size < THREADED_ROWS:
+        return list(map(function, columns))
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return list(pool.map(function, columns))
 
 
 def levels(values: Values) -> tuple[Values, Values]:
     """Return an axis's distinct values, round-off aside, and the lowest value that each covers."""
-    distinct = np.unique(values)
+    distinct = np.sort(pd.unique(values))
     gaps, extent = np.diff(distinct), distinct[-1] - distinct[0]
     floor = 8 * np.spacing(np.abs(distinct[[0, -1]]).max())
     coarse, fine = (max(share * extent, floor) for share in ROUND_OFF)
@@ -51,24 +84,49 @@ def levels(values: Values) -> tuple[Values, Values]:
     return distinct[(starts + np.r_[starts[1:], len(distinct)] - 1) // 2], distinct[starts]
 
 
-def _ranks(values: Values, bits: int) -> tuple[Values, NDArray[np.int64], int]:
-    """Return the values, snapped if they are a grid's, their ranks, and the number of ranks."""
-    sample = values[:: max(1, len(values) >> (GRID_BITS + 3))]
-    if len(levels(sample)[0]) <= 2**GRID_BITS:
-        centres, lows = levels(values)
-        if len(centres) <= 2**GRID_BITS:
-            rank = np.searchsorted(lows[1:], values, side="right")
-            return centres[rank], rank, len(centres)
-    low = values.min()
-    return values, ((values - low) * ((2**bits - 1) / np.ptp(values))).astype(np.int64), 2**bits
+def _snap(values: Values) -> tuple[Values, Values | None, int]:
+    """Return a grid's axis without round-off, each value's rank and the number of ranks."""
+    sample = values[:: max(1, len(values) // (2 * MAX_LEVELS))]
+    if len(levels(sample)[0]) <= MAX_LEVELS:
+        which, distinct = pd.factorize(values, size_hint=MAX_LEVELS)
+        centres, lows = levels(distinct)
+        if len(centres) <= MAX_LEVELS:
+            rank = np.searchsorted(lows[1:], distinct, side="right").astype(np.int16).take(which)
+            return values if len(centres) == len(distinct) else centres[rank], rank, len(centres)
+    return values, None, CODES
+
+
+def _code(grids: dict[str, tuple[Values, Values | None, int]]) -> NDArray[np.int64]:
+    """Number the points in order. Axes with more values than there are codes for are binned."""
+    counts, left = {}, CODES
+    if math.prod(count for _, _, count in grids.values()) > CODES:
+        for done, axis in enumerate(sorted(grids, key=lambda axis: grids[axis][2])):
+            counts[axis] = min(grids[axis][2], int(left ** (1 / (len(grids) - done))))
+            left //= counts[axis]
+    bins = {}
+    for axis, (values, rank, count) in grids.items():
+        if rank is None or counts.get(axis, count) < count:
+            low, high = values.min(), values.max()
+            bins[axis] = low, (counts[axis] - 1) / (high - low)
+    code = np.zeros(len(grids["x"][0]), np.int64)
+    for start in range(0, len(code), BLOCK):
+        block = slice(start, start + BLOCK)
+        for axis, (values, rank, count) in grids.items():
+            code[block] *= counts.get(axis, count)
+            if rank is None or axis in bins:
+                low, scale = bins[axis]
+                code[block] += ((values[block] - low) * scale).astype(np.int64)
+            else:
+                code[block] += rank[block]
+    return code
 
 
 def _without_repeats(
     rows: Rows, axes: list[str], order: NDArray[np.intp], code: NDArray[np.int64]
 ) -> tuple[NDArray[np.intp], int, int]:
     """Order the rows that share a code exactly, and keep one of those at the same point."""
-    same = code[1:] == code[:-1]
-    tied = np.flatnonzero(np.r_[same, False] | np.r_[False, same])
+    before = np.flatnonzero(code[1:] == code[:-1])
+    tied = np.union1d(before, before + 1)
     if not len(tied):
         return order, 0, 0
     fields = [column for column in rows if column not in axes]
@@ -79,12 +137,15 @@ def _without_repeats(
     for axis in axes:
         first[1:] |= np.diff(rows[axis][order[tied]]) != 0
     starts = np.flatnonzero(first)
+    if first.all():
+        return order, 0, 0
     conflict = np.zeros(len(starts), bool)
     for column in fields:
         values, whole = rows[column][order[tied]], rows[column]
         spread = np.fmax.reduceat(values, starts) - np.fmin.reduceat(values, starts)
-        scale = np.fmax.reduce(whole) - np.fmin.reduce(whole)
-        conflict |= spread > AGREE * scale + ROUND_OFF[0] * _size(rows, column)
+        if spread.any():
+            scale = np.fmax.reduce(whole) - np.fmin.reduce(whole)
+            conflict |= spread > AGREE * scale + ROUND_OFF[0] * _size(rows, column)
     keep = np.ones(len(order), bool)
     keep[tied] = False
     keep[tied[starts[~conflict]]] = True

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -67,6 +68,25 @@ def _exports(files: Sequence[Path], settings: ReadSettings) -> Iterator[Export]:
 def _assemble(
     files: Sequence[Path], exports: Iterable[Export], settings: ReadSettings, record: _Record
 ) -> xr.Dataset:
+    name, program, rows, attrs, in_seconds = _gather(files, exports, settings, record)
+    notes = record.notes
+    rows = tidy(name, rows, notes)
+    samples = make_samples(**{column: rows[column] for column in UNITS if column in rows})
+    if "t" in rows and not in_seconds:
+        samples["t"].attrs["units"] = UNKNOWN_TIME
+    notes += [
+        f"Dropped {count:,} row{'s' * (count != 1)} {why}."
+        for why, count in record.dropped.items()
+        if count
+    ]
+    notes[:0] = _summary(name, program, samples)
+    return samples.assign_attrs(attrs, notes="\n".join(dict.fromkeys(notes)))
+
+
+def _gather(
+    files: Sequence[Path], exports: Iterable[Export], settings: ReadSettings, record: _Record
+) -> tuple[str, str, Rows, dict[str, Any], bool]:
+    """Return name, program, valid rows in SI, attributes, and whether `t` is in seconds."""
     notes, parts = record.notes, []
     for export in exports:
         roles = recognise(export, settings.columns)
@@ -77,20 +97,14 @@ def _assemble(
         reasons = "; ".join(f"{count:,} {why}" for why, count in record.dropped.items() if count)
         raise FlowfitError(f"{name} holds no valid vector ({reasons or 'it has no rows'}).")
     rows, in_seconds = join(files, parts, _field_interval(export, settings), notes)
-    del parts
     rows = _complete(name, flatten(name, rows, notes), notes)
-    rows = tidy(name, rows, notes)
-    samples = make_samples(**{column: rows[column] for column in UNITS if column in rows})
-    if "t" in rows and not in_seconds:
-        samples["t"].attrs["units"] = UNKNOWN_TIME
-    notes += [f"Dropped {count:,} rows {why}." for why, count in record.dropped.items() if count]
-    notes[:0] = _summary(name, export.program, samples)
-    samples.attrs["notes"] = "\n".join(dict.fromkeys(notes))
+    attrs = {
+        key: value * scales.length(roles["x"]) if key in LENGTHS else value
+        for key, value in export.attrs.items()
+    }
     if reason := not_laminar_planar(export, roles, plane="z" not in rows):
-        samples.attrs["not_laminar_planar"] = reason
-    for key, value in export.attrs.items():
-        samples.attrs[key] = value * scales.length(roles["x"]) if key in LENGTHS else value
-    return samples
+        attrs["not_laminar_planar"] = reason
+    return name, export.program, rows, attrs, in_seconds
 
 
 def _field_interval(export: Export, settings: ReadSettings) -> float | None:
@@ -113,10 +127,13 @@ def _in_si(scales: Scales, record: _Record) -> Rows:
     sizes |= {r: scales.velocity(roles[r]) for r in ("u", "v", "w", "uncertainty") if r in roles}
     if "t" in roles:
         sizes["t"] = scales.time(roles["t"])
-    elif "field" in roles:
+    if "field" in roles and not roles["field"].fault:
         sizes["field"] = 1.0
-    if "p" in roles and scales.settings.use_pressure and not np.isnan(roles["p"].values).all():
-        sizes["p"] = scales.pressure(roles["p"])
+    if "p" in roles and scales.settings.use_pressure:
+        if np.isnan(numbers(export, roles["p"])).all():
+            notes.append(f"Column {roles['p'].name} is empty, so no pressure was read.")
+        else:
+            sizes["p"] = scales.pressure(roles["p"])
     in_pixels = PIXEL.fullmatch(scales.unit("length", roles["y"]))
     if export.y_axis == "down" or (export.y_axis == "down in pixels" and in_pixels):
         sizes["y"], sizes["v"] = -sizes["y"], -sizes["v"]
@@ -125,11 +142,11 @@ def _in_si(scales: Scales, record: _Record) -> Rows:
     rows = {role: numbers(export, roles[role]) for role in sizes}
     valid = ~rejected
     for role, values in rows.items():
-        if role in ("u", "v", "w"):
-            valid &= np.abs(values) < PLACEHOLDER
-        elif role not in ("p", "uncertainty"):
-            valid &= np.isfinite(values)
-    flagged, kept = int(rejected.sum()), int(valid.sum())
+        limit = PLACEHOLDER if role in ("u", "v", "w") else np.inf
+        if role not in ("p", "uncertainty"):
+            valid &= values < limit
+            valid &= values > -limit
+    flagged, kept = int(np.count_nonzero(rejected)), int(np.count_nonzero(valid))
     record.dropped["that the file marks as rejected, masked or replaced"] += flagged
     record.dropped["without a number for position, time or velocity"] += len(valid) - kept - flagged
     for role, size in sizes.items():
@@ -158,17 +175,18 @@ def _complete(name: str, rows: Rows, notes: list[str]) -> Rows:
                 "velocity along one of them. Export all components, or name the third with "
                 "columns.w."
             )
-    if np.ptp(rows["t"]) == 0:
+    if "t" in rows and np.ptp(rows["t"]) == 0:
         del rows["t"]
     if "p" in rows and np.isinf(rows["p"]).any():
         rows["p"] = np.where(np.isinf(rows["p"]), np.nan, rows["p"])
-    if "p" in rows and (missing := int(np.isnan(rows["p"]).sum())):
+    if "p" in rows and (missing := np.count_nonzero(np.isnan(rows["p"]))):
         notes.append(f"{missing:,} rows have no pressure.")
     return rows
 
 
 def _summary(name: str, program: str, samples: xr.Dataset) -> list[str]:
-    times = len(np.unique(samples["t"].values)) if "t" in samples else 1
+    t = samples["t"].values if "t" in samples else np.zeros(1)
+    times = len(np.unique(t[np.r_[True, t[1:] != t[:-1]]]))
     ranges = (
         f"{column} {np.fmin.reduce(v.values):.4g} to {np.fmax.reduce(v.values):.4g} {v.units}"
         for column, v in samples.items()

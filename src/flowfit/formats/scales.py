@@ -50,8 +50,9 @@ class Scales:
         unit = self.unit("velocity", column)
         length, _, time = (part.strip() for part in unit.partition("/"))
         if (size := factor(unit, "m/s")) is not None:
-            size *= self._correction("pixel_size", "m") / self._correction("dt", "s")
-            return size
+            if self.settings.dt and not self.export.dt:
+                self.notes.append(f"dt was not applied to the velocity, which is in {unit}.")
+            return size * self._correction("pixel_size", "m") / self._correction("dt", "s")
         metres = self._metres(length, "velocity", column)
         seconds = self._seconds(time or "frame", "velocity", column)
         if not FRAME.fullmatch(time or "frame"):
@@ -107,12 +108,17 @@ class Scales:
         settings = self.settings
         if settings.pixel_size is None:
             return False
-        length = settings.units.length or self.roles["x"].unit
-        if length or self.export.kind == "piv":
-            return bool(PIXEL.fullmatch(length or "px"))
+        if length := settings.units.length or self.roles["x"].unit:
+            return bool(PIXEL.fullmatch(length))
         # Windows are centred on whole or half pixels, and are several pixels apart.
         x = np.unique(self.roles["x"].values[np.isfinite(self.roles["x"].values)])
         if np.all(2 * x == np.round(2 * x)) and np.all(np.diff(x) >= 1):
+            return True
+        if self.export.kind == "piv":
+            self.notes.append(
+                "The positions are not whole pixels. If the PIV program scaled them, set "
+                "units.length and units.velocity instead of pixel_size and dt."
+            )
             return True
         raise FlowfitError(
             f"pixel_size is set, but {self.export.name} states no units and its positions are "

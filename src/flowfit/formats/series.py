@@ -7,7 +7,7 @@ import numpy as np
 
 from flowfit.fields.errors import FlowfitError
 from flowfit.formats import comsol
-from flowfit.formats.export import Export
+from flowfit.formats.export import Export, Values
 from flowfit.formats.faults import listed
 from flowfit.formats.foreign import advice, refuse_foreign
 from flowfit.formats.listing import is_image
@@ -118,11 +118,15 @@ def join(
         for column, values in first.items()
     }
     counter = rows.pop("field", None)
+    if "t" in rows and _says_nothing(rows["t"], counter, several=len(parts) > 1):
+        del rows["t"]
     if "t" in rows:
         _check_apart(parts)
         _overrule_times(rows, interval, notes)
         return rows, True
     check_numbering(files)
+    if counter is None and len(parts) == 1:
+        return rows, True
     if counter is None:
         counter = np.repeat(np.arange(len(parts), dtype=float), [len(p["x"]) for _, p in parts])
     elif len(steps := np.diff(levels(counter)[0])):
@@ -130,6 +134,11 @@ def join(
     if interval is None and counter.any():
         notes.append("The fields' times are not stated; set field_interval to give them.")
     return rows | {"t": counter * (interval or 1.0)}, interval is not None
+
+
+def _says_nothing(t: Values, counter: Values | None, *, several: bool) -> bool:
+    """A program that knows no time writes 0 in each file, or the number of the step."""
+    return (several and not t.any()) or (counter is not None and np.array_equal(t, counter))
 
 
 def _check_apart(parts: Sequence[tuple[str, Rows]]) -> None:

@@ -28,7 +28,7 @@ DEFAULTS = ReadSettings()
 FIELD_NAMES = {"u": "u", "v": "v", "w": "w", "p": "p", "temperature": "T"}
 KINDS = {"u": "velocity", "v": "velocity", "w": "velocity", "p": "pressure"}
 BOOKKEEPING = re.compile(
-    r"(node|cell|point|patch|element)(number|id)s?|vtk.*|index|id|pointsmagnitude|celltype|"
+    r"(node|cell|point|patch|element)(number|id)s?|vtk.*|index|id|pointsmagnitude|celltype|blockname|"
 )
 """Columns that describe the mesh and not the solution."""
 
@@ -148,8 +148,8 @@ def _data(
     rows, in_seconds = join(entry.files, parts, settings.field_interval, notes)
     if not len(rows["x"]):
         raise FlowfitError(f"{entry.name} holds no row with a position. Export it again.")
-    if np.ptp(rows["t"]) == 0:
-        del rows["t"]
+    if "t" not in rows or np.ptp(rows["t"]) == 0:
+        rows.pop("t", None)
     elif not in_seconds:
         raise FlowfitError(
             f"{entry.name} holds several fields and does not state their times. Set field_interval."
@@ -183,7 +183,7 @@ def _fields(
     fields = {name: roles[role] for role, name in FIELD_NAMES.items() if role in roles}
     known = {column.name for column in (*roles.values(), *flags)}
     for column in export.columns:
-        is_text = not np.isfinite(column.values).any()
+        is_text = not column.fault and not np.isfinite(column.values).any()
         if not (column.name in known or is_text or BOOKKEEPING.fullmatch(key(column.name))):
             name = re.sub(r"[^\w.-]+", "_", column.name)
             fields[f"{name}_" if name in rows or name in (*fields, "z", "t") else name] = column

@@ -20,6 +20,9 @@ MISSING = ("nan", "NaN", "NAN", "-nan", "-NaN", "NA", "N/A", "n/a", "null", "Non
 NO_NUMBER = r"\D*|#.*|[-+]?1\.#.*"
 """Cells that say that there is no value: words, spreadsheets' #DIV/0! and C's 1.#QNAN."""
 
+REMARK = re.compile(r"\s*[#%]|[-=_|+\s]+$")
+"""A comment or an underline, which may stand between the names and the data."""
+
 _SPACED_LABEL = re.compile(r'"[^"]*"|[^\s"]+(?:\s+(?:\[[^\]]*\]|\([^)]*\)))?')
 
 
@@ -38,12 +41,16 @@ class Table:
 
     def header(self) -> list[str] | None:
         """Return a label for each column, with its unit, or None if no line names them all."""
-        *_, above, last = [None, None, *(self._labels(line) for line in self.preamble[-2:])]
+        lines = self.preamble
+        while lines and REMARK.match(lines[-1]) and self._labels(lines[-1]) is None:
+            lines.pop()
+        *_, above, last = [None, None, *map(self._labels, lines[-2:])]
         if above and last and all(map(_is_unit_cell, last)):
-            units = [cell.strip("[]() ") for cell in last]
-            return [f"{n} [{u}]" if u else n for n, u in zip(above, units, strict=True)]
-        if last is None and above and re.fullmatch(r"[-=_|+\s#%]+", self.preamble[-1]):
-            return above  # Underlined names.
+            units = (clean_unit(cell.strip("[]() ")) for cell in last)
+            return [
+                f"{name} [{unit}]" if unit and not split_unit(name)[1] else name
+                for name, unit in zip(above, units, strict=True)
+            ]
         return last
 
     def columns(self, labels: Sequence[str]) -> tuple[Column, ...]:
@@ -65,6 +72,8 @@ class Table:
         splits = [split(line, sep) for sep in (self.layout.separator, ",", ";", "\t")]
         splits += [re.split(r"\s{2,}", line.strip())]
         if self.layout.separator == SPACE:
+            if any(map(NUMBER.fullmatch, splits[0])):  # A title that happens to have as many words.
+                return None
             splits = [_SPACED_LABEL.findall(line.replace(",", " ")), *splits[1:], splits[0]]
         for labels in splits:
             if len(labels) >= width and not any(labels[width:]):
@@ -74,7 +83,7 @@ class Table:
         return None
 
     def _column(self, index: int, name: str, unit: str) -> Column:
-        cells = self.cells.iloc[:, index]
+        cells = self.cells[index]
         if cells.dtype.kind in "fiub":
             return Column(name, unit, cells.to_numpy(float))
         original = cells.astype(str).fillna("").str.strip()
@@ -101,14 +110,13 @@ class Table:
 def read_table(head: Head, *, as_text: bool = False) -> Table:
     """Return the table in the file that starts with `head`."""
     layout = find_layout(head)
-    line_bytes = (head.offsets[-1] - head.offsets[layout.start]) / (len(head.lines) - layout.start)
-    rows = round((head.path.stat().st_size - head.offsets[layout.start]) / line_bytes)
+    rows = _estimate_rows(head, layout)
     check_points(head.path.name, rows, rows * layout.width)
     _check_last_line(head, layout)
     cells = _parse(head, layout, as_text=as_text)
-    text = cells.select_dtypes(exclude=["number", "bool"])
+    text = [column for column, kind in cells.dtypes.items() if kind.kind not in "fiub"]
     if layout.decimal is None and any(
-        text[column].astype(str).str.fullmatch(r"-?\d*,\d+").any() for column in text
+        cells[column].astype(str).str.fullmatch(r"-?\d*,\d+").any() for column in text
     ):
         layout = replace(layout, decimal=",")
     last = cells.iloc[:, -1]
@@ -122,24 +130,35 @@ def read_table(head: Head, *, as_text: bool = False) -> Table:
             )
     while cells.shape[1] > 1 and _is_blank(head, layout, cells):
         cells = cells.iloc[:, :-1]
-    if cells.iloc[:, 0].hasnans:
+    if cells[0].hasnans:
         cells = cells.dropna(how="all")
     return Table(head, layout, cells)
+
+
+def _estimate_rows(head: Head, layout: Layout) -> int:
+    """Go by the longer of the head's lines, since a table often starts with zeros."""
+    line_bytes = np.percentile(np.diff(head.offsets[layout.start :]), 75)
+    return round((head.path.stat().st_size - head.offsets[layout.start]) / line_bytes)
 
 
 def _parse(head: Head, layout: Layout, *, as_text: bool) -> pd.DataFrame:
     spaced = layout.separator == SPACE
     with head.path.open("rb") as file, warnings.catch_warnings():
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-        file.seek(head.offsets[layout.start])
+        # pandas reads on all cores from a path, but miscounts lines with stray quotes or returns.
+        above = file.read(head.offsets[layout.start])
+        countable = all(line.count(b'"') % 2 == 0 for line in above.split(b"\n"))
+        countable &= above.count(b"\n") == layout.start
         try:
             return pd.read_csv(
-                file,
+                head.path if countable else file,
+                skiprows=layout.start if countable else 0,
+                compression=None,
                 sep=r"\s+" if spaced else layout.separator,
                 decimal=layout.decimal or ".",
                 header=None,
                 dtype=str if as_text else None,
-                skipinitialspace=True,
+                skipinitialspace=any('"' in line for line in head.lines[layout.start :]),
                 keep_default_na=False,
                 na_values=[*MISSING] if spaced else [*MISSING, ""],
                 encoding_errors="replace",
@@ -147,8 +166,9 @@ def _parse(head: Head, layout: Layout, *, as_text: bool) -> pd.DataFrame:
         except pd.errors.ParserError as error:
             if not (found := re.search(r"(\d+) fields in line (\d+), saw (\d+)", str(error))):
                 raise
+            line = int(found[2]) + (0 if countable else layout.start)
             raise FlowfitError(
-                f"{head.path.name}: line {int(found[2]) + layout.start:,} has {found[3]} values, "
+                f"{head.path.name}: line {line:,} has {found[3]} values, "
                 f"and the rows above it have {found[1]}. Look there for a stray separator."
             ) from error
 

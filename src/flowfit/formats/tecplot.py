@@ -92,9 +92,7 @@ def _fields(
         for time, block in zip(times, blocks, strict=True):
             fields.setdefault(time, []).append(block)
         return list(fields.items())
-    # Tecplot writes SOLUTIONTIME=0 for zones that have no time.
-    time = times[0] or math.nan
-    return [(math.nan, [block]) for block in blocks] if repeated else [(time, blocks)]
+    return [(times[0], [block]) for block in blocks] if repeated else [(times[0], blocks)]
 
 
 def _values(path: Path, record: str, text: str, count: int, earlier: list[Values]) -> Values:
@@ -147,6 +145,7 @@ def _cell_centred(path: Path, zones: list[str]) -> list[Export]:
             "time, or write the values at the nodes."
         )
     export = meshes.read_tecplot(path)
-    if time := float(times.pop() or 0):
-        export = replace(export, columns=(*export.columns, constant("t", "", time, export.rows)))
+    if time := times.pop():
+        column = constant("t", "", float(time), export.rows)
+        export = replace(export, columns=(*export.columns, column))
     return [export]

@@ -25,7 +25,8 @@ def scan(path: Path, choice: FrameChoice) -> Stack:
         check_frames(path.name, len(tiff.pages))
         _check_chain(path, tiff)
         _check_one_axis(path, tiff)
-        shapes, offsets = [], []
+        shapes = []
+        offsets: list[int] = []
         for page in (frame.aspage() for frame in tiff.pages):
             if page.is_reduced and offsets:  # A thumbnail.
                 continue
