@@ -68,3 +68,31 @@ prediction:
   type: flowfit.datasets.netcdf.NetCDFDataset
   filepath: data/07_model_output/${globals:study}/prediction.nc
   metadata: {kedro-viz: {layer: model_output}}
+
+study_cases:
+  <<: *in_memory
+  metadata: {kedro-viz: {layer: primary}}
+
+fullest_cell:
+  <<: *in_memory
+  metadata: {kedro-viz: {layer: models}}
+
+cell_errors:
+  <<: *in_memory
+  metadata: {kedro-viz: {layer: model_output}}
+
+fluidgan_study_results:
+  type: flowfit.datasets.text.JSONDataset
+  filepath: data/08_reporting/${globals:study}/fluidgan_studies.json
+  metadata: {kedro-viz: {layer: reporting}}
+
+fluidgan_study_figures:
+  type: flowfit.datasets.figures.FiguresDataset
+  filepath: data/08_reporting/${globals:study}/fluidgan_study_figures
+  preview: amount_of_data
+  metadata: {kedro-viz: {layer: reporting}}
+
+fluidgan_study_page:
+  type: flowfit.datasets.text.PageDataset
+  filepath: data/08_reporting/${globals:study}/fluidgan_studies.html
+  metadata: {kedro-viz: {layer: reporting}}

@@ -16,9 +16,9 @@ fluidgan:
   # Your own cases: any of mirror_x, mirror_y and diagonal that turn every case into another true one.
   symmetries: []
   # Training steps. Below 100 cases they are shared with the five folds of the cross-validation.
-  steps: 3000
+  steps: 2400
   # Samples in a step on a 16 × 16 grid. A finer grid takes fewer, for the same work.
-  batch: 384
+  batch: 256
   # soap, or the paper's adam.
   optimiser: soap
   # The generator's.
@@ -48,12 +48,20 @@ fluidgan:
     # Channels in each layer of the PatchGAN.
     widths: [32, 32]
     # The discriminator's.
-    learning_rate: 0.003
+    learning_rate: 0.01
     # Of the adversarial loss, where L1 has 1. With 0 the discriminator only learns to judge.
     weight: 0.001
     # Steps of the generator to one of the discriminator.
-    every: 4
+    every: 2
     # Share of the batch that the discriminator sees.
     share: 0.125
-    # Also show it true fields under a wrong time or wrong conditions.
+    # Also show it true fields with a fault: a wrong time, noise, or a share of another case.
     mismatches: true
+
+fluidgan_studies:
+  # Numbers of training cases to compare, in the paper's proportions.
+  amounts: [15, 30, 90, 240, 1500]
+  # Weights of the adversarial loss to compare with the usual one.
+  weights: [0.0, 0.1]
+  # Training steps of each cell.
+  steps: 1200

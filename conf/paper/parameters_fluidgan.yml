@@ -22,3 +22,9 @@ fluidgan:
     every: 1
     share: 1.0
     mismatches: false
+
+fluidgan_studies:
+  # 80% of 50k, 100k, 300k, 800k and 5M frames.
+  amounts: [67, 133, 400, 1067, 6667]
+  weights: [0.0]
+  steps: 4000000

@@ -13,9 +13,10 @@ from typing import Any
 import torch
 from jaxtyping import Float
 from torch import Tensor
-from torch.nn.functional import softplus
+from torch.nn.functional import adaptive_avg_pool2d, binary_cross_entropy_with_logits, softplus
 
 from flowfit.fields.cases import Layout
+from flowfit.fluidgan.mismatches import spoil
 from flowfit.fluidgan.networks import Discriminator, Generator
 from flowfit.fluidgan.optimisers import make_optimiser, rate_factor, uses_bfloat16
 from flowfit.fluidgan.pool import Batch
@@ -26,11 +27,8 @@ REFERENCE_NODES = 16 * 16
 
 SMALLEST_BATCH = 4
 
-SHIFTS = (0.08, 0.5)
-"""The least and the most by which a mismatched sample's clock is wrong."""
-
-STILL = 0.75
-"""The clock beyond which most flows barely change, so that a wrong time makes no fake."""
+MISMATCHED_SHARE = 0.75
+"""Of the discriminator's loss on fakes that is for spoiled samples; the rest is the generator's."""
 
 LOSSES = ("l1", "adversarial", "discriminator")
 
@@ -82,28 +80,20 @@ class Game:
         self._descend(0, loss, settings.learning_rate * rate)
 
     def _judging_loss(self, real: Batch, fake: Float[Tensor, "n c h w"]) -> Float[Tensor, ""]:
-        samples = [real, real._replace(fields=fake)]
-        if self.settings.discriminator.mismatches and len(fake) > 1:
-            samples.append(self._mismatch(real))
+        samples, count = [real, real._replace(fields=fake)], len(fake)
+        if mismatches := self.settings.discriminator.mismatches and count > 1:
+            spoiled, extent = spoil(real, self.defined, self.steady)
+            samples.append(spoiled)
         with self._precision():
             odds = self.discriminator(*map(torch.cat, zip(*samples, strict=True)))
-        loss = softplus(-odds[: len(fake)]).mean() + softplus(odds[len(fake) :]).mean()
+        fakes = softplus(odds[count : 2 * count]).mean()
+        if mismatches:
+            true = 1 - adaptive_avg_pool2d(extent, (odds.shape[2], odds.shape[3]))
+            missed = binary_cross_entropy_with_logits(odds[2 * count :], true)
+            fakes = fakes.lerp(missed, MISMATCHED_SHARE)
+        loss = softplus(-odds[:count]).mean() + fakes
         self.losses[2] = loss.detach()
         return loss
-
-    def _mismatch(self, real: Batch) -> Batch:
-        """Return true fields under a wrong time, or mixed with those of another case.
-
-        A good generator's fields are too like the truth for a judge to learn from them alone.
-        """
-        chance = torch.rand(4, len(real.clock), device=self.device)
-        shift = SHIFTS[0] + (SHIFTS[1] - SHIFTS[0]) * chance[0]
-        later = torch.where(chance[1] < 0.7, shift, -shift) + real.clock
-        shifted = (later > 0) & (later < 1) & (later.minimum(real.clock) < STILL)
-        shifted &= (chance[2] < 0.8) & (not self.steady)
-        mixed = torch.where(shifted, 0, 0.2 + 0.8 * chance[3]).view(-1, 1, 1, 1)
-        fields = real.fields.lerp(real.fields.roll(1, 0), mixed)
-        return Batch(real.inputs, torch.where(shifted, later, real.clock), fields)
 
     def _descend(self, player: int, loss: Float[Tensor, ""], rate: float) -> None:
         optimiser = self.optimisers[player]

@@ -49,9 +49,9 @@ class DiscriminatorSettings:
     """The PatchGAN, and its part in training."""
 
     widths: tuple[int, ...] = (32, 32)
-    learning_rate: float = 3e-3
+    learning_rate: float = 1e-2
     weight: float = 1e-3
-    every: int = 4
+    every: int = 2
     share: float = 0.125
     mismatches: bool = True
 
@@ -81,8 +81,8 @@ class FluidGanSettings:
     grid: tuple[int, ...] = ()
     imposed: dict[str, str] = field(default_factory=dict)
     symmetries: tuple[Symmetry, ...] = ()
-    steps: int = 3000
-    batch: int = 384
+    steps: int = 2400
+    batch: int = 256
     optimiser: Literal["soap", "adam"] = "soap"
     learning_rate: float = 8e-3
     anneal: bool = True

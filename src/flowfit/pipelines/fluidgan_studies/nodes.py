@@ -1,0 +1,96 @@
+"""Thin nodes over the FluidGAN studies."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING, Any
+
+from flowfit.fields.errors import FlowfitError
+from flowfit.pipelines.fluidgan.nodes import simulate_built_in
+from flowfit.pipelines.run import current_run
+
+if TYPE_CHECKING:
+    from flowfit.datasets.source import Source
+    from flowfit.fluidgan.settings import FluidGanSettings
+    from flowfit.fluidgan.splits import Split
+    from flowfit.pipelines.setup import Setup
+    from flowfit.studies.fluidgan_cells import Outcome
+    from flowfit.studies.fluidgan_settings import FluidGanStudySettings
+
+Results = dict[str, Any]
+
+
+def simulate_study_cases(
+    source: Source | None, setup: Setup, settings: FluidGanSettings, study: FluidGanStudySettings
+) -> Split:
+    """Return as many videos of the cavity as the largest cell needs."""
+    if source is not None or settings.steady:
+        raise FlowfitError(
+            "fluidgan_studies runs on the built-in videos. Leave out source and fluidgan.steady."
+        )
+    settings = replace(settings, cases=max(study.amounts), steps=study.steps)
+    return simulate_built_in(setup, settings, len(study.amounts) + len(study.weights))
+
+
+def vary_data_and_adversary(
+    split: Split, setup: Setup, settings: FluidGanSettings, study: FluidGanStudySettings
+) -> tuple[Outcome, Results]:
+    """Train each cell, as a nested MLflow run. Return the fullest one, and the errors of all."""
+    from flowfit.fluidgan.evaluation import summarise
+    from flowfit.studies.fluidgan_cells import plan_cells, run_cells
+
+    run, cells, rows = current_run(), plan_cells(study, settings), []
+    settings = replace(settings, steps=study.steps)
+    for outcome in run_cells(cells, split, settings, setup.seed, run.runtime):
+        cell, summary = outcome.cell, summarise(outcome.errors)
+        name = f"{cell.cases} cases, adversarial weight {cell.weight:g}"
+        run.log_cell(name, asdict(cell), summary, outcome.curves)
+        rows.append(asdict(cell) | summary)
+        if cell == cells[0]:
+            fullest = outcome
+    rows.sort(key=lambda row: (row["cases"], row["weight"]))
+    return fullest, {
+        "amounts": [row for row in rows if row["weight"] == cells[0].weight],
+        "weights": [row for row in rows if row["cases"] == cells[0].cases],
+    }
+
+
+def examine_surrogate(fullest: Outcome, split: Split, cells: Results) -> tuple[Results, Results]:
+    """Return all the studies' numbers and figures: the judge, the couplings and the extremes."""
+    from flowfit.fluidgan.evaluation import Trial
+    from flowfit.fluidgan.examples import compare_case, ranked_cases
+    from flowfit.reports import fluidgan_studies as plots
+    from flowfit.reports.fluidgan_errors import error_histograms
+    from flowfit.reports.fluidgan_fields import case_figure
+    from flowfit.studies import fluidgan_couplings as couplings
+    from flowfit.studies.fluidgan_judge import judge_aucs, judge_maps
+
+    surrogate, errors, test = fullest.surrogate, fullest.errors, split.test
+    assert test is not None
+    flows, ranked = couplings.same_walls_other_flows(surrogate, test), ranked_cases(errors)
+    extremes = {"best": ranked[0], "worst": ranked[-1]}
+    results = cells | {
+        "judge": judge_aucs(surrogate, test),
+        "couplings": couplings.coupling_errors(flows),
+        "lead": {kind: couplings.lead_in_time(surrogate, test, k) for kind, k in extremes.items()},
+    }
+    figures = {
+        "amount_of_data": plots.amount_figure(cells["amounts"], surrogate.layout),
+        "error_histograms": error_histograms(errors, surrogate.layout),
+        "judge_maps": plots.judge_figure(judge_maps(surrogate, test)),
+        "pressure": plots.coupling_figure(flows, "p"),
+        "temperature": plots.coupling_figure(flows, "T"),
+    }
+    for kind, number in extremes.items():
+        case = compare_case([Trial(surrogate, test)], errors, number)
+        figures[f"{kind}_case"] = case_figure(case, case.sizes["t"] // 2)
+    return results, figures
+
+
+def report_fluidgan_studies(results: Results, pictures: dict[str, bytes]) -> str:
+    """Return the page."""
+    from flowfit.reports.fluidgan_studies import studies_answer, studies_page
+
+    run = current_run()
+    run.answer(studies_answer(results))
+    return studies_page(results, pictures, run.provenance())

@@ -1,0 +1,117 @@
+"""The figures and the page of the FluidGAN paper's studies."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import xarray as xr
+from matplotlib.figure import Figure
+
+from flowfit.fields.cases import Layout
+from flowfit.reports.fluidgan_errors import with_unit
+from flowfit.reports.fluidgan_page import percent
+from flowfit.reports.page import Picture, Provenance, Section, Table, render_page
+from flowfit.reports.style import colour_limits, draw_field, panels
+
+SHOWN_FLOWS = 4
+
+
+def amount_figure(cells: list[dict[str, Any]], layout: Layout) -> Figure:
+    """Return each field's MAE against the number of training cases."""
+    figure, axes = panels(1, len(layout.fields))
+    for panel, name, unit in zip(axes[0], layout.fields, layout.units, strict=True):
+        panel.loglog([c["cases"] for c in cells], [c["mae"][name] for c in cells], marker="o")
+        panel.set(xlabel="training cases", ylabel=with_unit(f"MAE of {name}", unit))
+    return figure
+
+
+def judge_figure(maps: xr.DataArray) -> Figure:
+    """Return the discriminator's maps, from 0 (unlike the physics) to 1."""
+    figure, axes = panels(2, (len(maps) + 1) // 2, 1.0)
+    for panel, one in zip(axes.flat, maps, strict=False):
+        draw_field(panel, one, f"{one['shown'].item()}: {float(one.mean()):.2f}", limits=(0, 1))
+    return figure
+
+
+def coupling_figure(flows: xr.Dataset, name: str) -> Figure:
+    """Return a field under the velocity's arrows for a few flows, true above and predicted below."""
+    flows = flows.isel(sample=slice(SHOWN_FLOWS))
+    figure, axes = panels(2, flows.sizes["sample"], 1.0)
+    limits = colour_limits(flows[name].values[..., 1:-1, 1:-1], signed=name == "p")
+    for row, kind in zip(axes, flows["kind"].values, strict=True):
+        for sample, panel in enumerate(row):
+            flow = flows.sel(kind=kind).isel(sample=sample)
+            draw_field(panel, flow[name], f"{name}, {kind}", name == "p", limits)
+            panel.quiver(flow["x"], flow["y"], flow["u"], flow["v"], scale=16, pivot="middle")
+    return figure
+
+
+def studies_answer(results: Mapping[str, Any]) -> str:
+    """Return the result in one sentence."""
+    best = results["amounts"][-1]
+    return (
+        f"With {best['cases']:,} training cases the accuracy, 1 − MAE/range, is at least "
+        f"{min(best['accuracy'].values()):.2%}, and the discriminator tells a time that is 4 s "
+        f"late with an AUC of {results['judge']['time shifted by 4 s']:.2f}."
+    )
+
+
+def studies_page(
+    results: Mapping[str, Any], pictures: Mapping[str, bytes], provenance: Provenance
+) -> str:
+    """Return the page."""
+    best = results["amounts"][-1]
+    fields = list(best["mae"])
+
+    def errors(rows: str, key: str, heading: str) -> Table:
+        cells = [[c[key], *map(percent, c["relative_l2"].values())] for c in results[rows]]
+        return Table([heading, *fields], cells, "Relative L2 on the test cases.")
+
+    def coupling(name: str, picture: str, caption: str) -> list[Any]:
+        error = percent(results["couplings"][name])
+        text = f"What the wall speeds change in {name} is predicted to {error} relative L2."
+        return [text, Picture(pictures[picture], caption)]
+
+    accuracy = Table(
+        ["", *fields],
+        [
+            ["MAE", *best["mae"].values()],
+            ["1 − MAE/range", *(f"{value:.2%}" for value in best["accuracy"].values())],
+        ],
+        "The paper's measure flatters: a constant scores about 90% on u.",
+    )
+    judged = Table(
+        ["Against true frames of t ≤ 5 s", "AUC"],
+        [[name, f"{auc:.2f}"] for name, auc in results["judge"].items()],
+        "0.5 is chance. The rows after the generator's are kinds that training never shows.",
+    )
+    leads = Table(
+        ["Case", *fields],
+        [[kind, *lead.values()] for kind, lead in results["lead"].items()],
+        "Seconds by which the prediction runs ahead of the truth; a lag is negative.",
+    )
+    extremes = [Picture(pictures[f"{kind}_case"], f"The {kind} case.") for kind in results["lead"]]
+    sections = {
+        "The amount of data": [
+            Picture(pictures["amount_of_data"]),
+            errors("amounts", "cases", "Cases"),
+        ],
+        "MAE and accuracy": [Picture(pictures["error_histograms"]), accuracy],
+        "The adversarial loss": [errors("weights", "weight", "Its weight beside L1")],
+        "The discriminator as a judge": [
+            Picture(pictures["judge_maps"], "Its map of one frame, and the map's mean."),
+            judged,
+        ],
+        "Pressure from velocity": coupling(
+            "p", "pressure", "The pressure's input channel is all zero."
+        ),
+        "Temperature follows velocity": coupling(
+            "T", "temperature", "The same wall temperatures under other wall speeds."
+        ),
+        "The best and the worst case": [leads, *extremes],
+    }
+    return render_page(
+        "FluidGAN studies",
+        studies_answer(results),
+        [Section(title, blocks) for title, blocks in sections.items()],
+        provenance,
+    )
