@@ -1,0 +1,122 @@
+"""Test fields φ for the momentum equation, and how an error in the flow shows through them.
+
+If φ vanishes at the edge of the fluid, an error e in the velocity and e_p in the pressure change
+the weighted defect ∫ φ·(S ∂u/∂t + u·∇u + E ∇p - ν ∇²u), to first order, by
+
+    ∫ e·(-S ∂φ/∂t - u·∇φ + (∇u) φ - ν ∇²φ + ∇q) - E ∫ e_p ∇·φ
+
+where q is any field that vanishes at the edge, since e has no divergence. The factors of e and e_p
+are the influence of (φ, q). With no measured pressure φ is a curl, so that e_p drops out.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from jaxtyping import Bool, Float, Int
+from torch import Tensor, nn
+
+from flowfit.pinn.domain import in_fluid
+from flowfit.pinn.lattice import Axis, Lattice
+from flowfit.pinn.network import curl_symbol
+from flowfit.pinn.problem import Problem
+
+CELLS = {2: 1500, 3: 600}
+"""Fluid cells for each number of dimensions: about 5,000 test fields, solved for in a second."""
+POINTS_PER_CELL = 4
+FEWEST_CELLS = 3
+"""Along an axis of space: fewer hold no curl that vanishes at both ends."""
+MOST_CELLS = 120
+
+
+class Design(NamedTuple):
+    """Each local test field's values at the nodes of some cells."""
+
+    value: Float[Tensor, "cells nodes d local"]
+    laplacian: Float[Tensor, "cells nodes d local"]
+    influence: Float[Tensor, "cells nodes fields local"]
+
+
+@dataclass(frozen=True)
+class Splines:
+    """Splines that lie wholly in the fluid, as the components of φ (or of its potential) and q.
+
+    `index` numbers the fields that touch each cell; `count` stands for a spline that is left out.
+    """
+
+    problem: Problem
+    lattice: Lattice
+    fluid: Bool[Tensor, " all_cells"]
+    index: Int[Tensor, "all_cells local"]
+    count: int
+
+    def design(self, cells: Tensor, velocity: Tensor, gradient: Tensor, viscosity: float) -> Design:
+        """Evaluate the fields of `cells` about this flow; `gradient[..., i, j]` is ∂u_j/∂x_i."""
+        d, equation = self.problem.dimensions, self.problem.equation
+        space = range(1, d + 1)
+        spline = cache(lambda *along: self.lattice.derivative(cells, *along))
+
+        def phi(*along: int) -> Tensor:
+            if self.problem.has_pressure:
+                return torch.einsum("cnl,mj->cnjml", spline(*along), torch.eye(d)).flatten(3)
+            slopes = torch.stack([spline(*sorted((*along, k))) for k in space])
+            return torch.einsum("kcnl,kmj->cnjml", slopes, curl_symbol(d)).flatten(3)
+
+        value, slopes = phi(), torch.stack([phi(k) for k in space])
+        laplacian = torch.stack([phi(k, k) for k in space]).sum(0)
+        convection = (velocity.permute(2, 0, 1)[..., None, None] * slopes).sum(0)
+        on_velocity = gradient @ value - convection - viscosity * laplacian
+        if equation.strouhal:
+            on_velocity -= equation.strouhal * phi(0)
+        on_pressure = -equation.euler * torch.einsum("kcnkl->cnl", slopes)
+        of_phi = torch.cat([on_velocity, on_pressure[:, :, None]], 2)
+        of_q = torch.stack([*(spline(k) for k in space), torch.zeros_like(spline())], 2)
+        no_q = (0, of_q.shape[-1])
+        return Design(
+            nn.functional.pad(value, no_q),
+            nn.functional.pad(laplacian, no_q),
+            torch.cat([of_phi, of_q], 3),
+        )
+
+
+def lay_splines(problem: Problem, fineness: float) -> Splines:
+    """Cover the fluid with splines, in `fineness` times the usual number of cells."""
+    d, curl = problem.dimensions, not problem.has_pressure
+    wanted = fineness * min(CELLS[d], len(problem.points) / POINTS_PER_CELL)
+    lattice, fluid = _cover(problem, wanted)
+    if (share := float(fluid.float().mean())) < 0.8:
+        lattice, fluid = _cover(problem, wanted / max(share, 0.15))
+
+    # φ and its slope vanish on the faces in space, and φ at the first and last times.
+    of_phi = lattice.inner(int(problem.equation.strouhal > 0), 2 + curl)
+    families = curl_symbol(d).shape[1] if curl else d
+    kept = torch.stack([of_phi] * families + [lattice.inner(0, 1)])
+    kept[:, lattice.index[~fluid].flatten()] = False
+    count = int(kept.sum())
+    numbers = torch.full(kept.shape, count)
+    numbers[kept] = torch.arange(count)
+    index = numbers[:, lattice.index].transpose(0, 1).flatten(1)
+    return Splines(problem, lattice, fluid, index, count)
+
+
+def _cover(problem: Problem, cells: float) -> tuple[Lattice, Tensor]:
+    """Return a lattice of near-cubic cells, no finer than the data, and mark those in the fluid."""
+    half = problem.half_sides
+    varies = half > 0
+    most = np.array([len(np.unique(column.round(5))) // 2 for column in problem.points.T])
+    fewest = np.array([1 + varies[0], *[FEWEST_CELLS] * problem.dimensions])
+    most = np.maximum(np.minimum(most, MOST_CELLS), fewest)
+    sides = np.geomspace(half.max(), half.max() / 1e4, 400)[:, None]
+    options = np.clip(np.round(half / sides), fewest, most).astype(int)
+    counts = options[np.argmin(abs(options.prod(1) - cells))].tolist()
+
+    degree = 3 if problem.has_pressure else 4
+    ends = abs(problem.points).max(0).tolist()
+    time = Axis(-1.0, 1.0, counts[0], 2, 3) if varies[0] else Axis(0.0, 0.0, 1, 0, 1)
+    space = [Axis(-e, e, n, degree, degree) for e, n in zip(ends[1:], counts[1:], strict=True)]
+    lattice = Lattice((time, *space))
+    places, place_of = np.unique(lattice.nodes[..., 1:].flatten(0, 1), axis=0, return_inverse=True)
+    fluid = torch.tensor(in_fluid(problem.points[:, 1:], places)[place_of])
+    return lattice, fluid.view(len(lattice.nodes), -1).all(1)

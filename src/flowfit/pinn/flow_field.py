@@ -1,0 +1,81 @@
+"""The fitted flow as labelled fields in SI."""
+
+import numpy as np
+import torch
+import xarray as xr
+
+from flowfit.fields.samples import UNITS
+from flowfit.pinn.domain import in_fluid
+from flowfit.pinn.ensemble import Ensemble
+from flowfit.pinn.network import POINTS_PER_PASS, FlowNetwork
+from flowfit.pinn.problem import Array, axes_of, columns
+
+NODES = {2: 10_000, 3: 32_000}
+"""Of the grid that stands in for scattered points."""
+MOST_VALUES = 2_000_000
+"""Of one field over all times; past it the times are thinned."""
+
+
+def fields_at(ensemble: Ensemble, coordinates: Array) -> dict[str, Array]:
+    """Return the networks' mean velocity, pressure over density and vorticity at rows of (t, x, …).
+
+    The pressure's level is arbitrary at each time.
+    """
+    scales, d = ensemble.problem.scales, ensemble.problem.dimensions
+    points = torch.tensor(scales.points(coordinates))
+    networks = [ensemble.training(m).restore(m.snapshot).network for m in ensemble.members]
+    mean = np.mean([_evaluate(network, points) for network in networks], 0)
+    spins = ["vorticity"] if d == 2 else ["vorticity_x", "vorticity_y", "vorticity_z"]
+    sizes = [scales.speed] * d + [scales.pressure] + [scales.speed / scales.length] * len(spins)
+    return dict(zip([*"uvw"[:d], "p", *spins], (mean * sizes).T, strict=True))
+
+
+@torch.no_grad()
+def _evaluate(network: FlowNetwork, points: torch.Tensor) -> Array:
+    pairs = [(0, 1)] if network.dimensions == 2 else [(1, 2), (2, 0), (0, 1)]
+    passes = []
+    for part in points.split(POINTS_PER_PASS):
+        gradient = network.state(part).gradient
+        spins = [gradient[i, :, j] - gradient[j, :, i] for i, j in pairs]
+        passes.append(torch.column_stack([network(part), *spins]))
+    return torch.cat(passes).double().numpy()
+
+
+def fitted_flow(ensemble: Ensemble, samples: xr.Dataset, density: float | None) -> xr.Dataset:
+    """Return the flow on the samples' grid, or on a regular one over scattered samples.
+
+    Outside the fluid it is NaN. The pressure has zero mean at each time, and is in Pa where there
+    is a `density`.
+    """
+    axes = axes_of(samples)[0]
+    places = np.unique(columns(samples, axes), axis=0)
+    lines = _grid_lines(places)
+    nodes = np.stack(np.meshgrid(*lines[::-1], indexing="ij")[::-1], -1)
+    inside = in_fluid(places, nodes.reshape(-1, len(axes))).reshape(nodes.shape[:-1])
+    times = np.unique(columns(samples, ["t"]))
+    times = times[:: len(times) * inside.size // MOST_VALUES + 1]
+
+    fluid = nodes[inside]
+    coordinates = np.column_stack([times.repeat(len(fluid)), np.tile(fluid, (len(times), 1))])
+    coords = {name: (name, line, {"units": "m"}) for name, line in zip(axes, lines, strict=True)}
+    flow = xr.Dataset(coords={"t": ("t", times, {"units": "s"}), **coords})
+    for name, values in fields_at(ensemble, coordinates).items():
+        values, unit = values.reshape(len(times), -1), UNITS.get(name, "1/s")
+        if name == "p":
+            values = (values - values.mean(1, keepdims=True)) * (density or 1.0)
+            unit = "Pa" if density else unit
+        field = np.full((len(times), *inside.shape), np.nan, np.float32)
+        field[:, inside] = values
+        flow[name] = (("t", *axes[::-1]), field, {"units": unit})
+    return flow
+
+
+def _grid_lines(places: Array) -> list[Array]:
+    low, sides = places.min(0), np.ptp(places, axis=0)
+    fractions = ((places - low) / sides).round(6)
+    lines = [places[np.unique(f, return_index=True)[1], i] for i, f in enumerate(fractions.T)]
+    if np.prod([float(len(line)) for line in lines]) <= min(4 * len(places), MOST_VALUES):
+        return lines
+    spacing = (sides.prod() / NODES[len(sides)]) ** (1 / len(sides))
+    counts = np.maximum(sides / spacing, 16).astype(int)
+    return [np.linspace(a, a + side, n) for a, side, n in zip(low, sides, counts, strict=True)]

@@ -1,0 +1,114 @@
+"""The loss: misfit to the data, plus the defect of the momentum equation."""
+
+import torch
+from jaxtyping import Float, Int
+from torch import Tensor, nn
+
+from flowfit.pinn.consistency import Terms, evaluate
+from flowfit.pinn.network import FlowNetwork
+from flowfit.pinn.problem import Problem
+from flowfit.pinn.settings import PinnSettings
+
+MEMORY = 0.03
+"""The share of each batch in the running means."""
+TYPICAL = 25.0
+"""A squared error up to this many times the running one counts in full."""
+BALANCE = 0.3
+"""The defect's share of the loss beside the misfit's: noisier data lean more on the equation."""
+DEFECT_WEIGHT = (0.03, 10.0)
+"""Limits on the weight of a defect as large as the equation's terms, beside the data's variance."""
+STEADY_STEP = 0.1
+"""The Δt that weighs the paper's loss where the flow has no time."""
+TINY = 1e-12
+
+
+def robust_weight(squares: Tensor, typical: Tensor | float) -> Tensor:
+    """Return the weights under which least squares act like Huber's loss."""
+    return (1 + (squares / (TYPICAL * typical + TINY)) ** 2) ** -0.25
+
+
+class Objective(nn.Module):
+    """A network with its data and its running estimates, all on one device.
+
+    The paper's loss is  misfit + Δt²·defect,  each over the variance of the data, and ν is learned.
+    The balanced loss limits the pull of outliers, weighs the defect by how well the data can be
+    fitted, and solves for ν: the defect is linear in it.
+    """
+
+    points: Tensor
+    values: Tensor
+    weights: Tensor
+    gauge: Tensor
+    collocation: Tensor
+    spread: Tensor
+    running: Tensor
+    ramp: Tensor
+    held: Tensor
+
+    def __init__(self, problem: Problem, settings: PinnSettings, seed: int) -> None:
+        super().__init__()
+        for name in ("points", "values", "weights", "gauge", "collocation", "spread"):
+            self.register_buffer(name, torch.tensor(getattr(problem, name)), persistent=False)
+        self.equation, self.balanced = problem.equation, settings.loss == "balanced"
+        self.network = FlowNetwork(self.values[:, :-1].mean(0), settings, seed)
+        self.offsets = nn.Parameter(torch.zeros(int(problem.gauge.max()) + 1))
+        self.learned_viscosity = nn.Parameter(torch.zeros(()))
+        # Misfit, defect, size of the terms, and the two sums whose ratio is ν.
+        self.register_buffer("running", torch.tensor([1.0, 1.0, 1.0, 0.0, 1.0]))
+        self.register_buffer("ramp", torch.ones(()))
+        self.register_buffer("held", torch.tensor(torch.nan))
+
+    @property
+    def own_viscosity(self) -> Float[Tensor, ""]:
+        """The ν that suits the network best, point by point."""
+        solved = self.running[3] / (self.running[4] + TINY)
+        return solved if self.balanced else self.learned_viscosity
+
+    @property
+    def viscosity(self) -> Float[Tensor, ""]:
+        """The ν in the loss: the value that it is `held` at, unless that is NaN."""
+        return torch.where(self.held.isnan(), self.own_viscosity, self.held)
+
+    @property
+    def defect_weight(self) -> Float[Tensor, ""]:
+        """What a mean squared defect costs beside a mean squared misfit."""
+        misfit, defect, size = self.running[:3]
+        if not self.balanced:
+            strouhal = self.equation.strouhal
+            step = self.equation.time_step / strouhal if strouhal else STEADY_STEP
+            return torch.full_like(size, step**2)
+        return (BALANCE * misfit / (defect + TINY) * size).clamp(*DEFECT_WEIGHT) / size
+
+    def residual(self, fields: Tensor, rows: Tensor) -> Float[Tensor, "n fields"]:
+        """Return the data in `rows` less the network's `fields` there."""
+        offsets = self.offsets.index_select(0, self.gauge[rows])[:, None]
+        return self.values[rows] - fields - nn.functional.pad(offsets, (fields.shape[1] - 1, 0))
+
+    def defect(self, terms: Terms) -> Float[Tensor, " n"]:
+        """Return the square of what is left of the equation at each point."""
+        return ((terms.force - self.viscosity * terms.laplacian) / self.spread).square().sum(1)
+
+    def forward(self, rows: Int[Tensor, " m"], places: Int[Tensor, " n"]) -> Float[Tensor, ""]:
+        """Return the loss on a batch of data and collocation points; update the running means."""
+        fields, _, terms = evaluate(
+            self.network, self.equation, self.points[rows], self.collocation[places]
+        )
+        misfits = (self.weights[rows] * self.residual(fields, rows).square()).sum(1)
+        defects = self.defect(terms)
+        trust: Tensor | float = 1.0
+        if self.balanced:
+            misfits = misfits * robust_weight(misfits.detach(), self.running[0])
+            trust = robust_weight(defects.detach(), self.running[1])
+        misfit, defect = misfits.mean(), (trust * defects).mean()
+        loss = misfit + self.ramp * self.defect_weight * defect
+        if self.balanced:
+            # Gradients keep their size as the fit improves, which the optimiser's memory assumes.
+            loss = loss / (self.running[0] + TINY)
+        with torch.no_grad():
+            a, c, g, laplacian = (term / self.spread for term in terms)
+            viscous = self.viscosity * laplacian
+            size = 1 + (trust * (a * a + c * c + g * g + viscous * viscous).sum(1)).mean()
+            along = (trust * ((a + c + g) * laplacian).sum(1)).mean()
+            norm = (trust * laplacian.square().sum(1)).mean()
+            self.running.lerp_(torch.stack([misfit, defect, size, along, norm]), MEMORY)
+        return loss

@@ -1,0 +1,168 @@
+"""Samples without dimensions, so that water in a channel is as easy to fit as a textbook flow."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from flowfit.pinn.consistency import Momentum
+from flowfit.pinn.domain import collocation_points
+from flowfit.pinn.settings import PinnSettings
+
+Array = NDArray[np.floating]
+
+TIME_STEP = 0.004
+"""Of half the record: the midpoint rule's error and float32's round-off are then below 0.1%."""
+SMALLEST_SPREAD = 0.3
+"""Of the velocity's: keeps a component that hardly varies from outweighing the others."""
+POINTS_PER_GAUGE = 5
+"""With fewer points at a time, a pressure offset for each time would absorb the pressure itself."""
+
+
+@dataclass(frozen=True)
+class Scales:
+    """The network's units in SI. `origin` and `extent` belong to (t, x, y[, z])."""
+
+    origin: Array
+    extent: Array
+    speed: float
+    pressure: float
+
+    @property
+    def length(self) -> float:
+        """Half of the domain's longest side."""
+        return float(self.extent[1])
+
+    @property
+    def viscosity(self) -> float:
+        """The unit of kinematic viscosity."""
+        return self.speed * self.length
+
+    def points(self, coordinates: Array) -> NDArray[np.float32]:
+        """Return rows of (t, x, y[, z]) in the network's units."""
+        return ((coordinates - self.origin) / self.extent).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Problem:
+    """All that a network is trained on.
+
+    `values` are the velocity's components and the pressure. `weights` are their inverse variances,
+    0 where there is no value. `gauge` numbers each point's pressure offset.
+    """
+
+    points: NDArray[np.float32]
+    values: NDArray[np.float32]
+    weights: NDArray[np.float32]
+    gauge: NDArray[np.int64]
+    collocation: NDArray[np.float32]
+    spread: NDArray[np.float32]
+    equation: Momentum
+    scales: Scales
+
+    @property
+    def dimensions(self) -> int:
+        """2 or 3."""
+        return self.points.shape[1] - 1
+
+    @property
+    def half_sides(self) -> Array:
+        """Of the data's box; time counts as the distance that the flow covers in it."""
+        strouhal = self.equation.strouhal
+        return np.array([1 / strouhal if strouhal else 0.0, *abs(self.points[:, 1:]).max(0)])
+
+    @property
+    def has_pressure(self) -> bool:
+        """Whether a pressure was measured."""
+        return bool(self.weights[:, -1].any())
+
+
+def axes_of(samples: xr.Dataset) -> tuple[list[str], list[str]]:
+    """Return the names of the space coordinates and of the velocity's components."""
+    d = 3 if "z" in samples else 2
+    return list("xyz"[:d]), list("uvw"[:d])
+
+
+def columns(samples: xr.Dataset, names: list[str]) -> Array:
+    """Return the variables side by side, with zeros for one that is absent."""
+    zeros = np.zeros(samples.sizes["point"])
+    return np.stack([samples[n].values if n in samples else zeros for n in names], 1, dtype=float)
+
+
+def pose(
+    samples: xr.Dataset, settings: PinnSettings, seed: int, assumed_viscosity: float = 0.0
+) -> Problem:
+    """Centre and scale `samples`. Without `t` they are steady.
+
+    `assumed_viscosity` sets the size of a pressure that was not measured and may be viscous.
+    """
+    axes, components = axes_of(samples)
+    coordinates, velocity = columns(samples, ["t", *axes]), columns(samples, components)
+    low, high = coordinates.min(0), coordinates.max(0)
+    half = (high - low) / 2
+    # The floor keeps the mean of a uniform flow finite in these units.
+    speed = float(np.sqrt(velocity.var(0).mean() + 1e-4 * np.mean(velocity**2))) or 1.0
+    pressure, gauge = _gauged_pressure(samples, coordinates[:, 0])
+    measured = np.isfinite(pressure)
+    length = float(half[1:].max())
+    if measured.any():
+        pressure_scale = max(float(pressure[measured].std()), 0.1 * speed**2)
+    else:
+        pressure_scale = speed**2 + 10 * assumed_viscosity * speed / length
+    scales = Scales(
+        origin=(low + high) / 2,
+        extent=np.array([half[0] or 1.0, *[length] * len(axes)]),
+        speed=speed,
+        pressure=pressure_scale,
+    )
+
+    spread = np.maximum(velocity.std(0) / speed, SMALLEST_SPREAD)
+    weights = np.column_stack([_confidence(samples)[:, None] / spread**2, measured])
+    values = np.column_stack([velocity / speed, np.nan_to_num(pressure) / scales.pressure])
+    points = scales.points(coordinates)
+    equation = Momentum(
+        strouhal=float(length / (speed * half[0])) if half[0] else 0.0,
+        euler=scales.pressure / speed**2,
+        time_step=float(settings.time_step / scales.extent[0]) if settings.time_step else TIME_STEP,
+        scheme=settings.scheme,
+    )
+    return Problem(
+        points=points,
+        values=values.astype(np.float32),
+        weights=weights.astype(np.float32),
+        gauge=gauge,
+        collocation=collocation_points(points, np.random.default_rng(seed)),
+        spread=spread.astype(np.float32),
+        equation=equation,
+        scales=scales,
+    )
+
+
+def _gauged_pressure(samples: xr.Dataset, times: Array) -> tuple[Array, NDArray[np.int64]]:
+    """Return the pressure less its mean at each time, and the number of each point's time."""
+    gauge = np.zeros(len(times), np.int64)
+    if "p" not in samples:
+        return np.full(len(times), np.nan), gauge
+    distinct, numbers = np.unique(times, return_inverse=True)
+    if len(times) >= POINTS_PER_GAUGE * len(distinct):
+        gauge = numbers
+    pressure = samples["p"].values.astype(float)
+    counts = np.bincount(gauge, np.isfinite(pressure))
+    means = np.bincount(gauge, np.nan_to_num(pressure)) / np.maximum(counts, 1)
+    return pressure - means[gauge], gauge
+
+
+def _confidence(samples: xr.Dataset) -> Array:
+    """Return each vector's inverse variance, with a mean of 1.
+
+    The typical variance is added to each, since an uncertainty is itself a noisy estimate and
+    leaves out the network's own error.
+    """
+    variance = columns(samples, ["uncertainty"])[:, 0] ** 2
+    stated = variance > 0
+    if not stated.any():
+        return np.ones(len(variance))
+    typical = np.median(variance[stated])
+    confidence = 1 / (np.where(stated, variance, typical) + typical / 4)
+    return np.asarray(confidence / confidence.mean())

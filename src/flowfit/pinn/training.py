@@ -1,0 +1,171 @@
+"""Train one network, a round of steps at a time, so that a round can run anywhere and be kept."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from flowfit.fields.errors import FlowfitError
+from flowfit.pinn.objective import Objective
+from flowfit.pinn.problem import Problem
+from flowfit.pinn.settings import PinnSettings
+
+Snapshot = dict[str, Any]
+"""The state of an objective and its optimiser."""
+
+HELD_OUT = 0.1
+MOST_HELD_OUT = 2000
+RAMP = 0.3
+"""The share of the steps over which the equation is brought in, so that the data come first."""
+DECAY = 0.7
+"""The share of the steps over which SOAP's rate falls to zero."""
+WARM_UP = 50
+FINAL_RATE = 1e-3
+"""Of the first: where the paper's cosine schedule ends."""
+
+
+@dataclass(frozen=True)
+class Training:
+    """One network's task. Its seed picks the first weights, the batches and the held-out points."""
+
+    problem: Problem
+    settings: PinnSettings
+    seed: int
+
+    def split(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the rows that are fitted, and those held out to measure the noise."""
+        rows = np.random.default_rng(self.seed).permutation(len(self.problem.points))
+        count = min(math.ceil(HELD_OUT * len(rows)), MOST_HELD_OUT)
+        return rows[count:], rows[:count]
+
+    def restore(self, snapshot: Snapshot | None) -> Objective:
+        """Return the objective as it was at `snapshot`, or untrained."""
+        objective = Objective(self.problem, self.settings, self.seed)
+        if snapshot is not None:
+            objective.load_state_dict(snapshot["objective"])
+        return objective
+
+
+def train(
+    training: Training,
+    snapshot: Snapshot | None,
+    steps: range,
+    device: torch.device,
+    held_viscosity: float = math.nan,
+) -> tuple[Snapshot, list[float]]:
+    """Take `steps` from `snapshot`, with ν held unless that is NaN; return the state and losses."""
+    settings = training.settings
+    # Freeing a large block makes glibc reuse memory instead of mapping it anew at every step.
+    torch.empty(30 << 20, dtype=torch.uint8)
+    objective = training.restore(snapshot).to(device)
+    objective.held.fill_(held_viscosity)
+    optimizer = _optimizer(objective, settings, device)
+    if snapshot is not None:
+        optimizer.load_state_dict(snapshot["optimizer"])
+    rows, places = _batches(training, steps, device)
+    backward = (_graphed if device.type == "cuda" else _eager)(objective, rows[0], places[0])
+
+    losses = torch.empty(len(steps), device=device)
+    for i, step in enumerate(steps):
+        optimizer.param_groups[0]["lr"] = settings.learning_rate * _schedule(step, settings)
+        if objective.balanced:
+            objective.ramp.fill_(min(1.0, step / settings.steps / RAMP) ** 2)
+        losses[i] = backward(rows[i], places[i])
+        try:
+            optimizer.step()
+        except torch.linalg.LinAlgError:  # type: ignore[attr-defined]
+            losses[i] = math.nan
+            break
+
+    if not losses.isfinite().all():
+        raise FlowfitError(
+            f"The network's training diverged by step {steps.stop:,}. "
+            f"Lower pinn.learning_rate, which is {settings.learning_rate:g}."
+        )
+    state = {"objective": objective.state_dict(), "optimizer": optimizer.state_dict()}
+    return _on_cpu(state), losses.tolist()
+
+
+def _optimizer(
+    objective: Objective, settings: PinnSettings, device: torch.device
+) -> torch.optim.Optimizer:
+    if settings.optimizer == "adam":
+        return torch.optim.Adam(objective.parameters(), fused=device.type == "cuda")
+    from pytorch_optimizer import SOAP  # Most of a second, which only training should pay.
+
+    return SOAP(
+        objective.parameters(),
+        betas=(0.95, 0.99),
+        weight_decay=0.0,
+        precondition_1d=True,
+        max_precondition_dim=settings.width,
+    )
+
+
+def _schedule(step: int, settings: PinnSettings) -> float:
+    """Return the learning rate over its peak: the paper's cosine, or for SOAP a trapezium."""
+    done = step / settings.steps
+    if settings.optimizer == "adam":
+        return FINAL_RATE + (1 - FINAL_RATE) * (1 + math.cos(math.pi * done)) / 2
+    return min(1.0, (step + 1) / WARM_UP, (1 - done) / DECAY)
+
+
+def _batches(training: Training, steps: range, device: torch.device) -> tuple[Tensor, Tensor]:
+    """Draw the round's batches at once, so that no step waits for the host."""
+    rng = np.random.default_rng([training.seed, steps.start])
+    batch = training.settings.batch
+    # A datum costs a fifth of a collocation point, so the balanced loss can afford more of them.
+    data_batch = 2 * batch if training.settings.loss == "balanced" else batch
+    rows = rng.choice(training.split()[0], (len(steps), data_batch))
+    places = rng.integers(len(training.problem.collocation), size=(len(steps), batch))
+    return torch.tensor(rows, device=device), torch.tensor(places, device=device)
+
+
+def _eager(objective: Objective, *_: Tensor) -> Callable[[Tensor, Tensor], Tensor]:
+    """Return a function that leaves a batch's gradients in the parameters, and gives its loss."""
+
+    def backward(rows: Tensor, places: Tensor) -> Tensor:
+        objective.zero_grad()
+        loss: Tensor = objective(rows, places)
+        loss.backward()  # type: ignore[no-untyped-call]
+        return loss.detach()
+
+    return backward
+
+
+def _graphed(objective: Objective, *batch: Tensor) -> Callable[[Tensor, Tensor], Tensor]:
+    """Do as `_eager` does with one CUDA graph, in place of thousands of small kernel launches."""
+    backward = _eager(objective)
+    fixed_rows, fixed_places = (part.clone() for part in batch)
+    running = objective.running.clone()
+    side = torch.cuda.Stream()  # type: ignore[no-untyped-call]
+    side.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(side):
+        for _ in range(3):
+            backward(fixed_rows, fixed_places)
+    torch.cuda.current_stream().wait_stream(side)
+    objective.running.copy_(running)
+    objective.zero_grad()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        loss = backward(fixed_rows, fixed_places)
+
+    def replay(rows: Tensor, places: Tensor) -> Tensor:
+        fixed_rows.copy_(rows)
+        fixed_places.copy_(places)
+        graph.replay()
+        return loss
+
+    return replay
+
+
+def _on_cpu(state: Any) -> Any:
+    if isinstance(state, dict):
+        return {key: _on_cpu(value) for key, value in state.items()}
+    if isinstance(state, list):
+        return [_on_cpu(item) for item in state]
+    return state.cpu() if isinstance(state, Tensor) else state

@@ -1,0 +1,157 @@
+"""From the networks' estimates to a viscosity with an interval, or to the reason for none."""
+
+import math
+from dataclasses import astuple, dataclass
+
+import numpy as np
+
+from flowfit.pinn.ensemble import Ensemble
+from flowfit.pinn.problem import Problem
+from flowfit.pinn.result import Verdict, Viscosity
+from flowfit.pinn.weak_form import CHANCE, Estimate
+
+TWO_SIDED_95 = 1.96
+HIDDEN = 0.3
+"""Of the misfit that noise does not explain: a standard deviation of the part of the same errors
+that mimics a viscous force, and so leaves no misfit. Taken from PIV and coarse CFD grids."""
+FLOOR = 1e-3
+"""Relative standard error that no fit can see, such as a fine solver's numerical viscosity."""
+WIDEST = 0.25
+"""Relative half-width of an interval that is still an answer."""
+POOR = 0.15
+"""Unexplained misfit, over the viscous signal, past which the equation does not hold."""
+NEGLIGIBLE = 1e-3
+"""Of the velocity's spread: a signal or misfit that the network's own error could make."""
+PARALLEL = 0.05
+"""The cross-stream velocity of a parallel flow, at most, over the streamwise one's variation."""
+MOSTLY_NOISE = 0.5
+
+CHANNEL_ADVICE = "In a microchannel, measure the pressure drop and give channel.*."
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The networks' mean `estimate`, and the relative standard errors that make up the interval."""
+
+    estimate: Estimate
+    errors: dict[str, float]
+
+    @property
+    def half_width(self) -> float:
+        """Of the 95% interval, relative."""
+        return TWO_SIDED_95 * math.hypot(*self.errors.values())
+
+
+def weigh(ensemble: Ensemble) -> Evidence:
+    """Combine the networks' estimates."""
+    mean = Estimate(*np.mean([astuple(m.estimates[-1]) for m in ensemble.members], 0).tolist())
+    if not mean.signal > 0:
+        return Evidence(mean, {"noise in the data": math.inf})
+    first, last = np.array([[e.viscosity for e in m.estimates] for m in ensemble.members]).T
+    size = abs(mean.viscosity)
+    errors = {
+        "noise in the data": mean.standard_error / size,
+        "choice of network and lattice": float(last.std(ddof=1)) / size,
+        "unfinished training": float(np.sqrt(np.mean((last - first) ** 2))) / size,
+        "scales that the network misses": mean.unresolved**2 / mean.signal,
+        "errors that mimic viscosity": math.hypot(HIDDEN * _excess(mean, 1) / mean.signal, FLOOR),
+    }
+    return Evidence(mean, errors)
+
+
+def judge(ensemble: Ensemble, planar: bool) -> Viscosity:
+    """Return the verdict and, where there is one, the kinematic viscosity with its interval."""
+    evidence, problem = weigh(ensemble), ensemble.problem
+    if refusal := _refusal(evidence, problem, planar):
+        return refusal
+    viscosity, margin = evidence.estimate.viscosity * problem.scales.viscosity, evidence.half_width
+    return Viscosity(
+        Verdict.IDENTIFIED,
+        "The data obey the momentum equation, and feel its viscous term well above their errors.",
+        kinematic_viscosity=viscosity,
+        interval=(viscosity * (1 - margin), viscosity * (1 + margin)),
+    )
+
+
+def _excess(estimate: Estimate, times_noise: float) -> float:
+    return math.sqrt(max(estimate.misfit**2 - (times_noise * estimate.noise) ** 2, 0))
+
+
+def _refusal(evidence: Evidence, problem: Problem, planar: bool) -> Viscosity | None:
+    found, velocity = evidence.estimate, problem.values[:, :-1]
+    if found.scatter**2 > MOSTLY_NOISE * np.mean(velocity**2) and velocity.any():
+        return Viscosity(
+            Verdict.POOR_FIT,
+            "No smooth flow explains even half of these vectors: they are noise, or too far apart "
+            "to follow the flow. Check them, or record finer fields with a shorter field_interval.",
+        )
+    if problem.dimensions == 2 and not planar and _is_parallel(velocity, found.scatter):
+        return Viscosity(Verdict.NOT_IDENTIFIABLE, _parallel_reason(problem))
+    unexplained = max(_excess(found, CHANCE), found.unresolved**2)
+    if unexplained > max(POOR * found.signal, NEGLIGIBLE):
+        if found.creeping_misfit < max(CHANCE * found.noise, found.misfit / 4):
+            return Viscosity(
+                Verdict.NOT_IDENTIFIABLE,
+                "This is a creeping flow: its viscous force is a pure gradient, which the unknown "
+                "pressure absorbs, so any large viscosity fits. Measure the pressure. "
+                + CHANNEL_ADVICE,
+            )
+        return Viscosity(Verdict.POOR_FIT, _poor_fit_reason(found, problem))
+    if not (found.signal > NEGLIGIBLE and evidence.half_width < WIDEST):
+        return Viscosity(Verdict.NOT_IDENTIFIABLE, _weak_signal_reason(problem))
+    if found.viscosity <= 0:
+        return Viscosity(
+            Verdict.POOR_FIT,
+            "The best viscosity is negative: the flow gains energy. Check the order of the frames, "
+            "the signs of velocity and pressure, and whether a force drives the fluid.",
+        )
+    return None
+
+
+def _is_parallel(velocity: np.ndarray, scatter: float) -> bool:
+    directions = np.linalg.eigh(velocity.T.astype(float) @ velocity)[1]
+    across, along = (velocity @ directions).T
+    return bool(
+        np.mean(across**2)
+        <= (PARALLEL * along.std()) ** 2 + (1.5 * scatter) ** 2
+        < np.mean(along**2)
+    )
+
+
+def _parallel_reason(problem: Problem) -> str:
+    pipe = "A pipe's mid-plane fits the planar equation exactly, at twice the true viscosity."
+    if problem.has_pressure:
+        return f"The flow is parallel. {pipe} If it lies between wide plates, give planar=true."
+    return (
+        "The flow is parallel, so an unknown pressure gradient absorbs its steady viscous force. "
+        f"Measure the pressure, or a flow with eddies. {CHANNEL_ADVICE} "
+        "If it is unsteady and truly planar, give planar=true."
+    )
+
+
+def _poor_fit_reason(found: Estimate, problem: Problem) -> str:
+    causes = ["one plane of a 3D flow"] * (problem.dimensions == 2)
+    if problem.equation.strouhal:
+        causes += ["fields too far apart, or a wrong dt or field_interval"]
+    else:
+        causes += [
+            "one snapshot or the mean of an unsteady flow (record it, and give field_interval)"
+        ]
+    causes += ["a wrong density or pressure unit (try use_pressure=false)"] * problem.has_pressure
+    causes += ["a body force", "a grid too coarse for the flow"]
+    return (
+        f"The data would have to change by {max(found.misfit, found.unresolved):.1%} of their "
+        "spread to be a laminar flow that the network can follow: too much beside the "
+        f"{found.signal:.1%} that viscosity accounts for. Likely causes: {'; '.join(causes)}."
+    )
+
+
+def _weak_signal_reason(problem: Problem) -> str:
+    ways = ["a slower or smaller flow with eddies", "more and finer vectors"]
+    ways += ["a longer record" if problem.equation.strouhal else "its change over time"]
+    ways += ["the pressure too"] * (not problem.has_pressure)
+    return (
+        f"The data do not fix the viscosity to within {WIDEST:.0%}: the viscous force is absent, "
+        f"below their errors, unresolved, or absorbed by the pressure. "
+        f"Measure {', or '.join(ways)}."
+    )

@@ -1,0 +1,1 @@
+"""Vectors or an export to flow, pressure and viscosity."""

@@ -1,0 +1,52 @@
+"""The pipeline `viscosity`, from a source or from the PIV's velocity."""
+
+from kedro.pipeline import Node, Pipeline
+
+from flowfit.pipelines.viscosity import nodes
+
+
+def create_pipeline() -> Pipeline:
+    """Return the way from vector files or an export to the viscosity."""
+    read = Node(nodes.read_flow, ["source", "params:setup"], "experiment", name="read_flow")
+    return Pipeline([read, *_measurement()])
+
+
+def create_from_velocity() -> Pipeline:
+    """Return the way from `velocity` to the viscosity."""
+    take = Node(nodes.take_vectors, ["velocity", "params:setup"], "experiment", name="take_vectors")
+    return Pipeline([take, *_measurement()])
+
+
+def _measurement() -> list[Node]:
+    return [
+        Node(
+            nodes.screen, ["experiment", "params:pinn"], "screened_samples", name="screen_samples"
+        ),
+        Node(
+            nodes.train,
+            ["experiment", "screened_samples", "params:pinn"],
+            "flow_networks",
+            name="train_consistent_networks",
+        ),
+        Node(
+            nodes.judge,
+            ["experiment", "flow_networks"],
+            ["verdict", "viscosity"],
+            name="judge_viscosity",
+        ),
+        Node(
+            nodes.recover,
+            ["experiment", "flow_networks", "verdict"],
+            "flow",
+            name="recover_pressure",
+        ),
+        Node(
+            nodes.draw, ["flow_networks", "verdict", "flow"], "viscosity_figures", name="draw_fit"
+        ),
+        Node(
+            nodes.report,
+            ["flow_networks", "verdict", "flow", "viscosity_figures", "params:setup"],
+            "viscosity_page",
+            name="report_viscosity",
+        ),
+    ]
