@@ -6,7 +6,6 @@ recording:
 velocity:
   type: flowfit.datasets.netcdf.NetCDFDataset
   filepath: data/03_primary/${globals:study}/velocity.nc
-  track: false
   metadata: {kedro-viz: {layer: primary}}
 
 mean_flow:

@@ -75,7 +75,7 @@ def _measure(samples: xr.Dataset, channel: ChannelSettings, density: float | Non
         min(STRIPS, int(np.ptp(stream.across) / (STRIP_WINDOWS * window))) if window else STRIPS
     )
     groups = parts(stream.across, max(strips, 1))
-    _check_enough(stream.speed.size, groups.max() + 1)
+    _check_enough(stream.speed.size, int(groups.max()) + 1)
     profile = fit_profile(stream, channel, offset)
     check_profile(stream, profile, channel, groups)
 

@@ -123,7 +123,7 @@ def _check_offset(
         return float(np.sum(stream.means(stream.speed - profile.speed, strips) ** 2))
 
     offsets = np.linspace(-0.5, 0.5, OFFSETS + 2)[1:-1] * channel.values()[1]
-    best = min((fit_profile(stream, channel, offset) for offset in offsets), key=misfit)
+    best = min((fit_profile(stream, channel, offset) for offset in offsets.tolist()), key=misfit)
     freedom = strips.max() - 1
     significant = (misfit(given) - misfit(best)) * freedom > stats.f.ppf(SURE, 1, freedom) * misfit(
         best

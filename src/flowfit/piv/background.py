@@ -5,8 +5,8 @@ It is the mean of a few minima over frames far apart. Any such estimate also hol
 tracers, so it is kept only where the recording's first and second halves show the same pattern.
 """
 
+import zlib
 from collections.abc import Callable
-from functools import reduce
 
 import numpy as np
 
@@ -34,10 +34,12 @@ TINY = 1e-20
 
 
 def find_background(
-    read: Callable[[int], Image], count: int, hidden: Where | None
+    read: Callable[[int], Image], count: int, fewest: int, hidden: Where | None
 ) -> tuple[Image, Image] | None:
     """Return the backgrounds of the even and of the odd frames; None if no pattern stands still."""
-    starts = spread(range(0, count - 1, 2), SAMPLED)
+    starts = _distinct(read, spread(range(0, count - 1, 2), SAMPLED))
+    if 2 * len(starts) < fewest:
+        return None
     groups = max(min(GROUPS, len(starts) // 4), 1)
     minima: dict[tuple[str | int, int], Image] = {}
     for order, start in enumerate(starts):
@@ -51,11 +53,24 @@ def find_background(
         still *= 1 - _ramp(_explained_by_shift(early, late), DRIFT)
     if not (still > 0.5).any():
         return None
-    even, odd = (
-        reduce(np.add, (minima[kind, k] for k in range(groups))) / groups for kind in (0, 1)
-    )
-    even, odd = (image - (1 - still) * high_pass(image, DETAIL, hidden) for image in (even, odd))
-    return even, odd
+
+    def background(kind: int) -> Image:
+        image = np.mean([minima[kind, group] for group in range(groups)], axis=0)
+        return np.asarray(image - (1 - still) * high_pass(image, DETAIL, hidden), np.float32)
+
+    return background(0), background(1)
+
+
+def _distinct(read: Callable[[int], Image], starts: list[int]) -> list[int]:
+    """Leave out pairs with a copy of an earlier frame, whose tracers would seem to stand still."""
+    seen: set[int] = set()
+    kept = []
+    for start in starts:
+        marks = {zlib.crc32(read(start + kind).data) for kind in (0, 1)}
+        if not marks & seen:
+            kept.append(start)
+        seen |= marks
+    return kept
 
 
 def _correlation(a: Image, b: Image) -> Image:

@@ -21,11 +21,11 @@ def calibrated(
     pixel, length = (recording.pixel_size, "m") if recording.pixel_size else (1.0, "px")
     dt, duration = (recording.dt, "s") if recording.dt else (1.0, "frame")
     dimensions, speed = ("t", "y", "x"), {"units": f"{length}/{duration}"}
-    variables = {}
+    variables: dict[str, tuple[object, ...]] = {}
     for name, source, sign in (
         ("u", "right", 1),
         ("v", "down", -1),
-        ("uncertainty",) * 2 + (1,),
+        ("uncertainty", "uncertainty", 1),
     ):
         fields[source] *= sign * pixel / dt
         variables[name] = (dimensions, fields[source][:, ::-1], speed)

@@ -22,7 +22,7 @@ def stride_of(grid: Grid) -> int:
     A pass need only come within a pixel, from where `refine` goes on. Blocks of 2 × 2 cost a
     quarter, and their broader peak stands more shear.
     """
-    return 2 if grid.window >= 32 else 1
+    return 2 if grid.window >= 24 else 1
 
 
 def correlate(pair: tuple[Image, Image], predictor: Displacement, grid: Grid) -> Image:

@@ -41,7 +41,7 @@ def deform(
     With a step of 2 in `rows` and `columns`, a value stands for a block of 2 × 2 pixels.
     """
     down, across = (
-        np.arange(pixels.start, pixels.stop, pixels.step) + (pixels.step - 1) / 2
+        np.arange(pixels.start, pixels.stop, pixels.step, dtype=float) + (pixels.step - 1) / 2
         for pixels in (rows, columns)
     )
     shift = predictor.at(down, across)

@@ -7,6 +7,7 @@ import numpy as np
 import xarray as xr
 
 from flowfit.fields.errors import FlowfitError
+from flowfit.fields.velocity import Flag
 from flowfit.piv.advice import advise
 from flowfit.piv.calibrate import calibrated
 from flowfit.piv.grid import Grid, Where
@@ -57,6 +58,8 @@ def measure_velocity(
         grid = Grid(preparation.view, plan.last)
         fields = _single_pairs(sweep, starts, windows, grid)
 
+    if preparation.hidden is not None:
+        _hide(fields, grid, preparation.hidden)
     advice = plan.advice + advise(fields, grid, preparation.diameter)
     notes = [
         *recording.notes.splitlines(),
@@ -125,6 +128,15 @@ def _ensemble(
     evidence = sweep.ensemble(starts, "Ensemble refinement")
     field = finest([evidence], [converge(evidence, predictor, windows[-1])], smallest)
     return field[0].displacement.grid, as_fields(field)
+
+
+def _hide(fields: Fields, grid: Grid, hidden: Where) -> None:
+    """Flag the vectors that lie on the mask, however little of their window it covers."""
+    rows, columns = (
+        grid.centres(k)[part].round().astype(int) for k, part in enumerate(grid.reported)
+    )
+    for name, values in fields.items():
+        values[:, hidden[np.ix_(rows, columns)]] = Flag.MASKED if name == "flag" else np.nan
 
 
 def _describe(preparation: Preparation, windows: tuple[int, ...], grid: Grid) -> list[str]:

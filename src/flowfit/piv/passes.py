@@ -12,7 +12,7 @@ from flowfit.fields.velocity import Flag
 from flowfit.piv.cells import cell_sums
 from flowfit.piv.correlate import correlate, peaks
 from flowfit.piv.deform import BORDER
-from flowfit.piv.grid import Displacement, Grid, Image, Values
+from flowfit.piv.grid import Displacement, Grid, Image, Values, Where
 from flowfit.piv.refine import Refined, refine
 from flowfit.piv.uncertainty import uncertainty
 from flowfit.piv.validate import consistent, correlated, filled, flag_vectors
@@ -22,13 +22,13 @@ Statistic = Callable[[Pair], Image]
 
 PEAK_HEIGHT = 3.5
 """Standard deviations of its plane that a peak needs to enter the predictor."""
-MOST_STEPS = 4
+NARROWEST_SEARCH = 24
+"""Pixels. An FFT pass that was not asked for goes no lower: it would cost four times as much."""
+MOST_STEPS = 5
 SETTLED = 0.01
-STRAGGLERS = 0.1
-"""The last pass ends when at most this share moved by more than their noise and `SETTLED` px.
-
-A step leaves about a tenth of its own length undone.
-"""
+"""Pixels of a step that never matter."""
+MOVING, FAR = 0.1, 0.01
+"""Shares of the vectors that the last step may still move well beyond their noise, and far."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Vectors:
     flag: NDArray[np.uint8]
 
     @property
-    def valid(self) -> NDArray[np.bool_]:
+    def valid(self) -> Where:
         """Where the vectors are data."""
         return np.asarray(self.flag == Flag.VALID)
 
@@ -66,10 +66,12 @@ class Vectors:
         return float(np.sum(flag == Flag.VALID) / max(np.sum(flag != Flag.MASKED), 1))
 
 
-def search(evidence: Evidence, windows: Sequence[int]) -> Displacement:
+def search(
+    evidence: Evidence, windows: Sequence[int], predictor: Displacement | None = None
+) -> Displacement:
     """Return the displacement to a fraction of a pixel, by FFT correlation in these windows."""
     grid = Grid(evidence.shape, windows[0])
-    predictor = Displacement(grid, np.zeros((2, *grid.shape)))
+    predictor = predictor or Displacement(grid, np.zeros((2, *grid.shape)))
     for window in windows:
         grid = Grid(evidence.shape, window)
         planes = evidence.total(partial(correlate, predictor=predictor, grid=grid))
@@ -84,23 +86,34 @@ def search(evidence: Evidence, windows: Sequence[int]) -> Displacement:
 
 def run_passes(evidence: Evidence, windows: Sequence[int], last: int) -> Vectors:
     """Return the vectors in windows of `last`, which is at most the smallest of `windows`."""
-    predictor = search(evidence, windows)
-    if last < windows[-1]:
-        predictor = _step(evidence, predictor, windows[-1])[1]
-    return converge(evidence, predictor, last)
+    return narrow(evidence, search(evidence, windows), last)
+
+
+def narrow(evidence: Evidence, predictor: Displacement, window: int) -> Vectors:
+    """Return the vectors in windows of this size, from a `predictor` that may have larger ones."""
+    between = max(window, NARROWEST_SEARCH)
+    if between < predictor.grid.window:
+        predictor = search(evidence, [between], predictor)
+    return converge(evidence, predictor, window)
 
 
 def converge(evidence: Evidence, predictor: Displacement, window: int) -> Vectors:
     """Return the validated vectors that Newton steps in windows of this size settle on."""
-    for _ in range(MOST_STEPS):
+    for step in range(MOST_STEPS):
         refined, predictor = _step(evidence, predictor, window)
-        moving = refined.step > refined.noise + SETTLED
-        strong = correlated(refined, evidence.pairs)
-        if np.sum(moving & strong) <= STRAGGLERS * np.sum(strong):
+        # What one step leaves undone is small beside the noise, but does not average out.
+        if step and _settled(refined, correlated(refined, evidence.pairs)):
             break
     flag = flag_vectors(refined, evidence.pairs)
     vectors = np.where(flag == Flag.VALID, refined.displacement.values, predictor.values)
     return Vectors(Displacement(predictor.grid, vectors), uncertainty(vectors, refined.noise), flag)
+
+
+def _settled(refined: Refined, strong: Where) -> bool:
+    """Say whether another step would be idle. A step leaves about a tenth of its length undone."""
+    moving = strong & (refined.step > 3 * refined.noise + SETTLED)
+    far = strong & (refined.step > refined.reach / 2)
+    return bool(moving.sum() <= MOVING * strong.sum() and far.sum() <= FAR * strong.sum())
 
 
 def _step(evidence: Evidence, predictor: Displacement, window: int) -> tuple[Refined, Displacement]:

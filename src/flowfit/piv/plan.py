@@ -8,8 +8,8 @@ from itertools import combinations
 import numpy as np
 
 from flowfit.piv.diagnose import CONVINCING, Trial, check_sequencing, check_shift, uneven
-from flowfit.piv.grid import Grid
-from flowfit.piv.passes import Evidence, Vectors, converge, run_passes
+from flowfit.piv.grid import Grid, Values
+from flowfit.piv.passes import Evidence, Vectors, narrow, run_passes
 from flowfit.piv.recording import spread
 from flowfit.piv.settings import PivSettings
 from flowfit.piv.sweep import Sweep
@@ -18,10 +18,10 @@ LADDER = (96, 64, 48, 32, 24, 16, 12, 8)
 """The windows that the last pass may go on to."""
 GAIN = 0.97
 """A smaller window must bring the uncertainty below this fraction, or the larger one stays."""
-LOSS = 0.02
-"""Share of valid vectors that a smaller window may cost."""
+AMPLE, LOSS = 0.96, 0.015
+"""A smaller window must leave this share of the vectors valid, or cost no more than that."""
 PROBES = 4
-PAIRS_PER_PROBE = 24
+PAIRS_PER_PROBE = 40
 """A probe costs as much as three pairs."""
 HEALTHY = 0.9
 """Share of valid vectors above which nothing is looked into."""
@@ -56,7 +56,7 @@ def make_plan(sweep: Sweep, starts: range, windows: tuple[int, ...], settings: P
     places = spread(starts, min(PROBES, math.ceil(len(starts) / PAIRS_PER_PROBE)))
     evidence = [trial.evidence(start, start + 1) for start in places]
     fields = [run_passes(one, windows, windows[-1]) for one in evidence]
-    single = float(np.mean([field.coverage for field in fields]))
+    single = _coverage(fields)
     advice = []
     if single < HEALTHY or _neighbour_differs(trial, starts, places[0], fields[0]):
         check_sequencing(trial)
@@ -75,21 +75,23 @@ def finest(evidence: Sequence[Evidence], fields: list[Vectors], smallest: int) -
 
     A smaller window is noisier, and resolves more; the uncertainty counts both.
     """
-    if np.mean([field.coverage for field in fields]) < CONVINCING:
+    coverage = _coverage(fields)
+    if coverage < CONVINCING:
         return fields
     for window in LADDER:
         if not smallest <= window < fields[0].displacement.grid.window:
             continue
         finer = [
-            converge(one, field.displacement, window)
+            narrow(one, field.displacement, window)
             for one, field in zip(evidence, fields, strict=True)
         ]
-        lost = np.mean(
-            [old.coverage - new.coverage for old, new in zip(fields, finer, strict=True)]
-        )
-        if lost > LOSS or not _uncertainty(finer) < GAIN * _uncertainty(fields):
+        fine = _mean_square([field.uncertainty for field in finer], finer)
+        # A feature that the larger window misses altogether leaves no mark on its own uncertainty.
+        missed = _mean_square(list(map(_change, fields, finer)), finer) - fine
+        coarse = max(_mean_square([field.uncertainty for field in fields], fields), missed)
+        if _coverage(finer) < min(AMPLE, coverage - LOSS) or not fine < GAIN**2 * coarse:
             break
-        fields = finer
+        fields, coverage = finer, max(coverage, _coverage(finer))
     return fields
 
 
@@ -125,13 +127,23 @@ def _steady(fields: list[Vectors]) -> bool:
     return not ratios.size or bool(np.median(ratios) < STEADY)
 
 
-def _uncertainty(fields: list[Vectors]) -> float:
-    """Return the RMS, with the worst few, at walls and shadows, capped."""
+def _coverage(fields: list[Vectors]) -> float:
+    return float(np.mean([field.coverage for field in fields]))
+
+
+def _change(coarse: Vectors, fine: Vectors) -> Values:
+    difference = fine.displacement.values - coarse.displacement.on(fine.displacement.grid).values
+    return np.asarray(np.sqrt(np.mean(difference**2, axis=0)))
+
+
+def _mean_square(values: list[Values], fields: list[Vectors]) -> float:
+    """Return that of the valid vectors' `values`, with the worst few, as at walls, capped."""
     part = fields[0].displacement.grid.reported
-    stated = np.concatenate([one.uncertainty[part][one.valid[part]] for one in fields])
-    if not stated.size:
+    pairs = zip(values, fields, strict=True)
+    kept = np.concatenate([value[part][field.valid[part]] for value, field in pairs])
+    if not kept.size:
         return math.nan
-    return float(np.sqrt(np.mean(np.minimum(stated, np.quantile(stated, 0.98)) ** 2)))
+    return float(np.mean(np.minimum(kept, np.quantile(kept, 0.99)) ** 2))
 
 
 def _neighbour_differs(trial: Trial, starts: range, start: int, field: Vectors) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy import ndimage
@@ -57,7 +58,7 @@ class Preparation:
                 "Give frames of one size."
             )
         view = frame[self.rows.start : self.rows.stop, self.columns.start : self.columns.stop]
-        image = np.array(view, np.float32)
+        image = np.array(view, np.float32, order="C")
         return image if frame.dtype.kind != "f" else _patched(image)
 
     def __call__(self, frames: Frames, index: int) -> Image:
@@ -96,9 +97,9 @@ def plan_preparation(
     shape = np.shape(frames[0])
     rows, columns = _view(shape, settings.roi)
     plan = Preparation(shape, rows, columns, _hidden(mask, shape, rows, columns))
-    enough = count >= FEWEST_FRAMES[recording.sequencing]
-    if settings.background and enough:
-        background = find_background(lambda index: plan.read(frames, index), count, plan.hidden)
+    fewest = FEWEST_FRAMES[recording.sequencing]
+    if settings.background and count >= fewest:
+        background = find_background(partial(plan.read, frames), count, fewest, plan.hidden)
         plan = replace(plan, background=background)
     probes = spread(range(count), 2)
     diameter = _tracer_diameter([plan.detail(frames, index) for index in probes])
@@ -106,7 +107,7 @@ def plan_preparation(
         plan = replace(plan, high_pass=round(3 * diameter))
         diameter = _tracer_diameter([plan.detail(frames, index) for index in probes])
         plan = replace(plan, blur=diameter / 8)
-    if settings.background and not enough:
+    if settings.background and count < fewest:
         skew = np.sum(level(plan.detail(frames, 0), plan.high_pass) ** 3)
         plan = replace(plan, polarity=1 if skew >= 0 else -1)
     width = settings.high_pass or plan.high_pass
@@ -155,7 +156,7 @@ def _patched(image: Image) -> Image:
 
 
 def _tracer_diameter(details: list[Image]) -> float:
-    """Return d in the autocorrelation exp(−4r²/d²), from where it is half of that at one pixel.
+    """Return d in the autocorrelation exp(−4r²/d²), from its fall to half of that at one pixel.
 
     Zero lag is left out, because it holds the sensor's noise. NaN where there is only that.
     """
@@ -172,13 +173,10 @@ def _tracer_diameter(details: list[Image]) -> float:
         )
         return float(down.mean() + across.mean()) / 2
 
-    first = before = alike(1)
+    first = alike(1)
     if first <= 0.02 * np.mean(images**2):
         return math.nan
     for lag in range(2, SMALLEST_VIEW):
-        now = alike(lag)
-        if now < first / 2:
-            half = lag - (first / 2 - now) / (before - now)
-            return math.sqrt(4 * (half**2 - 1) / math.log(2))
-        before = now
+        if (fall := alike(lag) / first) < 0.5:
+            return math.sqrt(4 * (1 - lag**2) / math.log(max(fall, 0.01)))
     return math.nan

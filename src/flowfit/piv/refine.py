@@ -31,58 +31,70 @@ class Refined:
     correlation: Values  # Coefficient of A' and B' over the support of the fit
     central_correlation: Values  # The same over the window alone
     samples: Values  # Independent patches of image in the support
-    lopsided: Values  # Windows from the node to the middle of the tracers that both frames show
     contrast: Values  # Mean square of the prepared frames over the window
     seen: Values  # Pixels of the window that both frames show, over its area
+    sums: Image  # Of the cells
+
+    def lopsided(self) -> Values:
+        """Return the windows from each node to the middle of the tracers that both frames show."""
+        matched = np.maximum(self.sums[Sum.SHARED] - self.sums[Sum.UNSHARED], 0)[None]
+        moments = [_window_sum(matched, *pair) for pair in permutations((TAPER, TAPER * PLACES))]
+        return np.asarray(np.abs(moments).max(axis=0) / (_window_sum(matched, TAPER) + TINY))[0]
 
 
 def refine(sums: Image, predictor: Displacement, grid: Grid, pairs: int) -> Refined:
     """Return the displacement that the `sums` of so many `pairs`, at `predictor`, point to."""
-    slopes = sums[Sum.JXX] + sums[Sum.JYY]
-    # Noise and lost tracers add to J, but not to the curvature of the peak.
-    near_slopes, near_unshared = _blur(np.array([slopes, sums[Sum.UNSHARED_SLOPE]]))
-    shared = np.maximum(1 - near_unshared / (near_slopes + TINY), LEAST_SHARED / pairs**0.5)
-    # Where the frames differ more than is usual, at a glint or a lost tracer, a cell counts less.
-    usual = np.median(near_unshared[::3, ::3]) + LEAST_MISMATCH * slopes.mean() + TINY
-    weight = usual / (usual + near_unshared)
-    information = sums[: Sum.BX] * (shared * weight)
-    information[::2] += DAMPING * information[0].mean() + TINY
-    jxx, jxy, jyy = information = information.astype(float)
-    x, y = predictor.at(grid.centres(0, 2), grid.centres(1, 2))
-    slope = sums[Sum.BX : Sum.SHARED] * weight
-    pull = np.array([jxx * x + jxy * y, jxy * x + jyy * y]) + slope
+    information, slope = _weighed(sums, pairs)
+    cells = grid.centres(0, 2), grid.centres(1, 2)
+    pull = _times(information, predictor.at(*cells)) + slope
     vectors, variance = fit_quadratics(information, pull)
+    residual = pull - _times(information, Displacement(grid, vectors).at(*cells))
 
-    scatter, held = _window_sum(np.array([(slope**2).sum(axis=0), jxx + jyy]), TAPER)
-    both, one, pixels = _window_sum(sums[[Sum.SHARED, Sum.UNSHARED, Sum.PIXELS]], np.ones(4))
-    wide = np.array([sums[Sum.SHARED], sums[Sum.UNSHARED], sums[Sum.PIXELS], slopes])
-    wide_both, wide_one, wide_pixels, wide_slopes = _window_sum(wide, TAPER)
-    # The square of a tracer image's standard deviation, as the filters leave it.
-    size = np.minimum(wide_both / (wide_slopes + TINY), grid.window**2) + TINY
+    terms = [
+        (residual**2).sum(axis=0),
+        information[0] + information[2],
+        sums[Sum.JXX] + sums[Sum.JYY],
+        *sums[[Sum.SHARED, Sum.UNSHARED, Sum.PIXELS]],
+    ]
+    scatter, held, slopes, shared, unshared, pixels = _window_sum(np.array(terms, "f4"), TAPER)
+    both, one, seen = _window_sum(sums[[Sum.SHARED, Sum.UNSHARED, Sum.PIXELS]], np.ones(4))
+    # The variance of a tracer's image, as the filters leave it.
+    size = np.minimum(shared / (slopes + TINY), grid.window**2) + TINY
     together = 1 + SPREAD * size / (grid.window / 4) ** 2
 
     before = predictor.on(grid).values
     step = np.hypot(*(vectors - before))
     reach = np.maximum(np.sqrt(size), 1)  # Farther off, a tracer's slope says little.
-    vectors = before + (vectors - before) * (reach / np.maximum(step, reach))
     return Refined(
-        Displacement(grid, vectors),
+        Displacement(grid, before + (vectors - before) * (reach / np.maximum(step, reach))),
         step,
         reach,
         noise=np.sqrt(variance * scatter / held * together),
-        correlation=(wide_both - wide_one) / (wide_both + wide_one + TINY),
+        correlation=(shared - unshared) / (shared + unshared + TINY),
         central_correlation=(both - one) / (both + one + TINY),
-        samples=wide_pixels / (np.pi * size),
-        lopsided=_lopsided(sums),
-        contrast=(both + one) / (pixels + TINY),
-        seen=pixels / grid.window**2,
+        samples=pixels / (np.pi * size),
+        contrast=(both + one) / (seen + TINY),
+        seen=seen / grid.window**2,
+        sums=sums,
     )
 
 
-def _lopsided(sums: Image) -> Values:
-    matched = np.maximum(sums[Sum.SHARED] - sums[Sum.UNSHARED], 0)[None]
-    moments = [_window_sum(matched, *tapers) for tapers in permutations((TAPER, TAPER * PLACES))]
-    return np.asarray(np.abs(moments).max(axis=0) / (_window_sum(matched, TAPER) + TINY))[0]
+def _weighed(sums: Image, pairs: int) -> tuple[Values, Image]:
+    """Return each cell's J and b, as far as they are to count."""
+    slopes = sums[Sum.JXX] + sums[Sum.JYY]
+    near_slopes, near_unshared = _blur(np.array([slopes, sums[Sum.UNSHARED_SLOPE]]))
+    # Noise and lost tracers add to J, but not to the curvature of the peak.
+    shared = np.maximum(1 - near_unshared / (near_slopes + TINY), LEAST_SHARED / pairs**0.5)
+    # Where the frames differ more than is usual, at a glint or a lost tracer, a cell counts less.
+    usual = np.median(near_unshared[::3, ::3]) + LEAST_MISMATCH * slopes.mean() + TINY
+    weight = usual / (usual + near_unshared)
+    information = (sums[: Sum.BX] * (shared * weight)).astype(float)
+    information[::2] += DAMPING * information[::2].mean() + TINY
+    return information, sums[Sum.BX : Sum.SHARED] * weight
+
+
+def _times(information: Values, vector: Image) -> Values:
+    return information[:2] * vector[0] + information[1:] * vector[1]
 
 
 def _blur(cells: Image) -> Image:
@@ -93,9 +105,9 @@ def _blur(cells: Image) -> Image:
 
 def _window_sum(cells: Image, down: Values, across: Values | None = None) -> Values:
     """Return the sum of the cells around each node, tapered `down` and, alike or not, `across`."""
-    total = rimmed(cells.astype(np.float32), (len(down) - 4) // 2)
+    total = rimmed(cells, (len(down) - 4) // 2)
     for taper in (down, down if across is None else across):
         last = total.shape[1] - len(taper) + 1
-        total = sum(w * total[:, k : last + k : 2] for k, w in enumerate(taper.tolist()))
-        total = np.ascontiguousarray(total.swapaxes(1, 2))
+        terms = (w * total[:, k : last + k : 2] for k, w in enumerate(taper.tolist()))
+        total = np.ascontiguousarray(np.swapaxes(sum(terms), 1, 2))
     return total

@@ -12,9 +12,9 @@ from scipy import ndimage
 
 from flowfit.piv.grid import Values
 
-ALPHA = 0.56
-BETA = 0.0035
-FLOOR = 0.001
+ALPHA = 0.6
+BETA = 0.0037
+FLOOR = 0.0005
 """Pixels: what the interpolation of the frames is good to."""
 
 

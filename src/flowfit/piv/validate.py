@@ -11,6 +11,7 @@ from flowfit.piv.refine import Refined
 MEDIAN_THRESHOLD = 3.0
 MEDIAN_NOISE = 0.15
 """Of the normalised median test; the second in pixels. The usual 2 and 0.1 reject small eddies."""
+IN_LINE = MEDIAN_THRESHOLD * MEDIAN_NOISE
 LEAST_NEIGHBOURS = 0.3
 """Share of the neighbours that must be good too: noise passes other tests only here and there."""
 SIGNIFICANCE = 5.0
@@ -24,8 +25,6 @@ LOPSIDED = 0.4
 """Windows. The tracers' middle is 0.31 away at the border of a blank region, and farther inside."""
 SMALLEST_PATCH = 16
 """Vectors. A chance match of a few sparse tracers validates up to 4 × 4, and none around them."""
-UNSETTLED = 0.5
-"""Of its reach. A vector that the last step still moved by more has found no peak."""
 
 
 def flag_vectors(refined: Refined, pairs: int) -> NDArray[np.uint8]:
@@ -33,8 +32,8 @@ def flag_vectors(refined: Refined, pairs: int) -> NDArray[np.uint8]:
     flag = np.select(
         [
             refined.seen < LEAST_SEEN * pairs,
-            (refined.contrast < LEAST_CONTRAST) | (refined.lopsided > LOPSIDED),
-            ~correlated(refined, pairs) | (refined.step > UNSETTLED * refined.reach),
+            (refined.contrast < LEAST_CONTRAST) | (refined.lopsided() > LOPSIDED),
+            ~correlated(refined, pairs) | (refined.step > refined.reach),
         ],
         [Flag.MASKED, Flag.NO_TRACERS, Flag.WEAK_PEAK],
     ).astype(np.uint8)
@@ -55,16 +54,29 @@ def correlated(refined: Refined, pairs: int) -> Where:
 
 
 def consistent(vectors: Values, good: Where) -> Where:
-    """Return which `good` vectors pass the normalised median test among their good neighbours."""
+    """Return which `good` vectors fit in among their good neighbours.
+
+    They pass the normalised median test, or lie midway between two opposite neighbours: the median
+    alone would reject the crest of every narrow jet. On the grid's border, lying in the plane of
+    three neighbours will do as well.
+    """
     around = _neighbours(np.where(good, vectors, np.inf).astype(np.float32), np.inf)
     count = np.isfinite(around[:, 0]).sum(axis=0)
     possible = _neighbours(np.ones_like(good), False).sum(axis=0)
     median = _median(around, count)
     spread = _median(np.abs(around - median), count)
     close = np.abs(vectors - median) <= MEDIAN_THRESHOLD * (spread + MEDIAN_NOISE)
-    return np.asarray(
-        good & ((close.all(axis=0) & (count >= LEAST_NEIGHBOURS * possible)) | (possible == 0))
-    )
+    fits = (close.all(axis=0) & (count >= LEAST_NEIGHBOURS * possible)) | (possible == 0)
+
+    doubted = good & ~fits
+    own, near = vectors[:, doubted], around[..., doubted]
+    with np.errstate(invalid="ignore"):
+        midway = (near[:4] + near[:3:-1]) / 2
+        plane = near[[1, 1, 6, 6]] + near[[3, 4, 3, 4]] - near[[0, 2, 5, 7]]
+    plane[..., possible[doubted] == len(near)] = np.inf
+    expected = np.concatenate([midway, plane])
+    fits[doubted] = (np.abs(own - expected) <= IN_LINE).all(axis=1).any(axis=0)
+    return np.asarray(good & fits)
 
 
 def filled(vectors: Values, good: Where) -> Values:

@@ -122,7 +122,7 @@ def _histograms(velocity: xr.Dataset) -> Figure:
         shift = sample[name].values * (velocity.attrs["pair_time"] / velocity.attrs["pixel"])
         shift = shift[np.isfinite(shift)].astype(float)
         whole.hist(shift, 60, histtype="step", label=f"along {axis}")
-        fraction.hist(shift[np.abs(shift) > 1] % 1, 20, (0, 1), histtype="step")
+        fraction.hist(shift[np.abs(shift) > 1] % 1, 20, range=(0, 1), histtype="step")
     whole.set(xlabel="Displacement [px]", ylabel="Vectors")
     whole.legend(frameon=False, fontsize=8.5)
     fraction.set(xlabel="Sub-pixel fraction [px]", ylabel="Vectors")

@@ -1,0 +1,121 @@
+"""The duct's series, and the viscosity that follows from one plane of it."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from flowfit.fields.errors import FlowfitError
+from flowfit.fields.samples import make_samples
+from flowfit.fields.velocity import to_samples
+from flowfit.flows.duct import Duct
+from flowfit.pinn.channel import channel_viscosity
+from flowfit.pinn.channel_settings import ChannelSettings
+from flowfit.pinn.result import Verdict
+from flowfit.piv.measure import measure_velocity
+from flowfit.piv.recording import Recording
+from flowfit.studies import microchannel
+
+VISCOSITY = 2.3e-3
+CHANNEL = ChannelSettings(400e-6, 1e-3, 380.0, focal_height=20e-6, offset=300e-6)
+
+
+def plane(offset=300e-6, angle=0.7, side=100e-6, noise=0.0, seed=0, change=lambda u, a, c: u):
+    """Samples of the exact flow. `change` takes the velocity and the place along and across."""
+    x, y = np.meshgrid(*2 * [np.linspace(0, side, 30)])
+    place = (x + 1j * y - side / 2 * (1 + 1j)) * np.exp(-1j * angle)
+    speed = 380 / VISCOSITY * Duct(1e-3, 400e-6).speed(offset + place.imag, 20e-6)
+    scatter = np.random.default_rng(seed).normal(0, noise * speed.mean(), (2, *x.shape))
+    u = change(speed + 0j, place.real / side, place.imag / side) * np.exp(1j * angle)
+    return make_samples(x=x, y=y, u=u.real + scatter[0], v=u.imag + scatter[1])
+
+
+@pytest.mark.parametrize("duct", [Duct(2.5, 1), Duct(1, 1), Duct(0.3, 1)])
+def test_the_series_solves_poissons_equation(duct):
+    y, z, h = 0.3 * duct.width, 0.2, 1e-3
+    around = duct.speed([y + h, y - h, y, y], [z, z, z + h, z - h])
+    assert (around.sum() - 4 * duct.speed(y, z)) / h**2 == pytest.approx(-1, abs=1e-3)
+    walls = duct.speed([duct.width / 2 - 1e-9, 0, 0], [0.5, 1e-9, 1 - 1e-9])
+    assert walls == pytest.approx(0, abs=1e-5)
+    middles = (np.arange(100) + 0.5) / 100
+    rate = duct.speed((middles[:, None] - 0.5) * duct.width, middles).mean() * duct.width
+    assert rate == pytest.approx(duct.flow_rate(), rel=1e-3)
+
+
+@pytest.mark.parametrize("offset", [300e-6, -300e-6, 0.0, 470e-6])
+@pytest.mark.parametrize("angle", [0, 0.7, -2.5])
+def test_exact_vectors_give_the_viscosity_on_either_side_and_at_any_angle(offset, angle):
+    answer = channel_viscosity(plane(offset, angle), replace(CHANNEL, offset=abs(offset)), 1100.0)
+    assert answer.dynamic_viscosity == pytest.approx(VISCOSITY, rel=1e-4)
+    assert answer.kinematic_viscosity == pytest.approx(VISCOSITY / 1100, rel=1e-4)
+
+
+def test_the_interval_holds_the_truth_under_noise_and_wild_vectors():
+    held = 0
+    for seed in range(20):
+        samples = plane(noise=0.1, seed=seed)
+        samples["u"].values[::50] *= -2
+        low, high = channel_viscosity(samples, CHANNEL).dynamic_interval
+        held += low < VISCOSITY < high
+        assert high / low < 1.04
+    assert held >= 18
+
+
+def test_sensitivities_predict_a_changed_calibration():
+    answer = channel_viscosity(plane(), CHANNEL)
+    assert answer.kinematic_viscosity is None
+    for name, value in vars(CHANNEL).items():
+        other = channel_viscosity(plane(), replace(CHANNEL, **{name: value * 1.005}))
+        moved = (other.dynamic_viscosity / answer.dynamic_viscosity - 1) / 0.005
+        assert moved == pytest.approx(answer.sensitivity[f"channel.{name}"], abs=0.02)
+    larger = channel_viscosity(plane() * 1.005, CHANNEL).dynamic_viscosity
+    moved = (larger / answer.dynamic_viscosity - 1) / 0.005
+    assert moved == pytest.approx(answer.sensitivity["pixel_size"], abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("samples", "reason"),
+    [
+        (plane(change=lambda u, a, c: u * 1j * (a + 1j * c)), "not parallel"),
+        (plane(change=lambda u, a, c: u * np.exp(0.3j * a)), "not parallel"),
+        (plane(change=lambda u, a, c: u * (1 + 0.2 * a)), "along the stream"),
+        (plane(change=lambda u, a, c: u * (1 - 0.6 * c**2)), "off the profile"),
+        (plane(offset=100e-6, noise=0.01), "not of channel.offset"),
+        (plane(offset=0, side=600e-6), "does not lie in that channel"),
+        (plane(change=lambda u, a, c: 0 * u), "does not move"),
+        (plane().isel(point=slice(10)), "too few"),
+        (plane().assign(z=plane()["x"]), "3D"),
+        (plane() * 1e4, "does not lie in that channel"),
+    ],
+)
+def test_another_flow_gets_no_number(samples, reason):
+    answer = channel_viscosity(samples, CHANNEL, 1000.0)
+    assert answer.verdict != Verdict.IDENTIFIED
+    assert answer.dynamic_viscosity is answer.kinematic_viscosity is answer.interval is None
+    assert reason in answer.reason
+
+
+def test_a_turbulent_reynolds_number_gets_no_number():
+    answer = channel_viscosity(plane(), replace(CHANNEL, pressure_gradient=0.01), 1000.0)
+    assert "Reynolds" in answer.reason
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"depth": None}, "needs channel.depth"),
+        ({"focal_height": 20.0}, "between the floor"),
+        ({"offset": 600e-6}, "outside a channel"),
+        ({"pressure_gradient": 0.0}, "drives no flow"),
+    ],
+)
+def test_an_impossible_channel_is_named(change, cause):
+    with pytest.raises(FlowfitError, match=cause):
+        replace(CHANNEL, **change)
+
+
+def test_the_replicas_images_give_its_viscosity():
+    frames = microchannel.frames(seed=3, count=32)
+    recording = Recording(frames, "consecutive", microchannel.DT, microchannel.PIXEL_SIZE)
+    answer = channel_viscosity(to_samples(measure_velocity(recording)), microchannel.CHANNEL)
+    assert answer.dynamic_viscosity == pytest.approx(microchannel.VISCOSITY, rel=0.02)
