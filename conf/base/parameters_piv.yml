@@ -3,6 +3,8 @@ piv:
   passes: [128, 64, 32]
   # The last pass goes on to smaller windows, down to this one, while that lowers the uncertainty.
   smallest_window: 12
+  # true goes on to 16 px wherever the seeding allows: noisier vectors, less smoothed. Not given: only for a viscosity.
+  finest: null
   # true correlates all pairs together, for one mean field. Not given: where single pairs are too sparse.
   ensemble: null
   # Subtract what stands still, from A and B frames separately. Needs four frames.

@@ -110,6 +110,11 @@ def test_the_window_shrinks_only_where_flow_and_seeding_support_it(render, measu
     assert measure(render(Eddies(300, 900, rms=2), density=0.1)).attrs["window"] == 32
 
 
+def test_finest_goes_as_far_as_the_seeding_allows(flow, render, measure):
+    assert measure(render(flow), finest=True).attrs["window"] == 16
+    assert measure(render(flow, density=0.006), finest=True).attrs["window"] > 16
+
+
 def test_a_narrow_jet_keeps_its_crest(render, measure, errors, rms):
     jet = Jet(6, half_width=14, centre=(128, 128))
     error = errors(measure(render(jet)), jet)

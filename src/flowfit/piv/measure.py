@@ -12,7 +12,7 @@ from flowfit.piv.advice import advise
 from flowfit.piv.calibrate import calibrated
 from flowfit.piv.grid import Grid, Where
 from flowfit.piv.passes import converge, search
-from flowfit.piv.plan import Plan, finest, make_plan
+from flowfit.piv.plan import Plan, make_plan, shrink
 from flowfit.piv.prepare import Preparation, plan_preparation
 from flowfit.piv.recording import Recording, spread
 from flowfit.piv.settings import PivSettings
@@ -63,7 +63,7 @@ def measure_velocity(
     advice = plan.advice + advise(fields, grid, preparation.diameter)
     notes = [
         *recording.notes.splitlines(),
-        *_describe(preparation, windows, grid),
+        *_describe(preparation, windows, grid, settings),
         *plan.notes,
     ]
     if len(starts) < len(recording.starts):
@@ -126,7 +126,7 @@ def _ensemble(
 ) -> tuple[Grid, Fields]:
     predictor = search(sweep.ensemble(spread(starts, ENSEMBLE_SEARCH), "Ensemble search"), windows)
     evidence = sweep.ensemble(starts, "Ensemble refinement")
-    field = finest([evidence], [converge(evidence, predictor, windows[-1])], smallest)
+    field = shrink([evidence], [converge(evidence, predictor, windows[-1])], smallest)
     return field[0].displacement.grid, as_fields(field)
 
 
@@ -139,10 +139,13 @@ def _hide(fields: Fields, grid: Grid, hidden: Where) -> None:
         values[:, hidden[np.ix_(rows, columns)]] = Flag.MASKED if name == "flag" else np.nan
 
 
-def _describe(preparation: Preparation, windows: tuple[int, ...], grid: Grid) -> list[str]:
+def _describe(
+    preparation: Preparation, windows: tuple[int, ...], grid: Grid, settings: PivSettings
+) -> list[str]:
     notes = [f"The passes had windows of {', '.join(map(str, windows))} px."]
     if grid.window < windows[-1]:
-        notes.append(f"The last went on to {grid.window} px, which lowered the uncertainty.")
+        why = "to smooth the flow less" if settings.finest else "which lowered the uncertainty"
+        notes.append(f"The last went on to {grid.window} px, {why}.")
     if preparation.background is not None:
         notes.append("A background that stands still was removed.")
     if preparation.blur:

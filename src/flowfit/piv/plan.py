@@ -20,6 +20,8 @@ GAIN = 0.97
 """A smaller window must bring the uncertainty below this fraction, or the larger one stays."""
 AMPLE, LOSS = 0.96, 0.015
 """A smaller window must leave this share of the vectors valid, or cost no more than that."""
+UNSMOOTHED = 16
+"""Pixels, for `finest`. A fit to many fields averages their noise away, but not their smoothing."""
 PROBES = 4
 PAIRS_PER_PROBE = 40
 """A probe costs as much as three pairs."""
@@ -67,13 +69,17 @@ def make_plan(sweep: Sweep, starts: range, windows: tuple[int, ...], settings: P
     if may_choose and single < HEALTHY and (note := _too_sparse(sweep, trial, starts)):
         return Plan(None, [note], advice)
     smallest = max(settings.smallest_window, _smallest_that_fits(sweep, len(starts)))
-    return Plan(finest(evidence, fields, smallest)[0].displacement.grid.window, [], advice)
+    fields = shrink(evidence, fields, smallest, UNSMOOTHED if settings.finest else None)
+    return Plan(fields[0].displacement.grid.window, [], advice)
 
 
-def finest(evidence: Sequence[Evidence], fields: list[Vectors], smallest: int) -> list[Vectors]:
+def shrink(
+    evidence: Sequence[Evidence], fields: list[Vectors], smallest: int, wanted: int | None = None
+) -> list[Vectors]:
     """Go on from `fields` to smaller windows for as long as that lowers their uncertainty.
 
-    A smaller window is noisier, and resolves more; the uncertainty counts both.
+    A smaller window is noisier, and resolves more; the uncertainty counts both. Down to the
+    window `wanted`, only a loss of valid vectors stops it.
     """
     coverage = _coverage(fields)
     if coverage < CONVINCING:
@@ -89,7 +95,8 @@ def finest(evidence: Sequence[Evidence], fields: list[Vectors], smallest: int) -
         # A feature that the larger window misses altogether leaves no mark on its own uncertainty.
         missed = _mean_square(list(map(_change, fields, finer)), finer) - fine
         coarse = max(_mean_square([field.uncertainty for field in fields], fields), missed)
-        if _coverage(finer) < min(AMPLE, coverage - LOSS) or not fine < GAIN**2 * coarse:
+        better = fine < GAIN**2 * coarse or (wanted is not None and window >= wanted)
+        if not better or _coverage(finer) < min(AMPLE, coverage - LOSS):
             break
         fields, coverage = finer, max(coverage, _coverage(finer))
     return fields

@@ -19,6 +19,7 @@ class PivSettings:
 
     passes: tuple[int, ...] = (128, 64, 32)
     smallest_window: int = 12
+    finest: bool | None = None
     ensemble: bool | None = None
     background: bool = True
     high_pass: int | None = None

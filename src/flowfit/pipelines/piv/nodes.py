@@ -1,5 +1,6 @@
 """The steps from images to velocity fields."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -35,12 +36,17 @@ def open_images(source: Source | None, setup: Setup, settings: PivSettings) -> R
     return recording
 
 
-def correlate(recording: Recording, settings: PivSettings) -> xr.Dataset:
+def correlate(recording: Recording, setup: Setup, settings: PivSettings) -> xr.Dataset:
     """Return the validated, calibrated vectors of each pair, or of their ensemble."""
     from flowfit.formats.recording import read_mask
     from flowfit.piv.measure import measure_velocity
 
     run = current_run()
+    if settings.finest is None:
+        in_channel = setup.channel.given or (
+            setup.source is None and setup.example == "microchannel"
+        )
+        settings = replace(settings, finest=run.wants_viscosity and not in_channel)
     rows, columns = np.shape(recording.frames[0])
     mask = read_mask(settings.mask, (rows, columns)) if settings.mask else None
     velocity = measure_velocity(recording, settings, run.runtime, mask)

@@ -15,7 +15,12 @@ def create_pipeline() -> Pipeline:
                 "recording",
                 name="open_images",
             ),
-            Node(nodes.correlate, ["recording", "params:piv"], "velocity", name="correlate_pairs"),
+            Node(
+                nodes.correlate,
+                ["recording", "params:setup", "params:piv"],
+                "velocity",
+                name="correlate_pairs",
+            ),
             Node(nodes.average, "velocity", ["mean_flow", "mean_table"], name="average_fields"),
             Node(
                 nodes.draw,
