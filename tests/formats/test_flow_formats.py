@@ -138,6 +138,14 @@ def test_arrays_without_times_are_counted_fields(tmp_path):
     assert np.unique(read(tmp_path / "a.mat", field_interval=0.5)["t"]).tolist() == [0, 0.5, 1]
 
 
+def test_arrays_with_a_fixed_mask_and_positions_for_each_field(tmp_path):
+    u, v, _ = files.in_time()
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.update({"x": [X] * 3, "y": [Y] * 3, "u": files.spoiled(u), "v": v, "valid": ~REJECTED})
+    samples = read(tmp_path / "a.h5", field_interval=0.25)
+    assert_flow(samples.assign(t=samples["t"].copy(data=samples["t"] + 0.25)), 3 * VALID)
+
+
 def velocity_field(length="px", speed="px/frame", time="frame", **attrs):
     u, v, _ = files.in_time()
     per_length, per_speed = (1 / PIXEL, DT / PIXEL) if length == "px" else (1, 1)

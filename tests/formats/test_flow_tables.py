@@ -170,6 +170,15 @@ def test_decimal_commas_that_begin_late(tmp_path):
     assert read(write(tmp_path / "a.txt", "x\ty\tu\tv", *rows))["u"].max() == 0.5
 
 
+def test_a_table_large_enough_for_threads(tmp_path):
+    index = np.random.default_rng(0).permutation(250_000)
+    rows = [f"{i % 500},5; {i // 500},25; {i},125; -1" for i in index]
+    rows[200_000:200_000] = ["", "7;7;#N/A;1", ";;;"]
+    samples = read(write(tmp_path / "a.csv", "\ufeffTank é", "x; y; u; v", *rows, end="\r\n"))
+    np.testing.assert_array_equal(samples["u"], np.arange(250_000) + 0.125)
+    np.testing.assert_array_equal(samples["x"], np.arange(250_000) % 500 + 0.5)
+
+
 def test_bad_rows_are_dropped_and_counted(tmp_path):
     bad = ["1,1,NaN,1,1", "1,2,,1,1", "1,3,#DIV/0!,1,1", "inf,4,1,1,1", "1,5,9.99e9,1,1"]
     samples = read(write(tmp_path / "a.csv", "x,y,u,v,p", *bad, *ROWS), use_pressure=False)

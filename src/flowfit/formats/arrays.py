@@ -35,6 +35,7 @@ def to_exports(
     if not {"x", "y"} <= roles.keys():
         return [export]
     shape = (roles.get("u") or max(export.columns, key=lambda c: c.values.size)).values.shape
+    roles |= _without_repeats(roles)
     layouts = sorted(_layouts(roles, shape), key=lambda axes: _disorder(axes, order))
     if not layouts:
         shapes = (f"{column.name} {column.values.shape}" for column in roles.values())
@@ -44,9 +45,12 @@ def to_exports(
         )
     axes, notes = _choose(layouts, roles, shape)
     placed = {roles[role].name: _spread(roles[role].values, axes[role], shape) for role in axes}
+    space = tuple(sorted({axis for role in "xyz" for axis in axes.get(role, ())}))
     for column in export.columns:
         if column.values.shape == shape:
             placed.setdefault(column.name, column.values)
+        elif column.values.shape == tuple(shape[axis] for axis in space):  # A fixed mask.
+            placed.setdefault(column.name, _spread(column.values, space, shape))
         elif any(column is roles.get(role) for role in "vwp"):
             raise FlowfitError(
                 f"In {name}, {column.name} has the shape {column.values.shape} and the other "
@@ -94,6 +98,17 @@ def _components(arrays: Mapping[str, tuple[Values, str]]) -> Iterator[Column]:
                 yield Column(f"{name}:{index}", unit or own_unit, part)
         else:
             yield Column(name, unit or own_unit, values)
+
+
+def _without_repeats(roles: Roles) -> Roles:
+    """Return positions that are stored again for each field as one copy."""
+    positions = {role: roles[role] for role in "xyz" if role in roles}
+    if len({c.values.shape for c in positions.values()}) > 1 or roles["x"].values.ndim < 3:
+        return {}
+    for axis in range(roles["x"].values.ndim):
+        if not any(np.ptp(column.values, axis).any() for column in positions.values()):
+            return {r: replace(c, values=c.values.take(0, axis)) for r, c in positions.items()}
+    return {}
 
 
 def _layouts(roles: Roles, shape: tuple[int, ...]) -> Iterator[Axes]:

@@ -99,10 +99,11 @@ def require(export: Export, roles: Roles, quantities: str) -> None:
     """Refuse an export that lacks the position (`xy`) or the velocity (`uv`)."""
     if not all(quantity in roles for quantity in quantities):
         what = {"xy": "position", "uv": "velocity"}[quantities]
+        held = listed(column.name for column in export.columns) or "no numbers"
         settings = " and ".join(f"columns.{quantity}" for quantity in quantities)
         raise FlowfitError(
             f"{export.name} has no {what} columns {quantities[0]} and {quantities[1]}: it holds "
-            f"{listed(column.name for column in export.columns)}. Export both components of the "
+            f"{held}. Export both components of the "
             f"{what}, or name their columns with {settings}."
         )
 

@@ -26,7 +26,7 @@ def read(path: Path) -> list[Export]:
             hdf5.datasets(path, file)
     engine = "h5netcdf" if is_hdf5 else "scipy"
     with xr.open_dataset(path, engine=engine, decode_times=False, decode_timedelta=False) as data:
-        if {"u", "v", "flag"} <= data.keys() and set(data["u"].dims) == {"t", "y", "x"}:
+        if _is_own(data):
             check_points(path.name, data["u"].size)
             return [from_velocity(path.name, data)]
         variables = {str(n): v for n, v in data.variables.items() if v.dtype.kind in "fiubc"}
@@ -53,6 +53,8 @@ def from_velocity(name: str, velocity: xr.Dataset) -> Export:
     columns = [replace(c, name="frame", unit="") if c.unit == UNKNOWN_TIME else c for c in columns]
     missing = velocity["u"].size - samples.sizes["point"]
     notes = str(velocity.attrs.get("notes", "")).splitlines()
+    if velocity.attrs.get("ensemble"):
+        notes.append("The one field is the mean over all pairs, from ensemble correlation.")
     if missing:
         notes.append(f"{missing:,} of {velocity['u'].size:,} vectors are rejected or masked.")
     length, _, duration = _unit(velocity["u"].variable).partition("/")
@@ -66,6 +68,12 @@ def from_velocity(name: str, velocity: xr.Dataset) -> Export:
         attrs={key: velocity.attrs[key] for key in CARRIED if key in velocity.attrs},
         notes=tuple(notes),
     )
+
+
+def _is_own(data: xr.Dataset) -> bool:
+    if not {"u", "v", "flag"} <= data.keys() or data.keys() & {"p", "w"}:
+        return False
+    return set(data["u"].dims) == {"t", "y", "x"} and "units" in data["u"].attrs
 
 
 def _unit(variable: xr.Variable) -> str:

@@ -15,6 +15,9 @@ PROGRAM = "OpenFOAM"
 
 def read(case: Path) -> list[Export]:
     """Return one export for each solved time; for a steady solver, the last iteration."""
+    for part in ("system/controlDict", "constant/polyMesh"):
+        if not (case / part).exists():
+            raise FlowfitError(f"The OpenFOAM case {case.name} lacks {part}. Copy the whole case.")
     steady = re.search(r"default\s+steadyState", _text(case / "system" / "fvSchemes"))
     wedge = re.search(r"type\s+wedge", _text(case / "constant" / "polyMesh" / "boundary"))
     with pyvista_for(case) as pyvista:

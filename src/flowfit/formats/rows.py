@@ -1,7 +1,6 @@
 """Rows in one order whatever the file's, without round-off in the grid and without repeats."""
 
 import math
-import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -25,6 +24,9 @@ CODES = 2 ** (63 - INDEX_BITS)
 
 BLOCK = 2**15
 """Rows whose temporaries stay in the cache."""
+
+THREADS = 3
+"""One for each axis. Each holds a column's worth of memory."""
 
 THREADED_ROWS = 200_000
 """From here on, threads gain more than they cost. numpy lets them run at once."""
@@ -51,8 +53,10 @@ def tidy(name: str, rows: Rows, notes: list[str]) -> Rows:
     del grids
     if np.all(code[1:] > code[:-1]):
         return rows
-    code <<= INDEX_BITS
-    code |= np.arange(size, dtype=np.int32)
+    for start in range(0, size, BLOCK):
+        block = code[start : start + BLOCK]
+        block <<= INDEX_BITS
+        block |= np.arange(start, start + len(block))
     code.sort()
     order = code & (2**INDEX_BITS - 1)
     code >>= INDEX_BITS
@@ -66,10 +70,10 @@ def tidy(name: str, rows: Rows, notes: list[str]) -> Rows:
 
 
 def _each(function: Callable[[str], Any], columns: list[str], size: int) -> list[Any]:
-    """Return `function` of each column, on all cores if the columns are long."""
+    """Return `function` of each column, in threads if the columns are long."""
     if size < THREADED_ROWS:
         return list(map(function, columns))
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(THREADS) as pool:
         return list(pool.map(function, columns))
 
 

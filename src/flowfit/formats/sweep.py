@@ -183,8 +183,11 @@ def _fields(
     fields = {name: roles[role] for role, name in FIELD_NAMES.items() if role in roles}
     known = {column.name for column in (*roles.values(), *flags)}
     for column in export.columns:
-        is_text = not column.fault and not np.isfinite(column.values).any()
-        if not (column.name in known or is_text or BOOKKEEPING.fullmatch(key(column.name))):
+        if column.name in known or BOOKKEEPING.fullmatch(key(column.name)):
+            continue
+        if not np.isfinite(column.values).any():
+            notes.append(f"Column {column.name} holds no plain number, and was not used.")
+        else:
             name = re.sub(r"[^\w.-]+", "_", column.name)
             fields[f"{name}_" if name in rows or name in (*fields, "z", "t") else name] = column
     if not fields:

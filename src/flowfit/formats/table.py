@@ -86,17 +86,23 @@ class Table:
         cells = self.cells[index]
         if cells.dtype.kind in "fiub":
             return Column(name, unit, cells.to_numpy(float))
-        original = cells.astype(str).fillna("").str.strip()
+        # pandas reads in chunks, and leaves as text only those in which it met some.
+        is_text = np.array([isinstance(cell, str | bool) for cell in cells], bool)
+        values = np.full(len(cells), np.nan)
+        values[~is_text] = cells[~is_text].to_numpy(float)
+        original = cells[is_text].astype(str).str.strip()
         text = original.str.replace("\u2212", "-").str.replace(r"(?<=\d)[dD]", "e", regex=True)
         text = text.str.replace(r"(?i)^true$", "1", regex=True)
         text = text.str.replace(r"(?i)^false$", "0", regex=True)
         if self.layout.decimal == ",":
             text = text.str.translate(str.maketrans(".,", "_."))
-        values = pd.to_numeric(text, errors="coerce").to_numpy(float, na_value=np.nan)
-        unread = original[np.isnan(values)]
+        values[is_text] = pd.to_numeric(text, errors="coerce").to_numpy(float, na_value=np.nan)
+        unread = original[np.isnan(values[is_text])]
         unread = unread[~unread.str.fullmatch(NO_NUMBER)]
         if len(unread) and unread.str.fullmatch(r"[\d.eE+-]+i").all():
-            return Column(name, unit, np.array([complex(c.replace("i", "j")) for c in text]))
+            values = values.astype(complex)
+            values[is_text] = [complex(cell.replace("i", "j")) for cell in text]
+            return Column(name, unit, values)
         if not len(unread):
             return Column(name, unit, values)
         fault = (
