@@ -6,8 +6,8 @@ from scipy import ndimage
 
 from flowfit.piv.grid import Image, Where
 
-DARK = 0.5
-"""Contrast, over the frame's mean, below which a region is no longer brightened: it is noise."""
+DARK, NOISY = 0.5, 5.0
+"""Contrasts, over the frame's mean and over its noise, below which nothing is brightened further."""
 
 
 def high_pass(image: Image, width: int, hidden: Where | None = None) -> Image:
@@ -27,11 +27,17 @@ def top_hat(image: Image, width: int) -> Image:
 def level(detail: Image, width: int) -> Image:
     """Return `detail` over its local RMS, so that neither a pulse's energy nor a glint counts."""
     energy = np.maximum(box_mean(detail * detail, width), 0)
-    floor = (DARK * np.sqrt(energy[::4, ::4]).mean()) ** 2
+    floor = max(DARK * np.sqrt(energy[::4, ::4]).mean(), NOISY * _noise(detail)) ** 2
     if floor == 0:
         return np.zeros_like(detail)
     energy += floor
     return np.divide(detail, np.sqrt(energy, out=energy), out=energy)
+
+
+def _noise(image: Image) -> float:
+    """Return the deviation of white noise, from a mixed difference in which tracers hardly show."""
+    rows = image[:-2:16] - 2 * image[1:-1:16] + image[2::16]
+    return float(np.median(np.abs(np.diff(rows, 2)[:, ::3]))) / (6 * 0.6745)
 
 
 @numba.njit(cache=True)

@@ -63,7 +63,8 @@ class Preparation:
 
     def __call__(self, frames: Frames, index: int) -> Image:
         """Return one frame with an even contrast of about 1, and NaN where it is masked."""
-        ready = level(self.detail(frames, index), 2 * self.high_pass + 1)
+        # A blur hides the noise from `level`, which must then look farther to leave it dark.
+        ready = level(self.detail(frames, index), self.high_pass * (2 if self.blur else 1))
         if self.hidden is not None:
             ready[self.hidden] = np.nan
         if rim := round(RIM * self.blur):

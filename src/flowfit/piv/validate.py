@@ -17,7 +17,7 @@ LEAST_NEIGHBOURS = 0.3
 SIGNIFICANCE = 5.0
 """Standard deviations by which the correlation must exceed that of unrelated frames."""
 LEAST_CORRELATION = 0.15
-LEAST_CONTRAST = 0.01
+LEAST_CONTRAST = 0.005
 """Mean square of a prepared window, where a typical one has about 1."""
 LEAST_SEEN = 0.35
 """Share of a window that both frames must show."""
