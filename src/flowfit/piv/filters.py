@@ -7,7 +7,7 @@ from scipy import ndimage
 from flowfit.piv.grid import Image, Where
 
 DARK, NOISY = 0.5, 5.0
-"""Contrasts, over the frame's mean and over its noise, below which nothing is brightened further."""
+"""Contrasts, over the frame's mean and over its noise, below which nothing is brightened."""
 
 
 def high_pass(image: Image, width: int, hidden: Where | None = None) -> Image:

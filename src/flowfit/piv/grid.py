@@ -82,15 +82,24 @@ class Displacement:
     @cached_property
     def _nodes(self) -> Image:
         """The values with their ghosts, on (component, column, row)."""
-        ghosts = (GHOSTS, GHOSTS)
-        nodes = np.pad(self.values, ((0, 0), ghosts, ghosts), "reflect", reflect_type="odd")
-        return np.ascontiguousarray(nodes.swapaxes(1, 2), np.float32)
+        return np.ascontiguousarray(extended(self.values, GHOSTS).swapaxes(1, 2), np.float32)
 
     def on(self, grid: Grid) -> "Displacement":
         """Return the same field at the nodes of another grid."""
         if grid == self.grid:
             return self
         return Displacement(grid, self.at(grid.centres(0), grid.centres(1)).astype(float))
+
+
+def extended(values: Values, width: int) -> Values:
+    """Return `values` continued past the ends of their last two axes, with the slope there."""
+    for _ in range(2):
+        size = values.shape[1]
+        places = np.arange(-width, size + width)
+        edge = places.clip(0, size - 1)
+        mirrored = (2 * edge - places).clip(0, size - 1)
+        values = (2 * values[:, edge] - values[:, mirrored]).swapaxes(1, 2)
+    return values
 
 
 def rimmed(values: np.ndarray, width: int, fill: float = 0) -> np.ndarray:

@@ -6,13 +6,12 @@ from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from flowfit.fields.velocity import Flag
 from flowfit.piv.cells import cell_sums
 from flowfit.piv.correlate import correlate, peaks
 from flowfit.piv.deform import BORDER
-from flowfit.piv.grid import Displacement, Grid, Image, Values, Where
+from flowfit.piv.grid import Displacement, Grid, Image, Values, Where, extended
 from flowfit.piv.refine import Refined, refine
 from flowfit.piv.uncertainty import uncertainty
 from flowfit.piv.validate import consistent, correlated, filled, flag_vectors
@@ -126,8 +125,7 @@ def _step(evidence: Evidence, predictor: Displacement, window: int) -> tuple[Ref
 
 
 def _smoothed(vectors: Values) -> Values:
-    """Return the mean over each window, by the trapezoidal rule; edges keep their slope."""
-    padded = np.pad(vectors, ((0, 0), (1, 1), (1, 1)), "reflect", reflect_type="odd")
-    for axis in (1, 2):
-        padded = ndimage.correlate1d(padded, [1 / 6, 2 / 3, 1 / 6], axis)
-    return padded[:, 1:-1, 1:-1]
+    """Return the mean over each window, by Simpson's rule."""
+    nodes = extended(vectors, 1)
+    rows = nodes[:, :-2] + 4 * nodes[:, 1:-1] + nodes[:, 2:]
+    return (rows[..., :-2] + 4 * rows[..., 1:-1] + rows[..., 2:]) / 36

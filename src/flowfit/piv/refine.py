@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from itertools import permutations
 
+import numba
 import numpy as np
 
 from flowfit.piv.cells import Sum
@@ -105,9 +106,25 @@ def _blur(cells: Image) -> Image:
 
 def _window_sum(cells: Image, down: Values, across: Values | None = None) -> Values:
     """Return the sum of the cells around each node, tapered `down` and, alike or not, `across`."""
-    total = rimmed(cells, (len(down) - 4) // 2)
-    for taper in (down, down if across is None else across):
-        last = total.shape[1] - len(taper) + 1
-        terms = (w * total[:, k : last + k : 2] for k, w in enumerate(taper.tolist()))
-        total = np.ascontiguousarray(np.swapaxes(sum(terms), 1, 2))
+    across = down if across is None else across
+    return _tapered(rimmed(cells, (len(down) - 4) // 2), down.astype("f4"), across.astype("f4"))
+
+
+@numba.njit(cache=True, fastmath=True)
+def _tapered(cells: Image, down: Image, across: Image) -> Values:
+    count, height, width = cells.shape
+    total = np.zeros((count, (height - down.size) // 2 + 1, (width - across.size) // 2 + 1))
+    line = np.empty(width, np.float32)
+    for n in range(count):
+        for i in range(total.shape[1]):
+            line[:] = 0
+            for k in range(down.size):
+                source = cells[n, 2 * i + k]
+                for j in range(width):
+                    line[j] += down[k] * source[j]
+            target = total[n, i]
+            for k in range(across.size):
+                source = line[k:]
+                for j in range(target.size):
+                    target[j] += across[k] * source[2 * j]
     return total

@@ -61,22 +61,24 @@ def consistent(vectors: Values, good: Where) -> Where:
     three neighbours will do as well.
     """
     around = _neighbours(np.where(good, vectors, np.inf).astype(np.float32), np.inf)
-    count = np.isfinite(around[:, 0]).sum(axis=0)
-    possible = _neighbours(np.ones_like(good), False).sum(axis=0)
-    median = _median(around, count)
-    spread = _median(np.abs(around - median), count)
-    close = np.abs(vectors - median) <= MEDIAN_THRESHOLD * (spread + MEDIAN_NOISE)
-    fits = (close.all(axis=0) & (count >= LEAST_NEIGHBOURS * possible)) | (possible == 0)
+    midway = (around[:4] + around[:3:-1]) / 2
+    fits = _in_line(vectors.astype(np.float32), midway)
 
-    doubted = good & ~fits
+    doubted = good & ~fits  # Few, which spares the others the medians.
     own, near = vectors[:, doubted], around[..., doubted]
+    count = np.isfinite(near[:, 0]).sum(axis=0)
+    possible = _neighbours(np.ones_like(good), False)[:, doubted].sum(axis=0)
+    median = _median(near, count)
+    spread = _median(np.abs(near - median), count)
+    close = (np.abs(own - median) <= MEDIAN_THRESHOLD * (spread + MEDIAN_NOISE)).all(axis=0)
     with np.errstate(invalid="ignore"):
-        midway = (near[:4] + near[:3:-1]) / 2
         plane = near[[1, 1, 6, 6]] + near[[3, 4, 3, 4]] - near[[0, 2, 5, 7]]
-    plane[..., possible[doubted] == len(near)] = np.inf
-    expected = np.concatenate([midway, plane])
-    fits[doubted] = (np.abs(own - expected) <= IN_LINE).all(axis=1).any(axis=0)
-    return np.asarray(good & fits)
+    fits[doubted] = (
+        (close & (count >= LEAST_NEIGHBOURS * possible))
+        | (_in_line(own, plane) & (possible < len(near)))
+        | (possible == 0)
+    )
+    return good & fits
 
 
 def filled(vectors: Values, good: Where) -> Values:
@@ -101,11 +103,12 @@ def _neighbours(values: np.ndarray, outside: float) -> np.ndarray:
     return np.array([padded[..., i : i + rows, j : j + columns] for i, j in offsets])
 
 
+def _in_line(vectors: np.ndarray, expected: np.ndarray) -> Where:
+    """Return where `vectors` are close to any of the `expected` ones."""
+    return np.asarray((np.abs(vectors - expected) <= IN_LINE).all(axis=1).any(axis=0))
+
+
 def _median(values: np.ndarray, count: np.ndarray) -> np.ndarray:
     """Return the median of the `count` finite values along the first axis, or 0 of none."""
-    ordered = values.copy()
-    for sweep in range(len(ordered)):  # Odd-even sort of whole fields: ten times np.sort's speed.
-        low, high = ordered[sweep % 2 : -1 : 2], ordered[sweep % 2 + 1 :: 2]
-        low[...], high[...] = np.minimum(low, high), np.maximum(low, high)
     middle = np.array([np.maximum(count - 1, 0) // 2, count // 2])[:, None]
-    return np.where(count > 0, np.take_along_axis(ordered, middle, axis=0).mean(axis=0), 0)
+    return np.where(count > 0, np.take_along_axis(np.sort(values, 0), middle, 0).mean(axis=0), 0)
