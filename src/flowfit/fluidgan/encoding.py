@@ -12,6 +12,7 @@ import numpy as np
 from flowfit.fields.cases import Cases, Layout, Values
 from flowfit.fields.errors import FlowfitError
 from flowfit.fluidgan.conditions import lay_out, patterns
+from flowfit.fluidgan.growth import Growth, fit_growth
 from flowfit.fluidgan.symmetry import Table, find_compass, inverse, symmetry_table, turn
 
 SURVEYED_VALUES = 8_000_000
@@ -86,6 +87,7 @@ class Encoding:
     inputs: Scale
     fields: Scale
     compass: Values
+    growth: Growth | None
 
     @cached_property
     def patterns(self) -> Values:
@@ -115,9 +117,14 @@ class Encoding:
         """Return the flat, scaled input channels of each of `conditions`."""
         return self.inputs.apply(self.lay_out(conditions))
 
-    def decode(self, scaled: Values) -> Values:
+    def encode_fields(self, conditions: Values, fields: Values) -> Values:
+        """Return (sample, field, y, x) as flat, scaled rows. One row of conditions serves all."""
+        return self.fields.apply(self.growth.remove(conditions, fields) if self.growth else fields)
+
+    def decode(self, conditions: Values, scaled: Values) -> Values:
         """Return (sample, field, y, x) in physical units, with NaN in solids."""
-        return self.fields.undo(scaled).reshape(-1, *self.layout.defined.shape)
+        fields = self.fields.undo(scaled).reshape(-1, *self.layout.defined.shape)
+        return self.growth.restore(conditions, fields) if self.growth else fields
 
 
 def fit_encoding(cases: Cases, log_time: bool = True) -> Encoding:
@@ -132,7 +139,9 @@ def fit_encoding(cases: Cases, log_time: bool = True) -> Encoding:
         last = len(surveyed.times(position)) - 1
         read.append(surveyed.read(position, np.unique(np.linspace(last, 0, per_case, dtype=int))))
     inputs = lay_out(layout, np.stack([case.conditions for case in read]), patterns(layout))
-    fields = np.concatenate([case.fields for case in read], dtype=float)
+    growth = fit_growth(read, layout)
+    shapes = [growth.remove(c.conditions[None], c.fields) if growth else c.fields for c in read]
+    fields = np.concatenate(shapes, dtype=float)
     fields[:, ~layout.defined] = np.nan
     input_scale = _scale(inputs, layout, layout.inputs, None)
     field_scale = _scale(fields.reshape(len(fields), -1), layout, layout.fields, layout.interior)
@@ -142,7 +151,9 @@ def fit_encoding(cases: Cases, log_time: bool = True) -> Encoding:
             "Check that each was exported from its own solution."
         )
     compass = find_compass(input_scale.apply(inputs), layout)
-    return Encoding(replace(layout, superposed=()), clock, input_scale, field_scale, compass)
+    return Encoding(
+        replace(layout, superposed=()), clock, input_scale, field_scale, compass, growth
+    )
 
 
 def _scale(

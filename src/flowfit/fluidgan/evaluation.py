@@ -35,7 +35,7 @@ def answers(surrogate: Surrogate, case: Case) -> tuple[Values, Values, Values]:
     encoding = surrogate.encoding
     inputs = encoding.encode(case.conditions[None]).repeat(len(case.times), axis=0)
     clock = encoding.clock.read(case.times)
-    truth = encoding.fields.apply(case.fields)
+    truth = encoding.encode_fields(case.conditions[None], case.fields)
     return truth, surrogate.generate(inputs, clock), surrogate.interpolate(inputs, clock)
 
 
@@ -54,7 +54,11 @@ def measure_errors(trials: Sequence[Trial], runtime: Runtime = IN_PROCESS) -> xr
                 interpolated,
                 0 * generated,
             )
-            row = _statistics(case, [surrogate.encoding.decode(one) for one in scaled], layout)
+            row = _statistics(
+                case,
+                [surrogate.encoding.decode(case.conditions[None], one) for one in scaled],
+                layout,
+            )
             labels = {"trial": number, "position": position, "case": len(rows)}
             rows.append(row | {key: np.full(len(case.times), n) for key, n in labels.items()})
             runtime.progress("Testing on unseen cases", len(rows), total)
@@ -122,16 +126,21 @@ def relative_l2(errors: xr.Dataset) -> xr.DataArray:
     return (error / spread(errors)).where(error > 0, 0)
 
 
-def case_errors(errors: xr.Dataset) -> xr.DataArray:
-    """Return the surrogate's RMS error over the spread of all cases, on (case, field)."""
-    squares = errors["squared"].sel(predictor="surrogate", drop=True)
+def case_errors(errors: xr.Dataset, own_scale: bool = False) -> xr.DataArray:
+    """Return the surrogate's RMS error on (case, field), over all cases' spread or its own."""
     counts = np.bincount(errors["case"])
-    sums = np.add.reduceat(squares.values, np.cumsum(counts) - counts)
-    scale = spread(errors)
-    rms = xr.DataArray(
-        np.sqrt(sums / counts[:, None]), {"field": errors["field"]}, ("case", "field")
-    )
-    return (rms / scale.where(scale > 0)).fillna(0)
+
+    def by_case(values: np.ndarray) -> Values:
+        return np.add.reduceat(values, np.cumsum(counts) - counts) / counts[:, None]
+
+    scale = spread(errors).values
+    if own_scale:
+        means = errors["mean"].values
+        drift = means - by_case(means).repeat(counts, axis=0)
+        scale = np.sqrt(by_case(errors["variance"].values + drift**2))
+    rms = np.sqrt(by_case(errors["squared"].sel(predictor="surrogate").values))
+    relative = np.divide(rms, scale, out=np.zeros_like(rms), where=scale > 0)
+    return xr.DataArray(relative, {"field": errors["field"]}, ("case", "field"))
 
 
 def summarise(errors: xr.Dataset) -> dict[str, Any]:
@@ -148,6 +157,7 @@ def summarise(errors: xr.Dataset) -> dict[str, Any]:
         "mae": by_field(mae),
         "accuracy": by_field(1 - mae / extent),
         "worst_case": by_field(case_errors(errors).max("case")),
+        "worst_case_on_its_own_scale": by_field(case_errors(errors, own_scale=True).max("case")),
         "continuity": {
             name: float(np.sqrt(errors[f"divergence_{name}"].values.mean()))
             for name in ("prediction", "truth")

@@ -75,7 +75,8 @@ def fit_interpolation(cases: Cases, encoding: Encoding, domain: Domain) -> Inter
     values = np.empty((fields, len(knots), len(used), np.prod(shape)), np.float32)
     points = np.empty((len(used), len(domain.nodes)))
     for index, case in enumerate(used):
-        frames = encoding.fields.apply(case.fields).reshape(len(case.times), fields, -1)
+        frames = encoding.encode_fields(case.conditions[None], case.fields)
+        frames = frames.reshape(len(case.times), fields, -1)
         position = np.interp(knots, clock.read(case.times), np.arange(len(frames)))
         before, later = position.astype(int), (position % 1)[:, None, None]
         at_knots = frames[before] * (1 - later) + frames[np.ceil(position).astype(int)] * later

@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from scipy.ndimage import label
 from scipy.spatial import Delaunay, KDTree, QhullError
 
 from flowfit.fields.cases import Values
@@ -23,6 +24,10 @@ NEIGHBOURS = 6
 
 VOID = 1.5
 """A triangle this many times the spacing at its corners spans a hole: exports list no cells."""
+
+ON_A_POINT = 0.05
+FRINGE = 1.25
+"""In spacings: how near to a point a solid node can lie, and how far a fluid one."""
 
 
 def _levels(coordinate: Values) -> tuple[Values, NDArray[np.intp]]:
@@ -55,9 +60,10 @@ class Mesh:
             if cells.sum() >= 0.4 * len(points) and lone.sum() <= 0.01 * len(points):
                 self.lattice = lattice
 
-    def weights(self, targets: Values) -> sparse.csr_array:
-        """Return the matrix that interpolates linearly to `targets`. A row in a hole gives NaN."""
-        corners, weights = (self._triangles if self.lattice is None else self._cells)(targets)
+    def weights(self, nodes: Values) -> sparse.csr_array:
+        """Return the matrix that interpolates to `nodes`, (y, x, 2). A row in a hole gives NaN."""
+        targets = nodes.reshape(-1, 2)
+        corners, weights = self._triangles(nodes) if self.lattice is None else self._cells(targets)
         weights[np.abs(weights) < 1e-3] = 0  # A node on an edge owes nothing to the cell beyond.
         weights /= weights.sum(axis=1, keepdims=True)
         weights[(corners < 0) & (weights != 0)] = np.nan
@@ -87,22 +93,21 @@ class Mesh:
         corners = self.lattice[indices[1][:, :, None], indices[0][:, None]]
         return corners.reshape(-1, 4), (shares[1][:, :, None] * shares[0][:, None]).reshape(-1, 4)
 
-    def _triangles(self, targets: Values) -> tuple[NDArray[np.intp], Values]:
-        mesh = self._triangulation
+    def _triangles(self, nodes: Values) -> tuple[NDArray[np.intp], Values]:
+        mesh, targets = self._triangulation, nodes.reshape(-1, 2)
         triangle = mesh.find_simplex(targets, tol=1e-4)
         transform = mesh.transform[triangle]
         weights = np.einsum("nij,nj->ni", transform[:, :2], targets - transform[:, 2])
         weights = np.column_stack([weights, 1 - weights.sum(axis=1)])
         corners = mesh.simplices[triangle].astype(np.intp)
-        void = (triangle < 0) | (self._sizes[triangle] > VOID * self._spacing[corners].max(axis=1))
-        # Points rarely reach all of their bounding box, on which the grid's outer nodes lie.
+        radii, longest = self._sizes
+        size = np.minimum(radii, longest)[triangle]  # A sliver's circle says nothing of a hole.
+        void = (triangle < 0) | (size > VOID * self._spacing[corners].max(axis=1))
         distance, nearest = KDTree(self.points).query(targets)
         reach = distance / self._spacing[nearest]
-        low, high = self.points.min(axis=0), self.points.max(axis=0)
-        margin = np.minimum(targets - low, high - targets).min(axis=1)
-        rescued = void & ((reach < 0.05) | ((margin <= distance) & (reach < 1)))
-        corners[void], weights[void] = -1, [1, 0, 0]
-        corners[rescued] = nearest[rescued, None]
+        solid = _solid(void.reshape(nodes.shape[:2]), reach.reshape(nodes.shape[:2])).ravel()
+        corners[void], weights[void] = nearest[void, None], [1, 0, 0]
+        corners[solid] = -1
         return corners, weights
 
     @cached_property
@@ -115,18 +120,30 @@ class Mesh:
             ) from error
 
     @cached_property
-    def _sizes(self) -> Values:
-        """Each triangle's circumradius, or its longest edge where it is a sliver."""
+    def _sizes(self) -> tuple[Values, Values]:
+        """Each triangle's circumradius, and its longest edge."""
         corners = self.points[self._triangulation.simplices]
         edges = corners - np.roll(corners, 1, axis=1)
         lengths = np.linalg.norm(edges, axis=2)
         twice_area = np.abs(np.linalg.det(edges[:, :2])) + np.finfo(float).tiny ** 0.5
-        return np.minimum(lengths.prod(axis=1) / (2 * twice_area), lengths.max(axis=1))
+        return lengths.prod(axis=1) / (2 * twice_area), lengths.max(axis=1)
 
     @cached_property
     def _spacing(self) -> Values:
         """At each point, the reach of its neighbours, or in flat cells its smallest triangle."""
         smallest = np.full(len(self.points), np.inf)
-        np.minimum.at(smallest, self._triangulation.simplices, self._sizes[:, None])
+        np.minimum.at(smallest, self._triangulation.simplices, self._sizes[0][:, None])
         reach = KDTree(self.points).query(self.points, [NEIGHBOURS + 1])[0][:, 0]
         return np.maximum(reach, np.nan_to_num(smallest, posinf=0))
+
+
+def _solid(void: NDArray[np.bool_], reach: Values) -> NDArray[np.bool_]:
+    """Return the nodes in `void` that are not just in the fringe around the points.
+
+    `reach` is each node's distance from the nearest point, in spacings. A fringe touches the
+    grid's edge and is nowhere deep.
+    """
+    edge = np.pad(np.zeros(np.subtract(void.shape, 2), bool), 1, constant_values=True)
+    regions = label(void & (reach > ON_A_POINT))[0]
+    fringes = np.setdiff1d(regions[edge], regions[(reach > FRINGE) & ~edge])
+    return (regions > 0) & ~np.isin(regions, fringes)

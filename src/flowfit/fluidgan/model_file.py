@@ -12,6 +12,7 @@ from flowfit.fields.cases import Layout, Parameter
 from flowfit.fields.errors import FlowfitError
 from flowfit.fluidgan.domain import Domain
 from flowfit.fluidgan.encoding import Clock, Encoding, Scale
+from flowfit.fluidgan.growth import Growth
 from flowfit.fluidgan.interpolation import Interpolation
 from flowfit.fluidgan.networks import Discriminator, Generator
 from flowfit.fluidgan.settings import DiscriminatorSettings, FluidGanSettings, GeneratorSettings
@@ -24,7 +25,7 @@ FILE_NAME = "surrogate.safetensors"
 _PARTS = {
     part.__name__: part
     for part in (
-        *(Encoding, Layout, Parameter, Clock, Scale, Domain, Interpolation),
+        *(Encoding, Layout, Parameter, Clock, Scale, Growth, Domain, Interpolation),
         *(FluidGanSettings, GeneratorSettings, DiscriminatorSettings),
     )
 }

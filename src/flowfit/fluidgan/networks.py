@@ -38,9 +38,10 @@ def _norm(width: int, wanted: bool) -> nn.Module:
 
 
 class GatedBlock(nn.Module):
-    """h + C (silu(A h) ⊙ B h ⊙ (1 + F τ)), where τ are features of the time.
+    """h + C (silu(A z) ⊙ B z ⊙ (1 + F τ)), with z = h / √(1 + mean h²) and τ features of time.
 
     The products are what a field that is linear in one condition and not in another needs.
+    Bounding z keeps a stack of them from growing as a polynomial of high degree.
     """
 
     def __init__(self, width: int) -> None:
@@ -51,7 +52,8 @@ class GatedBlock(nn.Module):
     def forward(
         self, h: Float[Tensor, "n width"], time: Float[Tensor, "n features"]
     ) -> Float[Tensor, "n width"]:
-        return h + self.out(functional.silu(self.gate(h)) * self.value(h) * (1 + self.time(time)))
+        z = functional.rms_norm(h, h.shape[1:], eps=1.0)
+        return h + self.out(functional.silu(self.gate(z)) * self.value(z) * (1 + self.time(time)))
 
 
 class Core(nn.Module):

@@ -58,7 +58,7 @@ class Pool:
             conditions, block = np.array(case.conditions), values[start : start + counts[row]]
             conditions[linear] = 0
             inputs[row] = encoding.encode(conditions[None])
-            block[:, :kept] = encoding.fields.apply(case.fields)[:, :kept]
+            block[:, :kept] = encoding.encode_fields(case.conditions[None], case.fields)[:, :kept]
             if linear and case.responses is not None:
                 block[:, kept:] = case.responses.reshape(len(block), -1)
             clock.append(encoding.clock.read(case.times))

@@ -48,7 +48,7 @@ class _Resampler:
 
     def __init__(self, grid: Grid, fields: Sequence[str]) -> None:
         self.grid, self.fields, self.key = grid, fields, ""
-        self.nodes = np.stack(np.meshgrid(*grid), axis=-1).reshape(-1, 2)
+        self.nodes = np.stack(np.meshgrid(*grid), axis=-1)
 
     def __call__(self, frame: xr.Dataset, name: str) -> Values:
         points = _points(frame)
@@ -60,11 +60,11 @@ class _Resampler:
 
     def surely_solid(self, frame: xr.Dataset, gridded: Values) -> NDArray[np.bool_]:
         """Return the nodes that lack a value by more than remeshing could explain."""
-        solid = np.isnan(gridded).reshape(len(gridded), -1)
+        solid = np.isnan(gridded)
         for nodes, values in zip(solid, _values(frame, self.fields), strict=True):
             if nodes.any() and np.isfinite(values).any():
                 nodes[nodes] = self.mesh.clearance(self.nodes[nodes], np.isfinite(values)) > 1
-        return solid.reshape(gridded.shape)
+        return solid
 
 
 def _points(data: xr.Dataset) -> Values:

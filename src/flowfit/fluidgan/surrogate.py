@@ -101,7 +101,7 @@ class Surrogate:
             scaled = self.generate(inputs, clock)
             if self.shares.any():
                 scaled = self.blend(scaled, self.interpolate(inputs, clock))
-            answer[rows] = self.encoding.decode(scaled)
+            answer[rows] = self.encoding.decode(conditions[rows], scaled)
         return answer
 
     @torch.inference_mode()
@@ -131,7 +131,8 @@ class Surrogate:
         maps = []
         for rows in self._parts(len(times)):
             orientation, inputs = self._orient(encoding.encode(conditions[rows]))
-            fields = turn(encoding.fields.apply(frames[rows]), encoding.field_table[orientation])
+            fields = encoding.encode_fields(conditions[rows], frames[rows])
+            fields = turn(fields, encoding.field_table[orientation])
             clock = torch.tensor(encoding.clock.read(times[rows]), dtype=torch.float32)
             patches = self.discriminator(inputs, clock, self._on_grid(fields)).sigmoid()
             nodes = torch.nn.functional.interpolate(patches, (height, width), mode="bilinear")

@@ -1,6 +1,7 @@
 """A sweep's simulations and their parameters, to cases that a surrogate can learn from."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -18,7 +19,7 @@ RESERVED = ("x", "y", "t", "sample")
 
 def cases_from_sweep(
     exports: Sequence[xr.Dataset],
-    parameters: Mapping[str, Sequence[float]],
+    parameters: Mapping[str, Any],
     settings: FluidGanSettings | None = None,
     units: Mapping[str, str] | None = None,
     names: Sequence[str] | None = None,

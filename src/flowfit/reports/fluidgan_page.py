@@ -119,6 +119,7 @@ def _accuracy(summary: Mapping[str, Any], layout: Layout) -> list[Any]:
     if early := summary.get("early"):
         columns[f"For t ≤ {early['until']:.3g} s"] = early["relative_l2"]
     columns["Worst case"] = summary["worst_case"]
+    columns["Worst, on its own scale"] = summary["worst_case_on_its_own_scale"]
     if resampling := summary.get("resampling"):
         columns["Lost in resampling"] = resampling
     rows = [
@@ -132,7 +133,8 @@ def _accuracy(summary: Mapping[str, Any], layout: Layout) -> list[Any]:
     blocks: list[Any] = [
         Table(["Field", *columns, "MAE"], rows),
         "Relative L2 is the RMS error at the interior nodes over the RMS of the truth about its "
-        "mean, so a constant scores 100%, whatever the unit or the offset.",
+        "mean, so a constant scores 100%, whatever the unit or the offset. On its own scale, a "
+        "case's error is over its own spread, which is hard on a case where little happens.",
     ]
     if summary["cross_validated"]:
         blocks.append(

@@ -33,7 +33,7 @@ def judge_figure(maps: xr.DataArray) -> Figure:
 
 
 def coupling_figure(flows: xr.Dataset, name: str) -> Figure:
-    """Return a field under the velocity's arrows for a few flows, true above and predicted below."""
+    """Return a field under velocity arrows for a few flows: true above and predicted below."""
     flows = flows.isel(sample=slice(SHOWN_FLOWS))
     figure, axes = panels(2, flows.sizes["sample"], 1.0)
     limits = colour_limits(flows[name].values[..., 1:-1, 1:-1], signed=name == "p")
