@@ -10,7 +10,7 @@ demo: install
 
 # Two test processes of one thread each are faster than one of two.
 test: lint
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --quiet -n 2 --dist worksteal
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --quiet -n 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .

@@ -9,6 +9,13 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from jaxtyping import install_import_hook
+
+# Shapes in the trainings' signatures are checked on every call. An int passes for a float.
+install_import_hook(
+    ["flowfit.pinn", "flowfit.fluidgan"],
+    "beartype.beartype(conf=beartype.BeartypeConf(is_pep484_tower=True))",
+)
 
 ROOT = Path(__file__).parents[1]
 
