@@ -22,7 +22,9 @@ FIELD = xr.Dataset(
 )
 
 
-def test_a_field_comes_back_as_it_was_with_a_version(tmp_path):
+@pytest.mark.parametrize("large", [0, 1e6])
+def test_a_field_comes_back_as_it_was_with_a_version(tmp_path, monkeypatch, large):
+    monkeypatch.setattr("flowfit.datasets.netcdf.LARGE_BYTES", large)
     dataset = NetCDFDataset(tmp_path / "field.nc")
     dataset.save(FIELD)
     xr.testing.assert_identical(dataset.load(), FIELD.assign_attrs(format_version=1))

@@ -6,6 +6,10 @@ from typing import NewType
 import xarray as xr
 
 from flowfit.datasets.stored import FORMAT_VERSION, StoredDataset
+from flowfit.runtime.files import require_room
+
+LARGE_BYTES = 100e6
+"""Above this no second copy is made in memory, and a loaded field is read as it is used."""
 
 # Kedro-Viz picks its viewer by the name of the return type.
 TablePreview = NewType("TablePreview", dict[str, list])
@@ -15,16 +19,26 @@ class NetCDFDataset(StoredDataset):
     """An `xarray.Dataset`."""
 
     def read(self) -> xr.Dataset:
-        return xr.load_dataset(self.path, engine="h5netcdf", decode_timedelta=False)
+        if self.path.stat().st_size > LARGE_BYTES:
+            return self._open()
+        with self._open() as data:
+            return data.load()
 
     def write(self, data: xr.Dataset, path: Path) -> None:
-        # By way of memory, because HDF5 crashes the process when the disk fills under it.
+        # HDF5 crashes the process when the disk fills under it, so it never gets to see that.
         versioned = data.assign_attrs(format_version=FORMAT_VERSION)
-        path.write_bytes(versioned.to_netcdf(engine="h5netcdf"))
+        if data.nbytes <= LARGE_BYTES:
+            path.write_bytes(versioned.to_netcdf(engine="h5netcdf"))
+        else:
+            require_room(path.parent, data.nbytes)
+            versioned.to_netcdf(path, engine="h5netcdf")
+
+    def _open(self) -> xr.Dataset:
+        return xr.open_dataset(self.path, engine="h5netcdf", decode_timedelta=False, cache=False)
 
     def preview(self) -> TablePreview:
         """Return each variable's shape and unit, for Kedro-Viz."""
-        with xr.open_dataset(self.path, engine="h5netcdf", decode_timedelta=False) as data:
+        with self._open() as data:
             rows = [
                 [
                     name,

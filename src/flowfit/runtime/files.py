@@ -1,5 +1,6 @@
 """Files that appear whole or not at all."""
 
+import errno
 import os
 import shutil
 from collections.abc import Iterator
@@ -26,6 +27,12 @@ def atomic(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         remove(partial)
+
+
+def require_room(folder: Path, size: float) -> None:
+    """Raise what a full disk raises, unless `size` bytes fit in `folder` with a tenth to spare."""
+    if shutil.disk_usage(folder).free < 1.1 * size:
+        raise OSError(errno.ENOSPC, "No space left on device", str(folder))
 
 
 def remove(path: Path) -> None:
