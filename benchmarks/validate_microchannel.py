@@ -13,7 +13,7 @@ from flowfit.piv.measure import measure_velocity
 from flowfit.piv.recording import Recording
 from flowfit.studies import microchannel
 
-VIEWS = {801: (24, 250e-6), 802: (-115, 340e-6), 803: (170, 120e-6)}
+VIEWS = {811: (24, 250e-6), 812: (-115, 340e-6), 813: (170, 120e-6)}
 """For each seed: the flow's direction in degrees, and the view's distance from the axis."""
 
 

@@ -51,6 +51,14 @@ def test_an_interrupted_run_goes_on(settings, recording, chunks, tmp_path):
     xr.testing.assert_identical(resumed, whole)
 
 
+def test_a_checkpoint_that_was_cut_off_is_done_again(recording, tmp_path):
+    runtime = Runtime(checkpoints=tmp_path)
+    whole = measure_velocity(recording, runtime=runtime)
+    for path in tmp_path.iterdir():
+        path.write_bytes(path.read_bytes()[:100])
+    xr.testing.assert_identical(measure_velocity(recording, runtime=runtime), whole)
+
+
 def test_work_is_reused_only_for_the_same_frames_and_settings(recording, chunks, tmp_path):
     runtime = Runtime(checkpoints=tmp_path)
     first = measure_velocity(recording, runtime=runtime)

@@ -32,7 +32,7 @@ STRIP_WINDOWS = 1.0
 """Least width of a strip, in PIV windows."""
 PERIODS = 8
 """Into which a recording is cut, to count a pump's unsteadiness."""
-PIV_BIAS = 0.003
+PIV_BIAS = 0.005
 """Relative error of a mean speed that no averaging removes, as from the depth of field."""
 WIDEST = 0.2
 """Relative half-width of an interval that is still an answer."""

@@ -148,6 +148,8 @@ def _describe(
         notes.append(f"The last went on to {grid.window} px, {why}.")
     if preparation.background is not None:
         notes.append("A background that stands still was removed.")
+    if preparation.polarity:
+        notes.append("In so few frames a textured wall reads as still fluid; piv.mask hides it.")
     if preparation.blur:
         notes.append(f"The filters were widened for tracers of {preparation.diameter:.0f} px.")
     return notes

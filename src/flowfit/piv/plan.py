@@ -70,7 +70,9 @@ def make_plan(sweep: Sweep, starts: range, windows: tuple[int, ...], settings: P
         return Plan(None, [note], advice)
     smallest = max(settings.smallest_window, _smallest_that_fits(sweep, len(starts)))
     fields = shrink(evidence, fields, smallest, UNSMOOTHED if settings.finest else None)
-    return Plan(fields[0].displacement.grid.window, [], advice)
+    last = fields[0].displacement.grid.window
+    notes = [f"So many pairs in windows under {last} px would take too much memory."]
+    return Plan(last, notes if last == smallest > settings.smallest_window else [], advice)
 
 
 def shrink(

@@ -16,13 +16,13 @@ def mean_flow(velocity: xr.Dataset) -> xr.Dataset:
     deviations and the covariance of the fluctuations, noise included. `valid` is the share of the
     fields that have a vector.
     """
-    fields = velocity.transpose("t", "y", "x")
-    total = np.zeros((6, *fields["u"].shape[1:]))
-    for first in range(0, fields.sizes["t"], BLOCK):
-        u, v = (fields[name].values[first : first + BLOCK].astype(float) for name in "uv")
+    total = np.zeros((6, velocity.sizes["y"], velocity.sizes["x"]))
+    for first in range(0, velocity.sizes["t"], BLOCK):
+        block = velocity.isel(t=slice(first, first + BLOCK))
+        u, v = (block[name].transpose("t", "y", "x").values.astype(float) for name in "uv")
         for sums, term in zip(total, (np.isfinite(u), u, v, u * u, v * v, u * v), strict=True):
             sums += np.nansum(term, axis=0)
-    share = total[0] / fields.sizes["t"]
+    share = total[0] / velocity.sizes["t"]
     count = np.where(share >= LEAST_VALID, total[0], np.nan)
     u, v, uu, vv, uv = total[1:] / count
     unbiased = count / np.where(count > 1, count - 1, np.nan)

@@ -39,7 +39,7 @@ class Sweep:
         """Yield `as_fields` of the pairs that begin at `starts`, a chunk at a time."""
         chunks = self._chunks(starts)
         kept = [self.runtime.checkpoint("piv", self.key, windows, last, part) for part in chunks]
-        missing = [store.path is None or not store.path.exists() for store in kept]
+        missing = [store.load() is None for store in kept]
         work = partial(_measure_chunk, self.preparation, windows, last)
         fresh = self._map(work, [part for part, todo in zip(chunks, missing, strict=True) if todo])
         done = 0

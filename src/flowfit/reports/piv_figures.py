@@ -31,7 +31,7 @@ FLAG_NAMES = {
 
 def piv_figures(frame: np.ndarray, velocity: xr.Dataset, mean: xr.Dataset) -> dict[str, Figure]:
     """Return the figures by name. `frame` is the recording's first."""
-    first = velocity.isel(t=0)
+    first = velocity.isel(t=0).compute()
     aspect = velocity.sizes["y"] / velocity.sizes["x"]
     figures = {
         "vectors": _vectors(frame, first),
@@ -73,14 +73,15 @@ def _arrows(axes: Axes, field: xr.Dataset) -> None:
         *(few[name].values for name in "xyuv"),
         color=ARROW_COLOUR,
         angles="xy",
+        pivot="middle",
         scale_units="xy",
         scale=fast / (1.3 * every * field.attrs["window"] / 2),
         width=0.0022,
     )
     key = float(f"{fast:.1g}")
     text = plain(f"{key:g} {field['u'].attrs['units']}")
-    axes.quiverkey(arrows, 0.06, 1.025, key, text, labelpos="E", color="black")
-    axes.set_title(" ")  # Keeps room for the key.
+    axes.quiverkey(arrows, 0.95, 1.025, key, text, labelpos="W", color="black")
+    axes.set_title("Velocity of the first field", fontsize=10.5, pad=12)
 
 
 def _flow(field: xr.Dataset, prefix: str, aspect: float) -> Figure:

@@ -47,7 +47,8 @@ def summarise(velocity: xr.Dataset) -> Summary:
     origin = f"The ensemble correlation of {pairs}" if velocity.attrs["ensemble"] else pairs
     sentence = (
         f"{origin} gave {velocity.sizes['x']} × {velocity.sizes['y']} vectors"
-        f"{' each' * (velocity.sizes['t'] > 1)}, {valid:.1%} of them valid"
+        f"{' each' * (velocity.sizes['t'] > 1)}, {valid:.1%} "
+        f"of {'those in view' if counts[Flag.MASKED] else 'them'} valid"
     )
     sample = velocity.isel(t=spread(range(velocity.sizes["t"]), SAMPLED))
     if sample["u"].notnull().any():
