@@ -21,6 +21,9 @@ def calibrated(
     pixel, length = (recording.pixel_size, "m") if recording.pixel_size else (1.0, "px")
     dt, duration = (recording.dt, "s") if recording.dt else (1.0, "frame")
     dimensions, speed = ("t", "y", "x"), {"units": f"{length}/{duration}"}
+    for values in fields.values():
+        for field in values:  # In place: a flipped view would be copied whole to be saved.
+            field[:] = field[::-1]
     variables: dict[str, tuple[object, ...]] = {}
     for name, source, sign in (
         ("u", "right", 1),
@@ -28,13 +31,13 @@ def calibrated(
         ("uncertainty", "uncertainty", 1),
     ):
         fields[source] *= sign * pixel / dt
-        variables[name] = (dimensions, fields[source][:, ::-1], speed)
+        variables[name] = (dimensions, fields[source], speed)
     meanings = {
         "units": "1",
         "flag_values": np.array(list(Flag), np.uint8),
         "flag_meanings": " ".join(flag.name.lower() for flag in Flag),
     }
-    variables["flag"] = (dimensions, fields["flag"][:, ::-1], meanings)
+    variables["flag"] = (dimensions, fields["flag"], meanings)
 
     rows, columns = grid.reported
     x = preparation.columns.start + grid.centres(1)[columns]
