@@ -1,7 +1,7 @@
 fluidgan:
-  cases: 5000
+  cases: 4000
   test_cases: 500
-  steps: 12000
+  steps: 8000
   batch: 384
   learning_rate: 0.005
   generator: {core: 256}

@@ -13,12 +13,15 @@ from flowfit.reports.style import colour_limits, draw_field, panels
 MOST_FIELDS = 6
 """More rows would make a picture too tall to read. The tables hold every field."""
 
+MAP_SHARE = 0.87
+"""Of a panel's width that its colour bar leaves."""
+
 FRAME_MILLISECONDS = 250
 MOVIE_DPI = 75
 
 
 def _aspect(case: xr.Dataset) -> float:
-    return float(np.ptp(case["y"].values) / np.ptp(case["x"].values))
+    return MAP_SHARE * float(np.ptp(case["y"].values) / np.ptp(case["x"].values))
 
 
 def _is_signed(values: np.ndarray) -> bool:

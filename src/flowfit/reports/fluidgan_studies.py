@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from flowfit.fields.cases import Layout
 from flowfit.reports.fluidgan_errors import with_unit
+from flowfit.reports.fluidgan_fields import MAP_SHARE
 from flowfit.reports.fluidgan_page import percent
 from flowfit.reports.page import Picture, Provenance, Section, Table, render_page
 from flowfit.reports.style import colour_limits, draw_field, panels
@@ -26,7 +27,7 @@ def amount_figure(cells: list[dict[str, Any]], layout: Layout) -> Figure:
 
 def judge_figure(maps: xr.DataArray) -> Figure:
     """Return the discriminator's maps, from 0 (unlike the physics) to 1."""
-    figure, axes = panels(2, (len(maps) + 1) // 2, 1.0)
+    figure, axes = panels(2, (len(maps) + 1) // 2, MAP_SHARE)
     for panel, one in zip(axes.flat, maps, strict=False):
         draw_field(panel, one, f"{one['shown'].item()}: {float(one.mean()):.2f}", limits=(0, 1))
     return figure
@@ -35,7 +36,7 @@ def judge_figure(maps: xr.DataArray) -> Figure:
 def coupling_figure(flows: xr.Dataset, name: str) -> Figure:
     """Return a field under velocity arrows for a few flows: true above and predicted below."""
     flows = flows.isel(sample=slice(SHOWN_FLOWS))
-    figure, axes = panels(2, flows.sizes["sample"], 1.0)
+    figure, axes = panels(2, flows.sizes["sample"], MAP_SHARE)
     limits = colour_limits(flows[name].values[..., 1:-1, 1:-1], signed=name == "p")
     for row, kind in zip(axes, flows["kind"].values, strict=True):
         for sample, panel in enumerate(row):

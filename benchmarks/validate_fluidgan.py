@@ -1,0 +1,125 @@
+"""Accuracy of the surrogate and its solver: python -m benchmarks.validate_fluidgan [row ...]"""
+
+import json
+import tempfile
+from collections.abc import Iterator, Mapping
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from benchmarks.command import FLOWFIT, measure
+from benchmarks.piv_peer import Row, run
+from flowfit.flows.cavity import Cavity, simulate
+from flowfit.fluidgan.model_file import load_surrogate
+from flowfit.studies import buoyant_sweep
+from flowfit.studies.cavity_cases import simulate_cavities
+from flowfit.studies.cavity_checks import advection_error, centreline_error, convection_figures
+from flowfit.studies.fluidgan_judge import judge_aucs
+
+TABLES = Path(__file__).parents[2] / "shared" / "data" / "cfd" / "tables"
+SEED = 11
+
+TEST_CASES = 1000
+"""About one case in a hundred lies near the cavity's bifurcation, and those weigh most."""
+
+QUESTIONS = 40
+
+_folder = tempfile.TemporaryDirectory()
+FOLDER = Path(_folder.name)
+
+
+def percents(errors: Mapping[str, float]) -> str:
+    return ", ".join(f"{name} {error:.2%}" for name, error in errors.items())
+
+
+def train(study: str, settings: str, env: str = "base") -> dict:
+    """Run the pipeline, and return its fluidgan.json."""
+    parameters = f"--params=study={study},seed={SEED},{settings}"
+    measure([*FLOWFIT, "--pipeline=fluidgan", f"--env={env}", parameters], FOLDER)
+    return json.loads((FOLDER / "data" / "08_reporting" / study / "fluidgan.json").read_text())
+
+
+def solver() -> Iterator[Row]:
+    order = np.log2(advection_error(16) / advection_error(32))
+    yield "Order of heat transport, to an exact solution", f"{order:.2f}", "2"
+    if not TABLES.is_dir():
+        yield "Ghia, de Vahl Davis", "skipped: their tables are not at ../shared/data", ""
+        return
+    for reynolds in (100, 400):
+        cavity = Cavity((1, 0, 0, 0), viscosity=1 / reynolds, diffusivity=1 / reynolds)
+        error = centreline_error(*simulate(cavity, [np.inf], 97)[0, :2], TABLES, reynolds)
+        yield f"Solver beside Ghia, Re {reynolds}", f"{error:.1%} of the lid speed", "2%"
+    for _, row in pd.read_csv(TABLES / "de_vahl_davis_1983.csv").iterrows():
+        figures = convection_figures(row["rayleigh"])
+        errors = {name: abs(value / row[name] - 1) for name, value in figures.items()}
+        yield f"Solver beside de Vahl Davis, Ra {row['rayleigh']:.0e}", percents(errors), ""
+
+
+def cavity(env: str = "base", steady: bool = False) -> Iterator[Row]:
+    study = "steady" if steady else "videos"
+    results = train(study, f"fluidgan.test_cases={TEST_CASES},fluidgan.steady={steady}", env)
+    label, target = f"{study}, {env}", "1%; T 2%" if env == "thorough" else "3%; T 5%"
+    yield f"Relative L2: {label}", percents(results["relative_l2"]), target
+    if not steady:
+        yield "... for t ≤ 5 s", percents(results["early"]["relative_l2"]), "twice that"
+    yield "... in the worst case", percents(results["worst_case"]), ""
+    yield "... of interpolation", percents(results["baselines"]["interpolation"]), ""
+    ratio = results["continuity"]["prediction"] / results["continuity"]["truth"]
+    yield "Continuity residual, prediction over truth", f"{ratio:.3f}", "0.95 to 1.05"
+    surrogate = load_surrogate(FOLDER / "data" / "06_models" / study)
+    if TABLES.is_dir():
+        lid = surrogate.predict({} if steady else {"t": 60}, top_speed=1).isel(sample=0)
+        error = centreline_error(lid["u"].values, lid["v"].values, TABLES, 100)
+        yield "Predicted centrelines beside Ghia, Re 100", f"{error:.3f}", "0.03"
+    if not steady:
+        scratch = FOLDER / "data" / "02_intermediate" / study
+        test = simulate_cavities(scratch, surrogate.settings, SEED).test
+        for name, auc in judge_aucs(surrogate, test).items():
+            yield f"Judge's AUC: {name}", f"{auc:.2f}", "0.9" if name.endswith("4 s") else ""
+
+
+def l1_alone() -> Iterator[Row]:
+    settings = f"fluidgan.test_cases={TEST_CASES},fluidgan.discriminator.weight=0"
+    yield "Relative L2: videos, L1 alone", percents(train("videos", settings)["relative_l2"]), ""
+
+
+def sweep() -> Iterator[Row]:
+    exports = buoyant_sweep.write_buoyant_sweep(FOLDER / "exports", seed=SEED)
+    results = train("sweep", f"source={exports}")
+    trained = pd.read_csv(exports / "cases.csv").drop(columns="file")
+    low, high = np.log(trained.min()), np.log(trained.max())
+    drawn = np.random.default_rng(SEED).uniform(low, high, (QUESTIONS, 2))
+    pd.DataFrame(np.exp(drawn), columns=trained.columns).to_csv(FOLDER / "asked.csv", index=False)
+    measure(
+        [*FLOWFIT, "--pipeline=fluidgan_predict", "--params=source=asked.csv,model=sweep"], FOLDER
+    )
+    answer = xr.load_dataset(FOLDER / "data" / "07_model_output" / "asked" / "prediction.nc")
+    predicted = answer[["u", "v", "p", "T"]].to_dataarray().values
+    solved = np.array([buoyant_sweep.solve_export(tuple(row)).iloc[:, 2:] for row in np.exp(drawn)])
+    truth = solved.transpose(2, 0, 1).reshape(predicted.shape)[..., 1:-1, 1:-1]
+    squares = np.square(predicted[..., 1:-1, 1:-1] - truth)
+    overall = np.sqrt(squares.mean((1, 2, 3))) / truth.std((1, 2, 3))
+    worst = (np.sqrt(squares.mean((2, 3))) / truth.std((2, 3))).max(1)
+    named = partial(zip, "uvpT", strict=True)
+    yield "40 exports: new questions", percents(dict(named(overall))), "3%, and twice the claim"
+    yield "... the worst, on its own scale", percents(dict(named(worst))), ""
+    yield "... the report's claim", percents(results["relative_l2"]), ""
+    for name in ("generator", "interpolation"):
+        yield f"... its claim for the {name} alone", percents(results["baselines"][name]), ""
+
+
+if __name__ == "__main__":
+    run(
+        {
+            "solver": solver,
+            "default": cavity,
+            "l1_alone": l1_alone,
+            "sweep": sweep,
+            "steady": partial(cavity, steady=True),
+            "thorough": partial(cavity, "thorough"),
+            "thorough_steady": partial(cavity, "thorough", steady=True),
+        }
+    )
