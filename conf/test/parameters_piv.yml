@@ -1,2 +1,0 @@
-piv:
-  max_pairs: 7
