@@ -4,7 +4,7 @@
 
 where a cell measures c with the information J, and the weight w falls to zero one window from the
 node. The vector is a₀. A plain window average would lose k²W²/24 of a wave's amplitude, and be off
-wherever tracers lie unevenly in a gradient, as at every edge; this fit loses about 0.002 k⁴W⁴.
+wherever tracers lie unevenly in a gradient, as at every edge; this fit loses about 0.001 k⁴W⁴.
 """
 
 import numba

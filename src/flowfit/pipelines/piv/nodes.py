@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 CALIBRATION = {"dt": "dt=5 ms", "pixel_size": "pixel_size=41 um"}
+TEST_FRAMES = 8
+"""Of a built-in example under `--env test`, which never shortens a user's recording."""
 
 
 def open_images(source: Source | None, setup: Setup, settings: PivSettings) -> Recording:
@@ -101,7 +103,8 @@ def _built_in(setup: Setup, settings: PivSettings) -> Recording:
     from flowfit.studies import decaying_water, microchannel
 
     example = microchannel if setup.example == "microchannel" else decaying_water
-    count = min(example.FRAMES, (settings.max_pairs or example.FRAMES) + 1)
+    most = TEST_FRAMES if current_run().env == "test" else example.FRAMES
+    count = min(most, (settings.max_pairs or most) + 1)
     frames = example.frames(setup.seed, count)
     notes = f"Rendered {count} frames of the example {setup.example}."
     if any((setup.dt, setup.pixel_size, setup.sequencing, setup.field_interval)):
