@@ -6,7 +6,8 @@ modules = $(subst /,.,$(basename $(sort $(wildcard benchmarks/$(1)_*.py))))
 .PHONY: demo test lint install validate bench
 
 demo: install
-	$(BIN)/kedro run
+	$(BIN)/kedro run --pipeline=piv_viscosity
+	$(BIN)/kedro run --pipeline=fluidgan
 
 # Two test processes of one thread each are faster than one of two.
 test: lint

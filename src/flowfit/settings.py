@@ -3,14 +3,27 @@
 import logging
 import os
 import re
+import sysconfig
 
 from flowfit.project.config_loader import ConfigLoader
 from flowfit.project.context import Context
 from flowfit.project.hooks import RUN_HOOKS
 
-for switch in ("DO_NOT_TRACK", "KEDRO_DISABLE_TELEMETRY", "MLFLOW_DISABLE_TELEMETRY"):
-    os.environ.setdefault(switch, "true")
-os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "WARNING")
+_ENVIRONMENT = {
+    "DO_NOT_TRACK": "true",
+    "KEDRO_DISABLE_TELEMETRY": "true",
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+    "MLFLOW_LOGGING_LEVEL": "WARNING",
+    # Its UI would otherwise start a dozen processes for one reader.
+    "MLFLOW_WORKERS": "1",
+    "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+}
+for name, value in _ENVIRONMENT.items():
+    os.environ.setdefault(name, value)
+
+# `kedro mlflow ui` looks for `mlflow` on the PATH, also when the environment is not activated.
+os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
 
 # What these libraries say of one another is nothing that a user can act on. MLflow overrides
 # `warnings.filterwarnings`, so their warnings are dropped on the way out.

@@ -47,6 +47,7 @@ class Tracker:
     def log_results(self, results: Mapping[str, Any]) -> None:
         """Record numbers as metrics and all else as tags."""
         for key, value in _leaves(results):
+            value = value.tolist() if hasattr(value, "tolist") else value
             if isinstance(value, Real) and not isinstance(value, bool):
                 self._points.append((key, float(value), _now(), 0))
             elif isinstance(value, list | tuple) and len(value) == 2 and "interval" in key:

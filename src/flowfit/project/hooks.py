@@ -66,7 +66,7 @@ class RunHooks:
         if dataset.track:
             tracker.log_file(dataset.path)
         if isinstance(dataset, JSONDataset):
-            tracker.log_results(dataset.load())
+            tracker.log_results(data)
 
     @hook_impl
     def after_pipeline_run(self) -> None:
@@ -152,7 +152,7 @@ class RunHooks:
                 self._context.mlflow,
                 self._study.name,
                 self._study.scratch,
-                {"pipeline": label, "env": env},
+                {"pipeline": label, "env": env, "mlflow.source.name": label},
                 flat,
             )
         )
