@@ -4,6 +4,7 @@ The table of `streams.py` is evaluated with tensor operations on a GPU, and on t
 kernel that keeps a block of all streams in the cache.
 """
 
+import inspect
 from functools import cache
 from typing import Any
 
@@ -51,7 +52,7 @@ def activate(
 ) -> Float[Tensor, "streams points width"]:
     """Return the streams of σ(z + bias) from those of z. σ is the sine, or else swish."""
     if z.device.type == "cpu":
-        return _Compiled.apply(z, bias, rule, sine)  # type: ignore[no-any-return, no-untyped-call]
+        return _Compiled.apply(z, bias, rule, sine)
     return activate_with_tensors(z, bias, rule, sine)
 
 
@@ -66,7 +67,7 @@ def activate_with_tensors(z: Tensor, bias: Tensor, rule: Streams, sine: bool) ->
             product = product * parts[factor]
         first = term.output not in outputs
         outputs[term.output] = (
-            product if first else outputs[term.output].add(product, alpha=term.count)
+            product if first else outputs[term.output].add(product, alpha=term.multiple)
         )
     return torch.stack(list(outputs.values()))
 
@@ -100,11 +101,15 @@ def _rows(tensor: Tensor) -> np.ndarray:
 @cache
 def _table(rule: Streams) -> np.ndarray:
     """Return a row for each term: output, count, order and three factors."""
-    rows = [(t.output, t.count, t.order, *t.factors, 0, 0, 0)[:6] for t in rule.terms]
+    rows = [(t.output, t.multiple, t.order, *t.factors, 0, 0, 0)[:6] for t in rule.terms]
     return np.array(rows)
 
 
-_kernel = njit(cache=True, nogil=True, fastmath=True)
+def _kernel(function: Any) -> Any:
+    """Compile `function` itself, not the wrapper in which the tests check its types."""
+    return njit(cache=True, nogil=True, fastmath=True)(inspect.unwrap(function))
+
+
 _sine_compiled, _swish_compiled = _kernel(_sine), _kernel(_swish)
 
 

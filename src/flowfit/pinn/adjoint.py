@@ -28,7 +28,8 @@ CELLS = {2: 1500, 3: 600}
 POINTS_PER_CELL = 4
 FEWEST_CELLS = 3
 """Along an axis of space: fewer hold no curl that vanishes at both ends."""
-MOST_CELLS = 120
+MOST_CELLS = 200
+REFINEMENTS = 5
 
 
 class Design(NamedTuple):
@@ -82,41 +83,55 @@ class Splines:
 
 
 def lay_splines(problem: Problem, fineness: float) -> Splines:
-    """Cover the fluid with splines, in `fineness` times the usual number of cells."""
-    d, curl = problem.dimensions, not problem.has_pressure
-    wanted = fineness * min(CELLS[d], len(problem.points) / POINTS_PER_CELL)
-    lattice, fluid = _cover(problem, wanted)
-    if (share := float(fluid.float().mean())) < 0.8:
-        lattice, fluid = _cover(problem, wanted / max(share, 0.15))
+    """Cover the fluid with splines, in `fineness` times the usual number of cells.
+
+    Where holes and walls leave room for few of them, the cells are made smaller in space.
+    """
+    wanted = fineness * min(CELLS[problem.dimensions], len(problem.points) / POINTS_PER_CELL)
+    counts = _cell_counts(problem, wanted)
+    splines, share = _splines(problem, counts)
+    for _ in range(REFINEMENTS):
+        if share * counts.prod() > wanted / 2 or splines.fluid.sum() > 2 * wanted:
+            break
+        counts[1:] = np.minimum(
+            counts[1:] * 2 ** (1 / problem.dimensions) + 0.5, _most_cells(problem)[1:]
+        )
+        splines, share = _splines(problem, counts)
+    return splines
+
+
+def _most_cells(problem: Problem) -> np.ndarray:
+    """Return, for each axis, the number of cells that are as fine as the data can tell apart."""
+    distinct = [len(np.unique(column.round(5))) for column in problem.points.T]
+    return np.clip(np.array(distinct) // 2, [1, *[FEWEST_CELLS] * problem.dimensions], MOST_CELLS)
+
+
+def _cell_counts(problem: Problem, cells: float) -> np.ndarray:
+    """Return how to cut each axis into near-cubic cells, about `cells` in all."""
+    half, most = problem.half_sides, _most_cells(problem)
+    fewest = np.minimum([2, *[FEWEST_CELLS] * problem.dimensions], most)
+    sides = np.geomspace(half.max(), half.max() / 1e4, 400)[:, None]
+    options = np.clip(np.round(half / sides), fewest, most).astype(int)
+    return np.asarray(options[np.argmin(abs(options.prod(1) - cells))])
+
+
+def _splines(problem: Problem, counts: np.ndarray) -> tuple[Splines, float]:
+    """Return the splines on `counts` cells, and the share of the box's φ that fit in the fluid."""
+    d, curl, unsteady = problem.dimensions, not problem.has_pressure, problem.equation.strouhal > 0
+    degree, ends = 3 + curl, abs(problem.points).max(0).tolist()
+    instant = Axis(0.0, 0.0, 1, 0, 1)
+    space = [Axis(-e, e, int(n), degree, degree) for e, n in zip(ends[1:], counts[1:], strict=True)]
+    lattice = Lattice((Axis(-1.0, 1.0, int(counts[0]), 2, 3) if unsteady else instant, *space))
+    places = Lattice((instant, *space)).nodes[..., 1:]
+    inside = torch.tensor(in_fluid(problem.points[:, 1:], places.flatten(0, 1).numpy()))
+    fluid = inside.view(len(places), -1).all(1).repeat(int(counts[0]))
 
     # φ and its slope vanish on the faces in space, and φ at the first and last times.
-    of_phi = lattice.inner(int(problem.equation.strouhal > 0), 2 + curl)
-    families = curl_symbol(d).shape[1] if curl else d
-    kept = torch.stack([of_phi] * families + [lattice.inner(0, 1)])
+    of_phi = lattice.inner(int(unsteady), 2 + curl)
+    kept = torch.stack([of_phi] * (curl_symbol(d).shape[1] if curl else d) + [lattice.inner(0, 1)])
     kept[:, lattice.index[~fluid].flatten()] = False
     count = int(kept.sum())
     numbers = torch.full(kept.shape, count)
     numbers[kept] = torch.arange(count)
     index = numbers[:, lattice.index].transpose(0, 1).flatten(1)
-    return Splines(problem, lattice, fluid, index, count)
-
-
-def _cover(problem: Problem, cells: float) -> tuple[Lattice, Tensor]:
-    """Return a lattice of near-cubic cells, no finer than the data, and mark those in the fluid."""
-    half = problem.half_sides
-    varies = half > 0
-    most = np.array([len(np.unique(column.round(5))) // 2 for column in problem.points.T])
-    fewest = np.array([1 + varies[0], *[FEWEST_CELLS] * problem.dimensions])
-    most = np.maximum(np.minimum(most, MOST_CELLS), fewest)
-    sides = np.geomspace(half.max(), half.max() / 1e4, 400)[:, None]
-    options = np.clip(np.round(half / sides), fewest, most).astype(int)
-    counts = options[np.argmin(abs(options.prod(1) - cells))].tolist()
-
-    degree = 3 if problem.has_pressure else 4
-    ends = abs(problem.points).max(0).tolist()
-    time = Axis(-1.0, 1.0, counts[0], 2, 3) if varies[0] else Axis(0.0, 0.0, 1, 0, 1)
-    space = [Axis(-e, e, n, degree, degree) for e, n in zip(ends[1:], counts[1:], strict=True)]
-    lattice = Lattice((time, *space))
-    places, place_of = np.unique(lattice.nodes[..., 1:].flatten(0, 1), axis=0, return_inverse=True)
-    fluid = torch.tensor(in_fluid(problem.points[:, 1:], places)[place_of])
-    return lattice, fluid.view(len(lattice.nodes), -1).all(1)
+    return Splines(problem, lattice, fluid, index, count), float(kept[0].sum() / of_phi.sum())

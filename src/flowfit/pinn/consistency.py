@@ -1,7 +1,7 @@
 """The temporal-consistency condition: one step of the momentum equation, on the network's flow."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
 import torch
 from jaxtyping import Float
@@ -10,6 +10,7 @@ from torch import Tensor
 from flowfit.pinn.network import State
 
 
+@runtime_checkable
 class Flow(Protocol):
     """A flow that can be differentiated in space, such as `FlowNetwork`."""
 

@@ -6,6 +6,7 @@ from scipy.spatial import KDTree
 
 POOL = 200_000
 NEIGHBOURS = 8
+MOST_PAIRS = 50_000
 LONGEST_PAUSE = 3.0
 """In typical intervals between times. Nothing is known of the flow during a longer pause."""
 WIDEST_GAP = 1.6
@@ -50,3 +51,17 @@ def in_fluid(places: NDArray[np.floating], queries: NDArray[np.floating]) -> NDA
     usual = gap[gap < WIDEST_GAP]
     limit = 2.2 * np.quantile(usual, 0.9) if len(usual) else 0.0
     return np.asarray(gap <= np.clip(limit, WIDEST_GAP / 2, WIDEST_GAP))
+
+
+def neighbours_in_field(
+    coordinates: NDArray[np.floating], ranks: list[int]
+) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Return some rows of (t, x, …), and their neighbours of these `ranks` at the same time.
+
+    Where a time has too few points, the next times serve.
+    """
+    field = np.unique(coordinates[:, 0], return_inverse=True)[1]
+    position = coordinates[:, 1:] - coordinates[:, 1:].mean(0)
+    apart = np.column_stack([field * 2.0 * np.ptp(position), position])
+    rows = np.random.default_rng(0).permutation(len(apart))[:MOST_PAIRS]
+    return rows, KDTree(apart).query(apart[rows], np.minimum(np.add(ranks, 1), len(apart)))[1]

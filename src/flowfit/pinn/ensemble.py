@@ -102,7 +102,7 @@ def _advance(work: tuple[Training, Member, range, bool]) -> Member:
     snapshot, _ = train(training, member.snapshot, steps, best_device(), member.held)
     objective = training.restore(snapshot)
     misfit, defect, size = objective.running[:3].tolist()
-    row = [steps.stop, objective.own_viscosity.item(), misfit**0.5, (defect / size) ** 0.5]
+    row = [float(steps.stop), objective.own_viscosity.item(), misfit**0.5, (defect / size) ** 0.5]
     member = replace(member, snapshot=snapshot, curve=[*member.curve, row])
     if not then_estimate:
         return member

@@ -17,6 +17,8 @@ from flowfit.runtime.context import IN_PROCESS, Runtime
 
 CIRCULAR = 0.05
 """How far the answer may move when the viscosity assumed in deriving the pressure is doubled."""
+LAGGING = 0.8
+"""Of the answer: a network whose own ν is lower has not learned the pressure that goes with it."""
 
 
 @dataclass(frozen=True)
@@ -108,17 +110,14 @@ def conclude(experiment: Experiment, fit: Fit) -> Viscosity:
     if fit.control is not None and not fit.data.objection:
         answer = _unless_circular(answer, fit.ensemble, fit.control)
     answer = replace(answer, assumptions=_assumptions(fit.data.samples))
-    if answer.kinematic_viscosity is None or answer.interval is None:
+    value, interval, density = answer.kinematic_viscosity, answer.interval, experiment.density
+    if value is None or interval is None:
         return answer
     answer = replace(answer, sensitivity=_sensitivity(fit))
-    if (density := experiment.density) is None:
+    if density is None:
         return answer
-    low, high = answer.interval
-    return replace(
-        answer,
-        dynamic_viscosity=density * answer.kinematic_viscosity,
-        dynamic_interval=(density * low, density * high),
-    )
+    dynamic_interval = density * interval[0], density * interval[1]
+    return replace(answer, dynamic_viscosity=density * value, dynamic_interval=dynamic_interval)
 
 
 def recover_flow(
@@ -132,7 +131,11 @@ def recover_flow(
         source = "fitted to the measured pressure"
     elif fit.by_channel:
         source = "withheld: in a channel it is channel.pressure_gradient, not the plane's own"
-    elif viscosity.verdict is Verdict.IDENTIFIED:
+    elif (found := viscosity.kinematic_viscosity) is not None:
+        # In slow flows a network can leave the viscous part of the pressure out, along with ν.
+        own = min(member.curve[-1][1] for member in ensemble.members)
+        if own * ensemble.problem.scales.viscosity < LAGGING * found:
+            ensemble = _fit_with(found, samples, ensemble.settings, experiment.seed, runtime)
         source = "from the velocity and the identified viscosity"
     elif assumed is not None:
         ensemble = _fit_with(assumed, samples, ensemble.settings, experiment.seed, runtime)

@@ -12,8 +12,8 @@ from flowfit.pinn.activation import activate
 from flowfit.pinn.settings import PinnSettings
 from flowfit.pinn.streams import Streams, streams
 
-FIRST_FREQUENCY = 3.0
-"""Spread of the first layer's weights: radians over half of the domain."""
+FIRST_FREQUENCY = (3.0, 15.0)
+"""Limits on the spread of the first layer's weights, which is half of the flow's wavenumber."""
 HIDDEN_GAIN = 0.3
 """Later layers start almost linear, so that fine detail is learned, not there from the start."""
 POINTS_PER_PASS = 1024
@@ -39,7 +39,11 @@ class FlowNetwork(nn.Module):
     mean_velocity: Tensor
 
     def __init__(
-        self, mean_velocity: Float[Tensor, " d"], settings: PinnSettings, seed: int
+        self,
+        mean_velocity: Float[Tensor, " d"],
+        wavenumber: float,
+        settings: PinnSettings,
+        seed: int,
     ) -> None:
         super().__init__()
         self.dimensions = d = len(mean_velocity)
@@ -55,7 +59,9 @@ class FlowNetwork(nn.Module):
         ]
         biases = [torch.zeros(width) for width in widths[1:-1]]
         if self.sine:
-            weights[0] *= FIRST_FREQUENCY / weights[0].std()
+            lowest, highest = FIRST_FREQUENCY
+            weights[0] *= lowest / weights[0].std()
+            weights[0][:, 1:] *= min(max(wavenumber / 2, lowest), highest) / lowest
             for weight in weights[1:]:
                 weight *= HIDDEN_GAIN
             biases[0].uniform_(-math.pi, math.pi, generator=generator)

@@ -1,5 +1,6 @@
 """The loss: misfit to the data, plus the defect of the momentum equation."""
 
+import numpy as np
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor, nn
@@ -50,7 +51,10 @@ class Objective(nn.Module):
         for name in ("points", "values", "weights", "gauge", "collocation", "spread"):
             self.register_buffer(name, torch.tensor(getattr(problem, name)), persistent=False)
         self.equation, self.balanced = problem.equation, settings.loss == "balanced"
-        self.network = FlowNetwork(self.values[:, :-1].mean(0), settings, seed)
+        # Between few times only the equation says what the flow does.
+        times = len(np.unique(problem.points[:, 0]))
+        self.least_weight = max(DEFECT_WEIGHT[0], 2 / times if times > 1 else 0)
+        self.network = FlowNetwork(self.values[:, :-1].mean(0), problem.wavenumber, settings, seed)
         self.offsets = nn.Parameter(torch.zeros(int(problem.gauge.max()) + 1))
         self.learned_viscosity = nn.Parameter(torch.zeros(()))
         # Misfit, defect, size of the terms, and the two sums whose ratio is ν.
@@ -77,7 +81,8 @@ class Objective(nn.Module):
             strouhal = self.equation.strouhal
             step = self.equation.time_step / strouhal if strouhal else STEADY_STEP
             return torch.full_like(size, step**2)
-        return (BALANCE * misfit / (defect + TINY) * size).clamp(*DEFECT_WEIGHT) / size
+        weight = BALANCE * misfit / (defect + TINY) * size
+        return weight.clamp(self.least_weight, DEFECT_WEIGHT[1]) / size
 
     def residual(self, fields: Tensor, rows: Tensor) -> Float[Tensor, "n fields"]:
         """Return the data in `rows` less the network's `fields` there."""

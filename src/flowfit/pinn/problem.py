@@ -7,7 +7,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from flowfit.pinn.consistency import Momentum
-from flowfit.pinn.domain import collocation_points
+from flowfit.pinn.domain import collocation_points, neighbours_in_field
 from flowfit.pinn.settings import PinnSettings
 
 Array = NDArray[np.floating]
@@ -49,7 +49,8 @@ class Problem:
     """All that a network is trained on.
 
     `values` are the velocity's components and the pressure. `weights` are their inverse variances,
-    0 where there is no value. `gauge` numbers each point's pressure offset.
+    0 where there is no value. `gauge` numbers each point's pressure offset. `wavenumber` is the
+    velocity's typical one, and `window` the side of the PIV's window, or 0.
     """
 
     points: NDArray[np.float32]
@@ -58,6 +59,8 @@ class Problem:
     gauge: NDArray[np.int64]
     collocation: NDArray[np.float32]
     spread: NDArray[np.float32]
+    wavenumber: float
+    window: float
     equation: Momentum
     scales: Scales
 
@@ -134,6 +137,8 @@ def pose(
         gauge=gauge,
         collocation=collocation_points(points, np.random.default_rng(seed)),
         spread=spread.astype(np.float32),
+        wavenumber=_wavenumber(points, values[:, :-1]),
+        window=float(samples.attrs.get("window", 0)) / length,
         equation=equation,
         scales=scales,
     )
@@ -151,6 +156,17 @@ def _gauged_pressure(samples: xr.Dataset, times: Array) -> tuple[Array, NDArray[
     counts = np.bincount(gauge, np.isfinite(pressure))
     means = np.bincount(gauge, np.nan_to_num(pressure)) / np.maximum(counts, 1)
     return pressure - means[gauge], gauge
+
+
+def _wavenumber(points: Array, velocity: Array) -> float:
+    """Return k from how differences grow with distance: ⟨δu²⟩ = noise + k²r²/d, for unit spread."""
+    rows, others = neighbours_in_field(points, [1, 8])
+    distance = ((points[rows, None, 1:] - points[others, 1:]) ** 2).sum(2).mean(0)
+    squares = ((velocity[rows, None] - velocity[others]) ** 2).mean(2)
+    # The largest are left out: they are outliers and corners, which no network follows.
+    difference = np.minimum(squares, np.quantile(squares, 0.9, 0)).mean(0)
+    slope = (difference[1] - difference[0]) / max(distance[1] - distance[0], 1e-9)
+    return float(np.sqrt(max(slope, 0) * velocity.shape[1]))
 
 
 def _confidence(samples: xr.Dataset) -> Array:

@@ -9,6 +9,7 @@ from jaxtyping import Float, Int
 from scipy.spatial import KDTree
 from torch import Tensor
 
+from flowfit.pinn.domain import neighbours_in_field
 from flowfit.pinn.network import POINTS_PER_PASS
 from flowfit.pinn.objective import Objective, robust_weight
 from flowfit.pinn.problem import Array, Problem
@@ -17,7 +18,6 @@ NEIGHBOURS = 6
 BLOCKS = 150
 """Errors are taken as independent only between this many blocks of the data."""
 ROUND_OFF = 1e-5
-MOST_PAIRS = 50_000
 
 
 @dataclass(frozen=True)
@@ -95,9 +95,5 @@ def shared_variance(coordinates: Array, values: Array, rank: int) -> float:
 
     Noise has none; a flow that `values` still hold has. Rows of `coordinates` are (t, x, …).
     """
-    field = np.unique(coordinates[:, 0], return_inverse=True)[1]
-    position = coordinates[:, 1:] - coordinates[:, 1:].mean(0)
-    apart = np.column_stack([field * 2 * np.ptp(position), position])
-    some = np.random.default_rng(0).permutation(len(apart))[:MOST_PAIRS]
-    other = KDTree(apart).query(apart[some], [min(rank + 1, len(apart))])[1][:, 0]
-    return max(float(np.mean(values[some] * values[other])), 0.0)
+    rows, others = neighbours_in_field(coordinates, [rank])
+    return max(float(np.mean(values[rows] * values[others[:, 0]])), 0.0)

@@ -17,7 +17,7 @@ MOST_POINTS = 400_000
 WILD = 10.0
 """A row this many times the central 98% range away from that range is a fill value or a slip."""
 THINNEST = 1e-4
-"""Of their length: the thickness below which points are a line or a sheet, not an area or volume."""
+"""Of their length: points thinner than this are a line or a sheet, not an area or a volume."""
 PATH = 12.0
 """How far a flow may change, in spreads of its velocity, for one network to follow it."""
 FEWEST_FIELDS = 16
@@ -75,7 +75,7 @@ def screen(samples: xr.Dataset, seed: int, *, mean_field: bool = False) -> Scree
         data = data.objecting(
             Verdict.NOT_IDENTIFIABLE,
             f"{reason.rstrip('.')}. The laminar planar equation would return an eddy viscosity, or "
-            "twice the fluid's in a pipe. Give a laminar flow, planar or with all three dimensions.",
+            "twice the fluid's in a pipe. Give a laminar flow, planar or in 3D.",
         )
     return _object_to_third_component(data)
 
@@ -93,7 +93,7 @@ def _without_wild_rows(data: Screened) -> Screened:
     axes, components = axes_of(samples)
     if absent := [name for name in (*axes, *components) if name not in samples]:
         raise FlowfitError(f"The samples have no {' or '.join(absent)}, which a fit needs.")
-    keep = np.isfinite(columns(samples, ["t", *axes, *components])).all(1)
+    keep = np.asarray(np.isfinite(columns(samples, ["t", *axes, *components])).all(1))
     _check_count(int(keep.sum()))
     for names in (["t"], axes, components, ["p"]):
         values = columns(samples, names)

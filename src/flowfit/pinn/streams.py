@@ -19,10 +19,10 @@ Axes = tuple[int, ...]
 
 
 class Term(NamedTuple):
-    """`count` · σ^(order) · the product of the streams `factors`, added to the stream `output`."""
+    """`multiple` · σ^(order) · the product of the streams `factors`, added to the stream `output`."""
 
     output: int
-    count: int
+    multiple: int
     factors: tuple[int, ...]
 
     @property

@@ -77,7 +77,7 @@ def train(
         losses[i] = backward(rows[i], places[i])
         try:
             optimizer.step()
-        except torch.linalg.LinAlgError:  # type: ignore[attr-defined]
+        except torch.linalg.LinAlgError:
             losses[i] = math.nan
             break
 
@@ -131,7 +131,7 @@ def _eager(objective: Objective, *_: Tensor) -> Callable[[Tensor, Tensor], Tenso
     def backward(rows: Tensor, places: Tensor) -> Tensor:
         objective.zero_grad()
         loss: Tensor = objective(rows, places)
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         return loss.detach()
 
     return backward
@@ -142,7 +142,7 @@ def _graphed(objective: Objective, *batch: Tensor) -> Callable[[Tensor, Tensor],
     backward = _eager(objective)
     fixed_rows, fixed_places = (part.clone() for part in batch)
     running = objective.running.clone()
-    side = torch.cuda.Stream()  # type: ignore[no-untyped-call]
+    side = torch.cuda.Stream()
     side.wait_stream(torch.cuda.current_stream())
     with torch.cuda.stream(side):
         for _ in range(3):

@@ -14,6 +14,9 @@ TWO_SIDED_95 = 1.96
 HIDDEN = 0.3
 """Of the misfit that noise does not explain: a standard deviation of the part of the same errors
 that mimics a viscous force, and so leaves no misfit. Taken from PIV and coarse CFD grids."""
+SMOOTHING = 2.5e-3
+"""Times (wavenumber · window)³: the change in the velocity that mimics a viscous force when a PIV
+window smooths it. Fitted to rendered images with windows of 16 to 32 px."""
 FLOOR = 1e-3
 """Relative standard error that no fit can see, such as a fine solver's numerical viscosity."""
 WIDEST = 0.25
@@ -54,8 +57,11 @@ def weigh(ensemble: Ensemble) -> Evidence:
         "choice of network and lattice": float(last.std(ddof=1)) / size,
         "unfinished training": float(np.sqrt(np.mean((last - first) ** 2))) / size,
         "scales that the network misses": mean.unresolved**2 / mean.signal,
-        "errors that mimic viscosity": math.hypot(HIDDEN * _excess(mean, 1) / mean.signal, FLOOR),
+        "errors that mimic viscosity": math.hypot(HIDDEN * _excess(mean, 1.0) / mean.signal, FLOOR),
     }
+    if window := ensemble.problem.window:
+        smoothing = SMOOTHING * (ensemble.problem.wavenumber * window) ** 3
+        errors["smoothing by the PIV window (piv.finest=true lessens it)"] = smoothing / mean.signal
     return Evidence(mean, errors)
 
 
@@ -139,6 +145,7 @@ def _poor_fit_reason(found: Estimate, problem: Problem) -> str:
         ]
     causes += ["a wrong density or pressure unit (try use_pressure=false)"] * problem.has_pressure
     causes += ["a body force", "a grid too coarse for the flow"]
+    causes += ["more detail than the network holds (try --env=thorough, or a smaller region)"]
     return (
         f"The data would have to change by {max(found.misfit, found.unresolved):.1%} of their "
         "spread to be a laminar flow that the network can follow: too much beside the "

@@ -98,7 +98,8 @@ def _tables(fit: Fit, viscosity: Viscosity) -> list[Table]:
     if fit.by_channel:
         return [calibration]
     errors = [
-        [name.capitalize(), f"{size:.2%}"] for name, size in weigh(fit.ensemble).errors.items()
+        [name[0].upper() + name[1:], f"{size:.2%}"]
+        for name, size in weigh(fit.ensemble).errors.items()
     ]
     caption = "The interval is 1.96 times the root of the sum of their squares."
     return [Table(["Source of error", "Standard error"], errors, caption), calibration]

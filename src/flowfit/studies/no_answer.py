@@ -84,7 +84,7 @@ EXAMPLES: dict[Verdict, dict[str, Callable[[int], xr.Dataset]]] = {
     },
     Verdict.POOR_FIT: {
         "fluctuating_without_times": _untimed,
-        "fields_far_apart": partial(_eddies, np.arange(6) * 4.0),
+        "fields_far_apart": partial(_eddies, np.linspace(0, 20, 6)),
         "plane_of_a_volume": _plane_of_volume,
         "snapshot": partial(_eddies, np.ones(1)),
         "noise": _noise,

@@ -1,0 +1,161 @@
+"""Samples to a viscosity, a pressure, or a refusal, on small exact flows."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from flowfit.fields.errors import FlowfitError
+from flowfit.fields.samples import make_samples
+from flowfit.flows.exact import Kovasznay, Poiseuille, TaylorGreen
+from flowfit.flows.sampling import grid_points, sample_flow
+from flowfit.pinn import adjoint, ensemble
+from flowfit.pinn.measure import measure_viscosity
+from flowfit.pinn.result import Verdict
+from flowfit.pinn.settings import PinnSettings
+from flowfit.runtime import checkpoint
+from flowfit.runtime.context import Runtime
+from flowfit.studies.no_answer import EXAMPLES
+
+QUICK = PinnSettings(layers=2, width=24, steps=250, batch=64, learning_rate=0.03)
+WAKE, GRID = Kovasznay(0.025), grid_points(-0.5, 0.5, 32)
+
+
+@pytest.fixture(autouse=True)
+def coarse_lattice(monkeypatch):
+    monkeypatch.setattr(adjoint, "CELLS", {2: 200, 3: 100})
+
+
+def holds(answer, truth, tolerance):
+    assert answer.verdict is Verdict.IDENTIFIED, answer.reason
+    assert answer.kinematic_viscosity == pytest.approx(truth, rel=tolerance)
+    assert answer.interval[0] < truth < answer.interval[1]
+
+
+def test_velocity_alone_gives_the_viscosity_and_the_pressure():
+    samples = sample_flow(WAKE, 0, GRID).drop_vars("p")
+    found = measure_viscosity(samples, replace(QUICK, steps=600), density=2.0)
+    holds(found.viscosity, WAKE.viscosity, 0.005)
+    assert found.viscosity.dynamic_viscosity == 2 * found.viscosity.kinematic_viscosity
+    pressure = found.flow["p"].squeeze()
+    truth = 2 * WAKE.pressure(0, *np.meshgrid(pressure["x"], pressure["y"]))
+    assert pressure.attrs["units"] == "Pa"
+    assert (pressure - truth).std() < 0.05 * truth.std()
+    u, _ = WAKE.velocity(0, *np.meshgrid(pressure["x"], pressure["y"]))
+    assert (found.flow["u"].squeeze() - u).std() < 0.01 * u.std()
+
+
+def test_units_rotation_a_pressure_offset_a_hole_and_bad_rows_change_nothing():
+    base = sample_flow(WAKE, 0, GRID[:, np.hypot(*GRID) > 0.12])
+    base["u"][::150] += 1.5
+    length, speed, turn = 2e-4, 0.3, np.exp(0.6j)
+    position = length * turn * (base["x"] + 1j * base["y"]) + 5.0
+    velocity = speed * turn * (base["u"] + 1j * base["v"])
+    samples = make_samples(
+        x=position.real,
+        y=position.imag,
+        u=velocity.real,
+        v=velocity.imag,
+        p=speed**2 * base["p"] + 1e5,
+    )
+    found = measure_viscosity(samples, replace(QUICK, steps=500))
+    holds(found.viscosity, WAKE.viscosity * length * speed, 0.02)
+    assert found.flow["u"].sel(x=5.0, y=0.0, method="nearest").isnull().all()
+
+
+def test_an_unsteady_flow_with_its_own_pressure_level_at_each_time():
+    samples = sample_flow(TaylorGreen(0.1), np.linspace(0, 2, 8), grid_points(0, 3, 16), 0.005)
+    samples["p"] += 50 * np.cos(40 * samples["t"])
+    holds(measure_viscosity(samples, QUICK).viscosity, 0.1, 0.02)
+
+
+def test_a_flow_in_three_dimensions():
+    x, y, z = np.random.default_rng(0).uniform(0, 2.5, (3, 2000))
+    t = np.linspace(0, 1, 2000)
+    u, v, w = np.exp(-0.3 * t) * [
+        np.sin(z) + np.cos(y),
+        np.sin(x) + np.cos(z),
+        np.sin(y) + np.cos(x),
+    ]
+    samples = make_samples(t=t, x=x, y=y, z=z, u=u, v=v, w=w, p=-(u * u + v * v + w * w) / 2)
+    holds(measure_viscosity(samples, QUICK).viscosity, 0.3, 0.02)
+
+
+def test_uncertain_vectors_count_for_less():
+    samples, rng = sample_flow(WAKE, 0, GRID).drop_vars("p"), np.random.default_rng(0)
+    spoilt = rng.random(GRID.shape[1]) < 0.4
+    samples["u"] += 0.2 * spoilt * np.sin(9 * samples["y"])
+    samples["uncertainty"] = ("point", np.where(spoilt, 0.2, 0.002))
+    holds(measure_viscosity(samples, QUICK).viscosity, WAKE.viscosity, 0.02)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "channel_without_pressure",
+        "creeping_flow",
+        "solid_rotation",
+        "parallel_with_pressure",
+        "snapshot",
+        "noise",
+        "negative_viscosity",
+    ],
+)
+def test_data_with_no_answer_get_their_verdict_and_no_number(name):
+    (expected,) = (verdict for verdict, examples in EXAMPLES.items() if name in examples)
+    samples = EXAMPLES[expected][name](0)
+    found = measure_viscosity(samples, QUICK, density=1.0)
+    answer = found.viscosity
+    assert answer.verdict is expected, answer.reason
+    assert answer.kinematic_viscosity is answer.interval is answer.dynamic_viscosity is None
+    assert ("p" in found.flow) == ("p" in samples)
+
+
+def test_a_parallel_flow_declared_planar_gets_its_viscosity_from_the_pressure():
+    answer = measure_viscosity(sample_flow(Poiseuille(3.0), 0, GRID), QUICK, planar=True).viscosity
+    holds(answer, 3.0, 0.01)
+    assert answer.sensitivity["pressure"] == pytest.approx(1, abs=0.02)
+
+
+def test_an_assumed_viscosity_gives_a_pressure_and_is_never_the_answer():
+    samples = sample_flow(Poiseuille(3.0), 0, GRID).drop_vars("p")
+    found = measure_viscosity(samples, replace(QUICK, steps=400), assumed_viscosity=3.0)
+    assert found.viscosity.kinematic_viscosity is None
+    assert found.flow["p"].differentiate("x").median() == pytest.approx(-6, rel=0.03)
+
+
+def test_the_papers_route_is_refused_where_it_hands_the_assumption_back():
+    samples = sample_flow(Poiseuille(3.0), 0, GRID).drop_vars("p")
+    route = replace(QUICK, derive_pressure=True)
+    answer = measure_viscosity(samples, route, assumed_viscosity=3.0, planar=True).viscosity
+    assert answer.verdict is Verdict.NOT_IDENTIFIABLE
+    assert "hands the assumption back" in answer.reason
+    with pytest.raises(FlowfitError, match="assumed_viscosity"):
+        measure_viscosity(samples, route)
+
+
+def test_an_interrupted_fit_goes_on_to_the_same_answer(tmp_path, monkeypatch):
+    monkeypatch.setattr(checkpoint, "SAVE_INTERVAL", 0.0)
+    monkeypatch.setattr(ensemble, "ROUND", 30)
+    samples, settings, seen = sample_flow(WAKE, 0, GRID), replace(QUICK, steps=100), []
+
+    def interrupt(task, done, total, **curves):
+        if done == 90:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        measure_viscosity(samples, settings, runtime=Runtime(interrupt, checkpoints=tmp_path))
+    runtime = Runtime(lambda task, done, total, **_: seen.append(done), checkpoints=tmp_path)
+    resumed = measure_viscosity(samples, settings, runtime=runtime)
+    assert seen == [90, 100]
+    assert resumed.flow.identical(measure_viscosity(samples, settings).flow)
+
+    rescaled = samples.assign(x=2 * samples["x"], y=2 * samples["y"])
+    again = measure_viscosity(rescaled, settings, runtime=runtime).flow
+    np.testing.assert_allclose(again["vorticity"], resumed.flow["vorticity"] / 2, rtol=1e-4)
+
+
+def test_diverging_training_is_a_clear_error(monkeypatch):
+    monkeypatch.setattr("flowfit.pinn.training._schedule", lambda *_: 1e30)
+    with pytest.raises(FlowfitError, match=r"diverged.*pinn\.learning_rate"):
+        measure_viscosity(sample_flow(WAKE, 0, GRID), QUICK)
