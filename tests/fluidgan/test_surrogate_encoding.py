@@ -91,6 +91,6 @@ def test_a_set_that_does_not_fit_passes_through_a_bounded_pool(cavities):
 
 @pytest.mark.parametrize("logarithmic", [False, True])
 def test_the_clock_runs_from_zero_to_one(logarithmic):
-    clock, times = Clock(100, 160, logarithmic), np.array([100, 101, 130, 160])
+    clock, times = Clock(100, 160, logarithmic), np.array([100.0, 101, 130, 160])
     assert clock.read(times)[[0, -1]] == pytest.approx([0, 1])
     assert clock.times_at(clock.attention(times)) == pytest.approx(times, abs=1e-3)

@@ -150,3 +150,12 @@ def test_a_sweep_over_time_is_asked_with_a_time(plate, tiny):
         load=15, t=1
     )
     np.testing.assert_allclose(answer["T"].values.ravel(), video(15, [1.0])["T"], atol=0.2)
+
+
+def test_exports_listed_with_their_times_are_joined_into_cases(plate):
+    loads, times = np.repeat([10.0, 20.0], 3), np.tile([300.0, 100.0, 200.0], 2)
+    exports = [plate(X, Y, load * time, 1) for load, time in zip(loads, times, strict=True)]
+    cases = cases_from_sweep(exports, {"load": loads, "t": times}, units={"t": "ms"})
+    assert len(cases) == 2 and not cases.layout.steady
+    assert cases.read(1).times == pytest.approx([0.1, 0.2, 0.3])
+    assert cases.read(1).fields[:, 1, 0, 0] == pytest.approx([2000, 4000, 6000])

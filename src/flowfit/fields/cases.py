@@ -1,16 +1,12 @@
 """Simulated cases on one grid: what a surrogate learns from, read one case at a time."""
 
-import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
-
-from flowfit.fields.errors import FlowfitError
 
 Values = NDArray[np.floating[Any]]
 Frames = slice | NDArray[np.intp]
@@ -171,13 +167,3 @@ class Cases:
     def at_most(self, count: int) -> "Cases":
         """Return all the cases, or `count` of them, evenly spread."""
         return self.take(np.linspace(0, len(self) - 1, min(count, len(self))).astype(np.intp))
-
-
-def require_room(path: Path, size: int) -> None:
-    """Refuse to write `size` bytes of cases that would fill the disk, on which HDF5 crashes."""
-    free = shutil.disk_usage(path.parent).free
-    if 1.02 * size > free:
-        raise FlowfitError(
-            f"The cases need {size / 1e9:,.2f} GB in {path.parent}, but the disk has "
-            f"{free / 1e9:,.2f} GB free. Make room, or use fewer cases."
-        )

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from flowfit.fields.errors import FlowfitError
 from flowfit.flows import cavity_kernels as kernels
 
-Walls = tuple[float, float, float, float]
+Walls = tuple[float, ...]
 """Top, bottom, left, right."""
 
 INSULATED = math.nan

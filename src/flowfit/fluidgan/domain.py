@@ -58,24 +58,31 @@ class Domain:
             extremes = _extremes(encoding.lay_out(conditions), layout)
             for channel, place in np.ndindex(self.ranges.shape[1:]):
                 name = f"{layout.inputs[channel]} ({list(PLACES)[place]})"
-                ranges += 2 * [(name, *self.ranges[:, channel, place], "")]
+                low, high = self.ranges[:, channel, place]
+                ranges += 2 * [(name, low, high, "")]
                 columns += list(extremes[:, :, channel, place].T)
         if not layout.steady:
             ranges, columns = [*ranges, ("t", clock.start, clock.end, "")], [*columns, times]
         _check_ranges(ranges, np.array(columns, float))
-        inputs = encoding.encode(conditions)
+        size = max(1, SURVEYED_VALUES // max(len(encoding.inputs.mean), len(self.points)))
+        for start in range(0, len(conditions), size):
+            self._check_combinations(encoding.encode(conditions[start : start + size]), start)
+
+    def _check_combinations(self, inputs: Values, start: int) -> None:
         where = self.locate(inputs)
         if self.span.size:
             strange = np.abs(where @ self.span[1:] + self.span[0] - inputs).max(axis=1) > OFF_SPAN
-            _refuse(strange, "varies conditions in a way that no training case does")
+            _refuse(strange, start, "varies conditions in a way that no training case does")
         squares = np.square(self.points).sum(axis=1) - 2 * where @ self.points.T
         distance = squares.min(axis=1) + np.square(where).sum(axis=1)
-        _refuse(distance > (GAPS * self.gap) ** 2, "combines conditions far from every case's")
+        _refuse(
+            distance > (GAPS * self.gap) ** 2, start, "combines conditions far from every case's"
+        )
 
 
 def _check_ranges(ranges: list[tuple[str, float, float, str]], columns: Values) -> None:
     low, high = np.array([bounds[1:3] for bounds in ranges]).T[..., None]
-    slack = ROUND_OFF * np.maximum(high - low, 0.1 * np.abs(high))
+    slack = ROUND_OFF * np.maximum(high - low, np.maximum(np.abs(low), np.abs(high)))
     outside = (columns < low - slack) | (columns > high + slack)
     if outside.any():
         question, column = np.argwhere(outside.T)[0]
@@ -87,11 +94,11 @@ def _check_ranges(ranges: list[tuple[str, float, float, str]], columns: Values) 
         )
 
 
-def _refuse(outside: NDArray[np.bool_], fault: str) -> None:
+def _refuse(outside: NDArray[np.bool_], start: int, fault: str) -> None:
     if outside.any():
         raise FlowfitError(
-            f"Question {outside.argmax() + 1} {fault}, so it lies outside the range that the "
-            f"surrogate was trained on, although each value is within its own. {WAY_OUT}"
+            f"Question {start + outside.argmax() + 1} {fault}, so it lies outside the range that "
+            f"the surrogate was trained on, although each value is within its own. {WAY_OUT}"
         )
 
 

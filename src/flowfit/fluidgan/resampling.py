@@ -108,7 +108,7 @@ def resample(
         times.append(case_times)
         frames.append(np.stack(gridded))
     present = {
-        name: np.isfinite(one).any(axis=0) for name, one in zip(exports, frames, strict=True)
+        name: np.isfinite(one).max(axis=0) for name, one in zip(exports, frames, strict=True)
     }
     _require_one_geometry(solids, present)
     defined = np.all([np.isfinite(one).all(axis=0) for one in frames], axis=0)

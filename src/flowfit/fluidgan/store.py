@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from flowfit.fields.cases import Case, Frames, Values, require_room
+from flowfit.fields.cases import Case, Frames, Values
 from flowfit.runtime.checkpoint import Checkpoint
 from flowfit.runtime.context import Runtime
+from flowfit.runtime.files import require_room
 
 FORMAT = "flowfit cases 1"
 
@@ -65,7 +66,9 @@ def fill_store(
     with h5py.File(unfinished, "r+" if done else "w", locking=False) as file:
         file.attrs["format"] = FORMAT
         for arrays in runtime.map(partial(_simulate_all, simulate), tasks):
-            require_room(path, (count - done) * sum(array[0].nbytes for array in arrays.values()))
+            require_room(
+                path.parent, (count - done) * sum(array[0].nbytes for array in arrays.values())
+            )
             for name, array in arrays.items():
                 shape = (count, *array.shape[1:])
                 file.require_dataset(name, shape, array.dtype)[done : done + len(array)] = array

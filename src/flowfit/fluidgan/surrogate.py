@@ -54,10 +54,11 @@ class Surrogate:
         conditions, times = self._accept(questions, columns, extrapolate)
         layout = self.layout
         asked = {
-            parameter.name: ("sample", conditions[:, index], {"units": parameter.unit})
-            for index, parameter in enumerate(layout.parameters)
+            # NetCDF allows no / in a name.
+            p.name.replace("/", "_"): ("sample", conditions[:, index], {"units": p.unit})
+            for index, p in enumerate(layout.parameters)
         }
-        when = {} if layout.steady else {"t": ("sample", times)}
+        when = {} if layout.steady else {"t": ("sample", times, {"units": "s"})}
         return layout.labelled(self.frames(conditions, times), **asked, **when)
 
     def judge(

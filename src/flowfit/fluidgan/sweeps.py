@@ -8,10 +8,13 @@ import xarray as xr
 
 from flowfit.fields.cases import Case, Cases, InMemory, Layout, Parameter, Values
 from flowfit.fields.errors import FlowfitError
+from flowfit.fields.units import convert
 from flowfit.fluidgan.conditions import describe_parameter
 from flowfit.fluidgan.resampling import resample
 from flowfit.fluidgan.settings import FluidGanSettings
 from flowfit.runtime.checkpoint import fingerprint
+
+TIMES = ("t", "time", "Time")
 
 RESERVED = ("x", "y", "t", "sample")
 """The coordinates of a prediction."""
@@ -34,6 +37,10 @@ def cases_from_sweep(
     fields = tuple(str(name) for name in exports[0].data_vars if name not in RESERVED)
     columns = {str(name): np.asarray(parameters[name], float) for name in parameters}
     table = _checked_table(columns, names)
+    if (time := next((name for name in TIMES if name in columns), None)) and len(columns) > 1:
+        seconds = convert(columns.pop(time), (units or {}).get(time) or "s", "s", time)
+        exports, columns, names = _join_frames(exports, columns, names, seconds)
+        table = _checked_table(columns, names)
     described = _describe(columns, units or {}, fields, settings.imposed)
     steady = ["t" not in export for export in exports]
     if len(set(steady)) > 1:
@@ -66,6 +73,27 @@ def cases_from_sweep(
         notes.append(f"Taken on a logarithmic scale: {', '.join(logarithmic)}.")
     key = fingerprint(table, grid.times, grid.frames, described, fields)
     return Cases(layout, InMemory(cases), np.arange(len(cases)), key, tuple(notes), grid.errors)
+
+
+def _join_frames(
+    exports: Sequence[xr.Dataset], columns: dict[str, Values], names: Sequence[str], times: Values
+) -> tuple[list[xr.Dataset], dict[str, Values], list[str]]:
+    """Make one case of the exports that differ only in time, so that no split divides them."""
+    for name, export in zip(names, exports, strict=True):
+        if "t" in export:
+            raise FlowfitError(f"{name} holds its own times. Remove the time from the parameters.")
+    _, first, owner = np.unique(
+        np.column_stack(list(columns.values())), return_index=True, return_inverse=True, axis=0
+    )
+    frames = [
+        export.assign(t=("point", np.full(export.sizes["point"], time)))
+        for export, time in zip(exports, times, strict=True)
+    ]
+    joined = [
+        xr.concat([frames[row] for row in np.flatnonzero(owner == case)], "point")
+        for case in range(len(first))
+    ]
+    return joined, {n: values[first] for n, values in columns.items()}, [names[k] for k in first]
 
 
 def _checked_table(columns: Mapping[str, Values], names: Sequence[str]) -> Values:

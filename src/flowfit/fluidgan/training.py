@@ -84,11 +84,13 @@ def _seed(seed: int, number: int) -> int:
 
 
 def _play(game: Game, pool: Pool, size: int, steps: range) -> dict[str, float]:
-    """Take `steps`, and return the losses that they end with."""
+    """Take `steps`, and return their mean losses."""
+    total = torch.zeros_like(game.losses)
     try:
         for number in steps:
             game.step(pool.draw(size), number)
-        losses = dict(zip(LOSSES, game.losses.tolist(), strict=True))
+            total += game.losses
+        losses = dict(zip(LOSSES, (total / len(steps)).tolist(), strict=True))
     except torch.linalg.LinAlgError:  # SOAP meets a gradient that is not finite before we do.
         losses = {"l1": math.nan}
     if not (losses["l1"] < DIVERGED and math.isfinite(sum(losses.values()))):

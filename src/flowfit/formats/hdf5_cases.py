@@ -16,11 +16,12 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from flowfit.fields.cases import MOST_NODES, Case, Cases, Frames, Layout, Values, require_room
+from flowfit.fields.cases import MOST_NODES, Case, Cases, Frames, Layout, Values
 from flowfit.fields.errors import FlowfitError
 from flowfit.formats.faults import listed, reading
 from flowfit.runtime.checkpoint import fingerprint
 from flowfit.runtime.context import IN_PROCESS, Runtime
+from flowfit.runtime.files import require_room
 
 DEFAULT_CHANNELS = {4: ("u", "v", "p", "T"), 5: ("u", "v", "p", "T", "t")}
 TIME = "t"
@@ -59,7 +60,9 @@ class _Shelf:
 
     def read(self, index: int, frames: Frames) -> Case:
         rows = self.rows[self.starts[index] : self.starts[index + 1]][frames]
-        samples = np.moveaxis(np.stack([self._data[row] for row in rows.tolist()]), -1, 1)
+        runs = np.split(rows, np.flatnonzero(np.diff(rows) != 1) + 1)
+        samples = np.concatenate([self._data[run[0] : run[-1] + 1] for run in runs])
+        samples = np.moveaxis(samples, -1, 1)
         conditions, fields = samples[0, self.inputs].astype(float), samples[:, self.targets]
         name = f"sample {rows[0]}"
         return Case(conditions, self.sample_times[rows], fields.astype(float), name=name)
@@ -71,7 +74,7 @@ def _open(file: h5py.File, path: Path, halves: int) -> tuple[h5py.Dataset, tuple
     wanted = f"a dataset `data` of real numbers, shaped (N, H, W, {'2C' if halves == 2 else 'C'})"
     if not isinstance(data, h5py.Dataset):
         raise FlowfitError(f"{path.name} holds {listed(file) or 'nothing'}, but needs {wanted}.")
-    shape = data.shape or ()
+    shape: tuple[int, ...] = data.shape or ()
     if len(shape) != 4 or 0 in shape or shape[3] % halves or data.dtype.kind not in "fiu":
         flat = " A surrogate is 2D, so export one plane of a 3D case." if len(shape) == 5 else ""
         raise FlowfitError(f"{path.name} needs {wanted}, but it is {shape} of {data.dtype}.{flat}")
@@ -92,10 +95,12 @@ def _open(file: h5py.File, path: Path, halves: int) -> tuple[h5py.Dataset, tuple
     names = tuple(map(str.strip, re.findall(r"[^\s,;]+", words[0]) if len(words) == 1 else words))
     count = shape[3] // halves
     names = names[:count] if names[:count] == names[count:] else names
-    if len(names) != count or len(set(names) - {"x", "y", "sample", ""}) != count:
+    usable = {name for name in names if "/" not in name} - {"x", "y", "sample", ""}
+    if len(names) != count or len(usable) != count:
         raise FlowfitError(
             f"The attribute `channels` in {path.name} lists {listed(names)}, but `data` has "
-            f"{count} channels. Give each a name of its own, other than x, y and sample."
+            f"{count} channels. Give each a name of its own, without / and other than x, y "
+            "and sample."
         )
     return data, names
 
@@ -139,7 +144,7 @@ def read_cases(path: Path, scratch: Path | None = None, runtime: Runtime = IN_PR
         if unpacked:
             unpacked.parent.mkdir(parents=True, exist_ok=True)
             unpacked.unlink(missing_ok=True)
-            require_room(unpacked, data.nbytes)
+            require_room(unpacked.parent, data.nbytes)
             with h5py.File(unpacked, "w", locking=False) as copy:
                 plain = copy.create_dataset("data", data.shape, data.dtype)
                 for start, block in _blocks(data):
@@ -156,8 +161,9 @@ class _Survey:
         self.targets = [len(names) + index for index in self.inputs]
         self.owner, self.times = np.empty(len(data), np.intp), np.zeros(len(data))
         self.known: dict[bytes, int] = {}
-        self.defined = np.isfinite(data[0][..., self.targets])
-        self.copied = np.ones(len(self.inputs), bool)
+        self.first = data[0][..., self.targets]
+        self.defined = np.isfinite(self.first)
+        self.copied, self.constant = np.ones((2, len(self.inputs)), bool)
 
     def add(self, start: int, block: Values) -> None:
         # Adding zero makes -0.0 and 0.0 the same bytes.
@@ -175,6 +181,7 @@ class _Survey:
             )
         same = (inputs == targets) | ~self.defined
         self.copied &= same[:, 1:-1, 1:-1].all(axis=(0, 1, 2))
+        self.constant &= ((targets == self.first) | ~self.defined).all(axis=(0, 1, 2))
         if TIME in self.names:
             self.times[start : start + len(block)] = _times(
                 block, self.names.index(TIME), self.path
@@ -190,8 +197,8 @@ class _Survey:
         )
         rows, names = rows[fresh], [self.names[index] for index in self.inputs]
         starts = np.searchsorted(self.owner[rows], np.arange(len(self.known) + 1))
-        learned = np.flatnonzero(~self.copied).tolist()
-        if not learned:
+        learned = np.flatnonzero(~self.copied | self.constant).tolist()
+        if self.copied.all():
             raise FlowfitError(
                 f"Every input in {self.path.name} already holds its target, so a surrogate would "
                 "only copy it. Put the initial values, or zeros, inside the input channels."

@@ -5,6 +5,7 @@ from io import BytesIO
 import numpy as np
 import xarray as xr
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.collections import QuadMesh
 from matplotlib.figure import Figure
 from PIL import Image
 
@@ -40,7 +41,7 @@ def _views(case: xr.Dataset, index: int) -> dict[str, xr.DataArray]:
     }
 
 
-def _draw_views(axes: np.ndarray, views: dict[str, xr.DataArray], name: str) -> list:
+def _draw_views(axes: np.ndarray, views: dict[str, xr.DataArray], name: str) -> list[QuadMesh]:
     """Draw the first frame of each view, on colour scales that suit all of its frames."""
     inside = {kind: view.values[:, 1:-1, 1:-1] for kind, view in views.items()}
     meshes = []
@@ -74,7 +75,7 @@ def case_movie(case: xr.Dataset) -> bytes:
     names = list(map(str, case["field"].values[:MOST_FIELDS]))
     figure, axes = panels(3, len(names), _aspect(case))
     figure.set_dpi(MOVIE_DPI)
-    drawn = []
+    drawn: list[tuple[QuadMesh, xr.DataArray]] = []
     for index, name in enumerate(names):
         views = _views(case, index)
         drawn += zip(_draw_views(axes[:, index], views, name), views.values(), strict=True)

@@ -91,7 +91,7 @@ def studies_page(
         "Seconds by which the prediction runs ahead of the truth; a lag is negative.",
     )
     extremes = [Picture(pictures[f"{kind}_case"], f"The {kind} case.") for kind in results["lead"]]
-    sections = {
+    sections: dict[str, list[Any]] = {
         "The amount of data": [
             Picture(pictures["amount_of_data"]),
             errors("amounts", "cases", "Cases"),

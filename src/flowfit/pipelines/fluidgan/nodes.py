@@ -33,6 +33,8 @@ def gather_cases(source: Source | None, setup: Setup, settings: FluidGanSettings
     if source is None:
         _refuse_export_settings(settings, "the built-in cavity")
         return simulate_built_in(setup, settings)
+    if run.env == "paper":
+        run.state_cost(settings.steps * PAPER_STEP_SECONDS / 3600, 0)
     if len(source.files) == 1 and holds_cases(source.files[0]):
         _refuse_export_settings(settings, "an HDF5 file")
         cases = read_cases(source.files[0], run.scratch, run.runtime)

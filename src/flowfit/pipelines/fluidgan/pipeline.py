@@ -1,5 +1,7 @@
 """Cases, their encoding, the adversarial training, and the test on unseen cases."""
 
+from typing import Any
+
 from kedro.pipeline import Node, Pipeline
 
 from flowfit.pipelines.fluidgan import nodes
@@ -8,7 +10,7 @@ from flowfit.pipelines.fluidgan import nodes
 def create_pipeline() -> Pipeline:
     """Return the pipeline `fluidgan`."""
     settings = ["params:setup", "params:fluidgan"]
-    steps = [
+    steps: list[tuple[Any, Any, Any]] = [
         (nodes.gather_cases, ["source", *settings], "cases"),
         (nodes.encode_conditions, ["cases", "params:fluidgan"], "encoding"),
         (nodes.train_fluidgan, ["cases", "encoding", *settings], ["surrogate", "trials"]),

@@ -1,5 +1,7 @@
 """The FluidGAN paper's studies, on the built-in cavity."""
 
+from typing import Any
+
 from kedro.pipeline import Node, Pipeline
 
 from flowfit.pipelines.fluidgan_studies import nodes
@@ -9,7 +11,7 @@ def create_pipeline() -> Pipeline:
     """Return the pipeline `fluidgan_studies`."""
     settings = ["params:setup", "params:fluidgan", "params:fluidgan_studies"]
     results = ["fluidgan_study_results", "fluidgan_study_figures"]
-    steps = [
+    steps: list[tuple[Any, Any, Any]] = [
         (nodes.simulate_study_cases, ["source", *settings], "study_cases"),
         (
             nodes.vary_data_and_adversary,
