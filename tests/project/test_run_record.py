@@ -44,6 +44,12 @@ def test_a_project_that_has_moved_writes_nothing_to_its_old_place(toy, run_in):
     assert len(list(moved.glob("data/mlflow/artifacts/*/artifacts/toy.json"))) == 2
 
 
+def test_a_store_that_a_killed_run_left_half_made_is_made_again(toy):
+    toy.write("data/mlflow/mlflow.db", "half"), toy.write("data/mlflow/unfinished")
+    toy.run()
+    assert [run.info.status for run in toy.runs()] == ["FINISHED"]
+
+
 def test_a_bug_keeps_its_traceback(toy):
     toy.write("order.txt", "crash")
     with pytest.raises(ZeroDivisionError):

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 
+import numpy as np
 import pytest
 
 from flowfit.fields.errors import FlowfitError
@@ -61,6 +62,24 @@ def test_dask_outlives_a_worker_but_not_all(dask_cluster, monkeypatch):
         dask_cluster.workers[1].kill()
         with pytest.raises(FlowfitError, match="lost its scheduler or all its workers"):
             list(runtime.map(abs, range(3)))
+
+
+def test_the_threads_of_a_dask_worker_do_not_share_random_numbers():
+    def draw(seed):
+        np.random.seed(seed)
+        time.sleep(0.02)
+        return np.random.random()
+
+    distributed = pytest.importorskip("distributed")
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp"}
+    with (
+        distributed.LocalCluster(
+            n_workers=1, threads_per_worker=3, processes=False, **options
+        ) as cluster,
+        open_executor(cluster.scheduler_address) as (executor, workers),
+    ):
+        drawn = list(Runtime(executor=executor, workers=workers).map(draw, range(6)))
+    assert drawn == [draw(seed) for seed in range(6)]
 
 
 def test_a_missing_dask_is_named(monkeypatch):

@@ -4,9 +4,10 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Iterator
-from concurrent.futures import Executor
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 from flowfit.fields.errors import FlowfitError
@@ -22,6 +23,8 @@ IDLE_SECONDS = 30
 CONNECT_SECONDS = 10
 WORKER_WAIT_SECONDS = 120
 """Long enough for workers that a batch script starts beside the run."""
+
+_TURN = threading.Lock()
 
 
 @contextmanager
@@ -91,7 +94,22 @@ def _dask(address: str) -> Iterator[tuple[Executor, int]]:
             ) from error
         threading.Thread(target=_close_if_deserted, args=(client,), daemon=True).start()
         # Not pure: Dask would hash every argument, and share results between runs by that hash.
-        yield client.get_executor(pure=False), sum(client.nthreads().values())
+        yield _OneAtATime(client.get_executor(pure=False)), sum(client.nthreads().values())
+
+
+class _OneAtATime(Executor):
+    """Has the threads of a worker take turns, as they would share torch's random numbers."""
+
+    def __init__(self, executor: Executor) -> None:
+        self._executor = executor
+
+    def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        return self._executor.submit(_alone, partial(function, *args, **kwargs))
+
+
+def _alone(work: Callable[[], Any]) -> Any:
+    with _TURN:
+        return work()
 
 
 def _close_if_deserted(client: Any) -> None:
