@@ -1,6 +1,7 @@
 """A trained surrogate: it answers new conditions, and judges fields."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,6 +22,8 @@ from flowfit.fluidgan.symmetry import turn
 
 NODES_AT_ONCE = 256 * 256
 """In one pass through a network, which bounds the memory that many questions take."""
+
+FEW_VALUES = 16_384
 
 MOST_VALUES = 500_000_000
 """In one answer: 4 GB."""
@@ -111,7 +114,8 @@ class Surrogate:
         answers = []
         for rows in self._parts(len(inputs)):
             orientation, turned = self._orient(inputs[rows])
-            fields = self.generator(turned, torch.tensor(clock[rows], dtype=torch.float32))
+            with _threads_for(turned):
+                fields = self.generator(turned, torch.from_numpy(clock[rows].astype(np.float32)))
             answers.append(turn(fields.flatten(1).numpy(), self.encoding.undo_table[orientation]))
         return np.concatenate(answers)
 
@@ -169,6 +173,17 @@ class Surrogate:
 
     def _on_grid(self, values: Values) -> Tensor:
         return torch.from_numpy(values).view(len(values), -1, *self.layout.shape)
+
+
+@contextmanager
+def _threads_for(inputs: Tensor) -> Iterator[None]:
+    """Keep a small pass on one thread: waking the others would take longer than the work."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(threads if inputs.numel() > FEW_VALUES else 1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 def _stack(fields: Mapping[str, Any], layout: Layout) -> Values:

@@ -49,7 +49,8 @@ def symmetry_table(layout: Layout, channels: Sequence[str]) -> Table:
 
 def turn(values: Values, table: Table) -> Values:
     """Return the image of each row of `values` under the matching row of `table`."""
-    return np.take_along_axis(values, np.abs(table) - 1, 1) * np.sign(table).astype(np.int8)
+    starts = values.shape[1] * np.arange(len(values))[:, None] - 1
+    return values.take(np.abs(table) + starts) * np.sign(table).astype(np.int8)
 
 
 def inverse(table: Table) -> Table:

@@ -41,6 +41,7 @@ def error_against_time(errors: xr.Dataset, layout: Layout) -> Figure:
     times = errors["t"].values
     # Narrow bins early, where a flow from rest changes fastest.
     bins = (TIME_BINS * np.sqrt((times - times.min()) / (np.ptp(times) or 1))).astype(int)
+    bins = np.minimum(bins, TIME_BINS - 1)
     counts = np.bincount(bins)
 
     def binned(values: np.ndarray) -> np.ndarray:
@@ -52,6 +53,7 @@ def error_against_time(errors: xr.Dataset, layout: Layout) -> Figure:
             squares = errors["squared"].sel(field=name, predictor=predictor).values
             percent = 100 * np.sqrt(binned(squares)) / scale
             panel.plot(binned(times), percent, marker=".", label=predictor)
-        panel.set(xlabel="t [s]", ylabel=with_unit(f"error in {name}", "%"), ylim=(0, None))
+        panel.set(xlabel="t [s]", ylabel=with_unit(f"error in {name}", "%"))
+        panel.set_yscale("log" if percent.any() else "linear")
     axes[0, 0].legend(frameon=False, fontsize=9)
     return figure

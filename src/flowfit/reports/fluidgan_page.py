@@ -187,6 +187,8 @@ def _baselines(summary: Mapping[str, Any], layout: Layout) -> list[Any]:
         if wins
         else "The generator beats interpolation, by a Gaussian process, on every field."
     )
+    if layout.symmetries:
+        verdict += " The interpolation makes no use of the symmetries."
     if any(shares.values()):
         listed = ", ".join(f"{share:.0%} of {name}" for name, share in shares.items())
         verdict += f" The surrogate blends the two, and takes from the interpolation {listed}."
