@@ -6,6 +6,7 @@ The last row, `intervals`, sums up the rows that ran before it.
 import time
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import tee
 from pathlib import Path
 
 import numpy as np
@@ -92,8 +93,9 @@ def export(name: str, truth: float, target: str, use_pressure: bool = True) -> I
 
 def wake() -> Iterator[Row]:
     yield from export(WAKE, 0.01, "1%")
-    alone = measure(read(WAKE, use_pressure=False))
-    yield from accuracy("cylinder_wake, without pressure", "1.5%", [(alone, 0.01)])
+    runs, kept = tee((measure(read(WAKE, use_pressure=False)), 0.01) for _ in [0])
+    yield from accuracy("cylinder_wake, without pressure", "1.5%", runs)
+    alone, _ = next(kept)
     test = pd.read_csv(SHARED / WAKE.replace("sample", "test")).round(6)
     truth = test.pivot_table("p_test", "y_test", "x_test").values
     error = alone.flow["p"].sel(t=10.0, method="nearest").values - truth

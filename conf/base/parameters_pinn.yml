@@ -38,4 +38,4 @@ viscosity_studies:
   # The paper's backward_euler, or midpoint. It takes the place of pinn.scheme.
   scheme: backward_euler
   # Each cell trains one network for this share of pinn.steps.
-  effort: 0.35
+  effort: 0.25

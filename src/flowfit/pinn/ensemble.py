@@ -81,7 +81,8 @@ def fit_ensemble(
         ]
     ensemble = Ensemble(problem, settings, seed, members)
 
-    stops = estimate_steps(settings) if math.isnan(held) else ()
+    # A lone network serves a study of its own ν, which an early estimate would steer.
+    stops = estimate_steps(settings)[len(members) == 1 :] if math.isnan(held) else ()
     bounds = sorted({*range(0, settings.steps, ROUND), settings.steps, *stops})
     runtime.progress(task, done, settings.steps)
     for start, stop in pairwise(b for b in bounds if b >= done):

@@ -19,7 +19,7 @@ Axes = tuple[int, ...]
 
 
 class Term(NamedTuple):
-    """`multiple` · σ^(order) · the product of the streams `factors`, added to the stream `output`."""
+    """`multiple` · σ^(order) · the product of the streams `factors`, added to `output`."""
 
     output: int
     multiple: int

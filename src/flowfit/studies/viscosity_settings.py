@@ -24,7 +24,7 @@ class ViscosityStudySettings:
     points: tuple[int, ...] = (4096, 1024, 256)
     dimensions: tuple[int, ...] = (2, 3)
     scheme: Literal["midpoint", "backward_euler"] = "backward_euler"
-    effort: float = 0.35
+    effort: float = 0.25
 
     def __post_init__(self) -> None:
         for name, (low, high) in LIMITS.items():
