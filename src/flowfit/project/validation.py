@@ -41,7 +41,7 @@ def validate(given: dict[str, Any], groups: Iterable[str]) -> dict[str, Any]:
 
 def flatten(settings: Any, prefix: str = "") -> dict[str, Any]:
     """Return nested dicts and dataclasses as one mapping, with names such as `pinn.steps`."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in (settings if isinstance(settings, dict) else vars(settings)).items():
         if dataclasses.is_dataclass(value) or (isinstance(value, dict) and value):
             flat |= flatten(value, f"{prefix}{key}.")
