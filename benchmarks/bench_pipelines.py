@@ -25,6 +25,12 @@ ROWS = {
 }
 """The usual size, what it counts, and the settings."""
 
+STUDIES = {
+    "viscosity_studies": ("viscosity_studies.points", 64, "points in a slice"),
+    "fluidgan_studies": ("fluidgan_studies.amounts", 12, "cases"),
+}
+"""The setting that is multiplied, at `--env=test`: whole studies take up to an hour."""
+
 MISTAKES = {
     "A mistyped setting": "pinn.stpes=100",
     "A wrong unit": "dt=5 kg",
@@ -110,6 +116,17 @@ def rows(pipeline: str, folder: Path) -> None:
         print(f"| `{pipeline}` | {size:,} {counted} | {command} | {python} |", flush=True)
 
 
+def study_rows(pipeline: str, folder: Path) -> None:
+    """Print a study's two rows. Its cells are the library calls of the other rows."""
+    setting, usual, counted = STUDIES[pipeline]
+    for size in (usual, 10 * usual):
+        params = f"--params={setting}={size},study={pipeline}-{size}"
+        command = measure(
+            [*FLOWFIT, f"--pipeline={pipeline}", "--env=test", params], folder / "project"
+        )
+        print(f"| `{pipeline} --env=test` | {size:,} {counted} | {command} | |", flush=True)
+
+
 def mistakes(folder: Path) -> None:
     """Print how long each mistake takes to be reported, in a folder that has seen no run."""
     make_input("piv", 20, folder)
@@ -129,9 +146,11 @@ def main(names: list[str]) -> None:
         for name in ROWS:
             if name in names or (name == "fluidgan" and "fluidgan_predict" in names):
                 rows(name, folder)
+        for name in filter(names.__contains__, STUDIES):
+            study_rows(name, folder)
         if "mistakes" in names:
             mistakes(folder)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or [*ROWS, "mistakes"])
+    main(sys.argv[1:] or [*ROWS, *STUDIES, "mistakes"])

@@ -4,12 +4,14 @@ import os
 import subprocess
 import sys
 import time
+from concurrent.futures import wait
 
 import numpy as np
+import psutil
 import pytest
 
 from flowfit.fields.errors import FlowfitError
-from flowfit.runtime import executor as executors
+from flowfit.runtime import cluster as clusters
 from flowfit.runtime.context import Runtime
 from flowfit.runtime.executor import open_executor
 
@@ -27,6 +29,24 @@ def test_local_workers_keep_the_order_and_have_one_thread(two_cores, monkeypatch
         assert list(runtime.map(os.getenv, ["OMP_NUM_THREADS"])) == ["1"]
         with pytest.raises(FlowfitError, match="worker process was killed"):
             list(runtime.map(os._exit, [1]))
+
+
+def test_two_tasks_at_a_time_wake_only_two_of_many_workers(monkeypatch):
+    monkeypatch.setattr("loky.cpu_count", lambda: 16)
+    with open_executor() as (executor, workers):
+        runtime = Runtime(executor=executor, workers=workers)
+        used = {pid for _ in range(8) for pid in runtime.map(lambda _: os.getpid(), range(2))}
+    assert len(used) <= 2
+    assert os.getpid() not in used
+
+
+def test_a_worker_that_has_idled_out_comes_back(two_cores, monkeypatch):
+    monkeypatch.setattr("flowfit.runtime.executor.IDLE_SECONDS", 0.2)
+    with open_executor() as (executor, _):
+        first = executor.submit(os.getpid).result()
+        while psutil.pid_exists(first):
+            time.sleep(0.05)
+        assert executor.submit(os.getpid).result() != first
 
 
 PARENT = """
@@ -51,7 +71,7 @@ def test_workers_end_with_a_killed_parent():
 
 
 def test_dask_outlives_a_worker_but_not_all(dask_cluster, monkeypatch):
-    monkeypatch.setattr(executors, "WORKER_WAIT_SECONDS", 2)
+    monkeypatch.setattr(clusters, "WORKER_WAIT_SECONDS", 2)
     with open_executor(dask_cluster.address) as (executor, workers):
         assert workers == 2
         runtime = Runtime(executor=executor, workers=workers)
@@ -90,9 +110,17 @@ def test_a_missing_dask_is_named(monkeypatch):
 
 def test_a_scheduler_that_has_gone_is_named(monkeypatch):
     distributed = pytest.importorskip("distributed")
-    monkeypatch.setattr(executors, "CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr(clusters, "CONNECT_SECONDS", 0.3)
     options = {"n_workers": 0, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with distributed.LocalCluster(**options) as cluster:
         address = cluster.scheduler_address
     with pytest.raises(FlowfitError, match="No Dask scheduler answers"), open_executor(address):
         pass
+
+
+def test_a_failed_run_does_not_wait_for_its_busy_workers(two_cores):
+    with pytest.raises(KeyboardInterrupt), open_executor() as (executor, _):
+        executor.submit(os.getpid).result()
+        busy = [executor.submit(time.sleep, 3600) for _ in range(5)]
+        raise KeyboardInterrupt
+    assert not wait([future for future in busy if not future.cancelled()], timeout=120).not_done

@@ -5,12 +5,14 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
-from flowfit.fields.errors import FlowfitError
+import loky  # Unlike multiprocessing, it needs no `__main__` guard in the caller's script.
+
+from flowfit.runtime.cluster import open_cluster
 
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"
@@ -20,11 +22,8 @@ ONE_THREAD = dict.fromkeys(
 IDLE_SECONDS = 30
 """After this an idle worker ends, and gives its memory to the training that follows."""
 
-CONNECT_SECONDS = 10
-WORKER_WAIT_SECONDS = 120
-"""Long enough for workers that a batch script starts beside the run."""
-
-_TURN = threading.Lock()
+MOST_WORKERS = 64
+"""Each holds eight files open, and a process is often allowed only 1,024."""
 
 
 @contextmanager
@@ -33,25 +32,57 @@ def open_executor(address: str = "local") -> Iterator[tuple[Executor | None, int
 
     `address` is `local` or a Dask scheduler's. One local core needs no executor.
     """
-    with _local() if address == "local" else _dask(address) as opened:
-        yield opened
-
-
-@contextmanager
-def _local() -> Iterator[tuple[Executor | None, int]]:
-    import loky  # Unlike multiprocessing, it needs no `__main__` guard in the caller's script.
-
-    workers = loky.cpu_count()
-    if workers == 1:
+    if address != "local":
+        with open_cluster(address) as opened:
+            yield opened
+    elif (workers := min(loky.cpu_count(), MOST_WORKERS)) == 1:
         yield None, 1
-        return
-    executor = loky.ProcessPoolExecutor(
-        workers, timeout=IDLE_SECONDS, env=ONE_THREAD, initializer=_follow, initargs=(os.getpid(),)
-    )
-    try:
-        yield executor, workers
-    finally:
-        executor.shutdown(kill_workers=True)
+    else:
+        with _WarmestFirst(workers) as executor:
+            yield executor, workers
+
+
+class _WarmestFirst(Executor):
+    """Local processes, of which the last one used gets the next task.
+
+    A common queue would hand two networks' rounds to each core in turn, and every one of those
+    processes would spend seconds and most of a gigabyte on loading torch.
+    """
+
+    def __init__(self, workers: int) -> None:
+        self._threads, self._lock = ThreadPoolExecutor(workers), threading.Lock()
+        self._started: list[Any] = []
+        self._idle: list[Any] = []
+        self._closed = False
+
+    def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        return self._threads.submit(self._run, partial(function, *args, **kwargs))
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
+        """End the workers at once: whoever wanted their results has had them, or has failed."""
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        with self._lock:
+            self._closed = True
+            for worker in self._started:
+                worker.shutdown(kill_workers=True)
+
+    def _run(self, work: Callable[[], Any]) -> Any:
+        with self._lock:
+            if self._closed:
+                return None
+            worker = self._idle.pop() if self._idle else self._start()
+            future = worker.submit(work)
+        try:
+            return future.result()
+        finally:
+            self._idle.append(worker)
+
+    def _start(self) -> Any:
+        worker = loky.ProcessPoolExecutor(
+            1, timeout=IDLE_SECONDS, env=ONE_THREAD, initializer=_follow, initargs=(os.getpid(),)
+        )
+        self._started.append(worker)
+        return worker
 
 
 def _follow(parent: int) -> None:
@@ -67,56 +98,3 @@ def _follow(parent: int) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
-
-
-@contextmanager
-def _dask(address: str) -> Iterator[tuple[Executor, int]]:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise FlowfitError(
-            f'executor={address} needs Dask. Install it with: pip install "distributed>=2025.1"'
-        ) from None
-    try:
-        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise FlowfitError(
-            f"No Dask scheduler answers at executor={address}. Start one with `dask scheduler` and "
-            "give the address that it prints, or use executor=local."
-        ) from error
-    with client:
-        try:
-            client.wait_for_workers(1, timeout=WORKER_WAIT_SECONDS)
-        except TimeoutError as error:
-            raise FlowfitError(
-                f"The scheduler at executor={address} has had no worker for "
-                f"{WORKER_WAIT_SECONDS} s. Start some with `dask worker {address} --nthreads 1`."
-            ) from error
-        threading.Thread(target=_close_if_deserted, args=(client,), daemon=True).start()
-        # Not pure: Dask would hash every argument, and share results between runs by that hash.
-        yield _OneAtATime(client.get_executor(pure=False)), sum(client.nthreads().values())
-
-
-class _OneAtATime(Executor):
-    """Has the threads of a worker take turns, as they would share torch's random numbers."""
-
-    def __init__(self, executor: Executor) -> None:
-        self._executor = executor
-
-    def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        return self._executor.submit(_alone, partial(function, *args, **kwargs))
-
-
-def _alone(work: Callable[[], Any]) -> Any:
-    with _TURN:
-        return work()
-
-
-def _close_if_deserted(client: Any) -> None:
-    """Cancel the run's tasks when its last worker is gone for good. Dask would wait for ever."""
-    with suppress(Exception):  # The client is closed when the run ends.
-        seen = time.monotonic()
-        while time.monotonic() - seen < WORKER_WAIT_SECONDS:
-            time.sleep(1)
-            seen = time.monotonic() if client.nthreads() else seen
-        client.close()
