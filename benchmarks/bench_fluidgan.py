@@ -30,6 +30,9 @@ CONF = Path(__file__).parents[1] / "conf"
 CPU = torch.device("cpu")
 SEED = 12
 
+PEER_STEPS = 1200
+"""Half of the default, whose time each peer then gets."""
+
 
 def command() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as name:
@@ -111,7 +114,7 @@ def peers() -> Iterator[Row]:
     from neuralop import H1Loss
 
     torch.set_num_threads(1)
-    settings = FluidGanSettings()
+    settings = FluidGanSettings(steps=PEER_STEPS)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         split = simulate_cavities(folder, settings, SEED)
         start = time.process_time()

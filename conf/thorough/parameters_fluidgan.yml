@@ -1,7 +1,7 @@
 fluidgan:
-  cases: 4000
+  cases: 3000
   test_cases: 500
-  steps: 8000
+  steps: 6000
   batch: 384
   learning_rate: 0.005
   generator: {core: 256}
