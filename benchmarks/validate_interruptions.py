@@ -7,6 +7,7 @@ The steps are fewer than the default's, but enough for training to pass several 
 
 import json
 import random
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -56,7 +57,7 @@ def row(pipeline: str, folder: Path) -> str:
             raise RuntimeError(attempt.output)
         else:
             moments.append(moment)
-            last = (attempt.output.splitlines() or ["starting"])[-1]
+            last = ["the start", *re.findall(r".*: [\d,]+ of [\d,]+", attempt.output)][-1]
             print(f"  killed after {moment:.0f} s, at: {last[:70]}", file=sys.stderr)
     measure(command, data.parent)
     np.testing.assert_equal(results(data), results(folder / "whole" / "data"))
