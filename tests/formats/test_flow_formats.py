@@ -146,6 +146,13 @@ def test_arrays_with_a_fixed_mask_and_positions_for_each_field(tmp_path):
     assert_flow(samples.assign(t=samples["t"].copy(data=samples["t"] + 0.25)), 3 * VALID)
 
 
+def test_packed_arrays_are_unpacked(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.update({"x": X, "y": Y, "v": V, "u": files.spoiled(U * 1e4, -1).round().astype("i2")})
+        file["u"].attrs.update(scale_factor=1e-4, _FillValue=-1)
+    assert_flow(read(tmp_path / "a.h5"), VALID)
+
+
 def velocity_field(length="px", speed="px/frame", time="frame", **attrs):
     u, v, _ = files.in_time()
     per_length, per_speed = (1 / PIXEL, DT / PIXEL) if length == "px" else (1, 1)
@@ -172,6 +179,12 @@ def test_own_velocity_keeps_uncertainty_and_window(units, settings, tmp_path):
     np.testing.assert_allclose(samples["uncertainty"], 0.01)
     assert samples.attrs["window"] == pytest.approx(32 * PIXEL)
     xr.testing.assert_equal(samples, velocity_samples(velocity, ReadSettings(**settings)))
+
+
+def test_another_program_s_netcdf_may_keep_numbers_under_its_flags(tmp_path):
+    velocity = velocity_field("m", "m/s", "s")
+    velocity.fillna(7).to_netcdf(tmp_path / "a.nc", engine="h5netcdf")
+    assert_flow(read(tmp_path / "a.nc"), 3 * VALID)
 
 
 def test_a_new_calibration_overrules_that_of_own_velocity():
@@ -208,6 +221,11 @@ def test_columns_show_that_the_planar_laminar_equation_does_not_hold(header, rea
     samples = read(write(tmp_path / "a.csv", header, *lines(X, Y, U, V, 1)))
     assert_flow(samples)
     assert reason in samples.attrs["not_laminar_planar"]
+
+
+def test_a_radius_that_is_named_as_y_is_still_a_radius(tmp_path):
+    samples = read(write(tmp_path / "a.csv", "x,r,u,v", *lines(X, Y, U, V)), columns={"y": "r"})
+    assert "axisymmetric" in samples.attrs["not_laminar_planar"]
 
 
 @pytest.mark.parametrize(

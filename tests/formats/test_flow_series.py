@@ -7,7 +7,7 @@ from flow_files import DENSITY, TIMES, U, V, X, Y, assert_flow, lines, read, wri
 
 from flowfit.fields.errors import FlowfitError
 from flowfit.formats.conditions import read_conditions
-from flowfit.formats.listing import list_source, source_files
+from flowfit.formats.listing import list_source
 from flowfit.formats.sweep import read_sweep
 
 
@@ -29,15 +29,20 @@ def test_listing(tmp_path, monkeypatch):
             list_source(tmp_path / source)
 
 
+def test_a_glob_takes_extensions_in_both_cases_at_once(tmp_path):
+    paths = tuple(write(tmp_path / name, "") for name in ("f1.tif", "f2.TIF", "f3.tif"))
+    assert list_source(tmp_path / "*.tif") == paths
+
+
 def test_an_openfoam_case_is_one_source(tmp_path):
     case = files.openfoam(tmp_path)
     (case / "a.foam").touch()
     assert list_source(case) == list_source(case / "a.foam") == (case,)
-    assert case / "0.5" / "U" in source_files([case])
 
 
 @pytest.mark.parametrize(
-    "numbers", [("8", "9", "10"), ("0.25", "0.5", "0.75"), ("96", "100", "104")]
+    "numbers",
+    [("8", "9", "10"), ("0.25", "0.5", "0.75"), ("96", "100", "104"), ("2.8", "2.9", "2.10")],
 )
 def test_a_series_is_in_the_order_of_its_numbers(numbers, tmp_path):
     for index, number in enumerate(numbers):
@@ -185,6 +190,13 @@ def test_a_comsol_sweep(tmp_path):
     assert [case.parameters for case in sweep.cases] == [{"Re": 1, "A": 5}, {"Re": 2, "A": 5}]
     data = sweep.cases[1].data
     assert_flow(data.assign(p=data["p"] / DENSITY), 3 * X.size, pressure=True)
+
+
+def test_a_parameter_has_one_unit_in_all_exports(tmp_path):
+    for name, speed in (("a.txt", "5 mm/s"), ("b.txt", "0.01 m/s")):
+        files.comsol(tmp_path, cases=[f", Uin={speed}"]).rename(tmp_path / name)
+    sweep = read_sweep(list_source(tmp_path))
+    assert [case.parameters["Uin"] for case in sweep.cases] == pytest.approx([5, 10])
 
 
 @pytest.mark.parametrize(

@@ -90,6 +90,7 @@ def test_any_text_gives_finite_samples_or_our_error(tmp_path_factory, text):
         (["X [MM],Y [MM],U [M/S],V [M/S],P [PA]"], (1e3, 1, 1)),
         (["x (µm),y (µm),Vx (mm/s),Vy (mm/s),Static Pressure (kPa)"], (1e6, 1e3, 1e-3)),
         (["x_mm,y_mm,u_mm_per_s,v_mm_s,p_pa"], (1e3, 1e3, 1)),
+        (["x [mm],y,u,v [cm/s],p"], (1e3, 100, 1)),
         (["2026,1,2,3,4", "x,z,u,w,p"], (1, 1, 1)),
         (["x,y,u,v,p", "cm,cm,cm/s,cm/s,bar"], (100, 100, 1e-5)),
         (["position,,velocity,,", "x,y,Ux,Uy,p [m^2/s^2]"], (1, 1, 1 / DENSITY)),
@@ -149,6 +150,7 @@ def test_capital_t_is_time_or_temperature_as_the_values_show(tmp_path):
         (["x,y,z,u,v", *lines(X, Y, X * Y, U, V)], r"columns\.w"),
         (lines(X, Y, U, V), "dt and pixel_size.*units.length"),
         (lines(X, Y, 0, U, V, 0), r"columns\.u"),
+        (lines(*np.indices(X.shape), Y, X, U, V), r"columns\.u"),
     ],
 )
 def test_messages(text, message, tmp_path):
@@ -196,6 +198,31 @@ def test_a_flag_of_either_sense(valid, tmp_path):
     assert_flow(read(write(tmp_path / "a.csv", "x,y,u,v,mask", *rows)), np.sum(~files.REJECTED))
 
 
+@pytest.mark.parametrize(
+    ("name", "good", "bad"),
+    [("flag", "", "1"), ("outlier", "", "1"), ("status", "ok", "rejected"), ("valid", "yes", "no")],
+)
+def test_a_flag_in_words_or_left_empty(name, good, bad, tmp_path):
+    marks = np.where(files.REJECTED.ravel(), bad, good)
+    rows = map(",".join, zip(lines(X, Y, files.spoiled(U, 7), V), marks, strict=True))
+    assert_flow(read(write(tmp_path / "a.csv", f"x,y,u,v,{name}", *rows)), np.sum(~files.REJECTED))
+
+
+def test_placeholders_are_no_values(tmp_path):
+    rows = lines(X, Y, files.spoiled(U, -9999), files.spoiled(V, -9999))
+    assert_flow(read(write(tmp_path / "a.csv", "x,y,u,v", *rows)), np.sum(~files.REJECTED))
+    rows = lines(X, Y, U, V, files.spoiled(P, 9.99e9))
+    pressure = read(write(tmp_path / "a.csv", "x,y,u,v,p", *rows), density=DENSITY)["p"]
+    np.testing.assert_allclose(pressure, files.spoiled(P, np.nan).ravel() / DENSITY)
+
+
+@pytest.mark.parametrize(
+    ("name", "values"), [("w", np.nan), ("z", np.nan), ("p", np.nan), ("T (deg C)", 20 + X)]
+)
+def test_a_column_that_adds_nothing_to_the_flow(name, values, tmp_path):
+    assert_flow(read(write(tmp_path / "a.csv", f"x,y,{name},u,v", *lines(X, Y, values, U, V))))
+
+
 @pytest.mark.parametrize("noise", [1e-15, 1e-7])
 def test_round_off_in_coordinates_leaves_the_grid(noise, tmp_path):
     x, y = (X, Y) * (1 + noise * np.random.default_rng(0).uniform(-1, 1, (2, *X.shape)))
@@ -239,8 +266,18 @@ def test_a_table_is_in_pixels_only_if_it_can_be(tmp_path):
         read(files.table(tmp_path), use_pressure=False, **calibration)
 
 
-def test_openfoam_s_pressure_in_another_format_is_asked_about(tmp_path):
-    header = "Points:0,Points:1,U:0,U:1,p"
+def test_a_piv_file_is_in_pixels_only_if_it_can_be(tmp_path):
+    calibration = {"dt": DT, "pixel_size": PIXEL}
+    with pytest.raises(FlowfitError, match="scaled already"):
+        read(write(tmp_path / "a.txt", *lines(X * 1e3, Y * 1e3, U, V)), **calibration)
+    shifted, tracked = X / PIXEL + 0.3, np.random.default_rng(0).uniform(0, 99, X.shape)
+    for x in (shifted, tracked):
+        samples = read(write(tmp_path / "a.txt", *lines(x, Y / PIXEL, U, V)), **calibration)
+        assert samples["x"].max() == pytest.approx(x.max() * PIXEL)
+
+
+@pytest.mark.parametrize("header", ["Points:0,Points:1,U:0,U:1,p", "x,y,U_0,U_1,p_rgh"])
+def test_openfoam_s_pressure_in_another_format_is_asked_about(header, tmp_path):
     path = write(tmp_path / "a.csv", header, *lines(X, Y, U, V, P / DENSITY))
     with pytest.raises(FlowfitError, match=r"units\.pressure"):
         read(path, density=DENSITY)

@@ -9,6 +9,7 @@ from flowfit.formats.conditions import read_conditions
 from flowfit.formats.listing import list_source
 from flowfit.formats.readers import read_exports
 from flowfit.formats.recording import open_recording
+from flowfit.formats.settings import Units
 
 PER_FRAME = {"dt": 1, "pixel_size": 1}
 
@@ -79,13 +80,18 @@ def test_exports_without_a_flow(shared_data):
         ("Run000001*", {}, 3616, -1),
         ("day2a*", {"pixel_size": 1}, 1500, 1),
         ("B00001.txt", {}, 4096 - 2530, 1),
-        ("interTest.txt", PER_FRAME, 1280 - 715, 1),
+        ("interTest.txt", {"units": Units("mm", velocity="mm/s")}, 1280 - 715, 1),
         ("exp1_001_b.txt", PER_FRAME, 660, -1),
     ],
 )
 def test_vector_files(name, settings, points, y_sign, shared_data):
     samples = read(shared_data / "piv/vectors" / name, **settings)
     assert samples.sizes["point"] == points and np.sign(samples["y"].max()) == y_sign
+
+
+def test_vectors_that_openpiv_scaled_are_not_scaled_again(shared_data):
+    with pytest.raises(FlowfitError, match=r"scaled already.*units\.length"):
+        read(shared_data / "piv/vectors/interTest.txt", dt=5e-3, pixel_size=1e-3 / 17)
 
 
 def test_pivlab_workspace(shared_data):

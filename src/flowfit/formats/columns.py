@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -53,11 +54,6 @@ SCALARS = {
     "field": ["frame", "timestep", "snapshot"],
     "temperature": ["temperature", "temp", "statictemperature", "t"],
 }
-TURBULENCE = re.compile(
-    r"turb(?!ine|id).*|viscosityturb|.*(eddy|turbulent).*visc.*|specificdissrate|tke|nut|nutilda|nusgs"
-    r"|(spf\d?)?(mut|nut)"
-)
-AXISYMMETRIC = "The export is axisymmetric, which the planar equation does not describe."
 
 SMOOTH = 0.5
 """Neighbouring points differ by far less than a temperature's spread, and by more than a time's."""
@@ -72,9 +68,9 @@ def key(name: str) -> str:
 def recognise(export: Export, mapping: Mapping[str, str | int]) -> Roles:
     """Return the columns that hold x, y, z, u, v, w and the `SCALARS`, as far as there are any."""
     roles = {role: _mapped(export, role, name) for role, name in mapping.items()}
-    index = _index([c for c in export.columns if all(c is not m for m in roles.values())])
+    index = by_key([c for c in export.columns if all(c is not m for m in roles.values())])
     # COMSOL's r, z and a vertical plane's x, z have the velocities u, w; v leaves the plane.
-    if _is_axisymmetric(index) or ({*"xzuw"} <= index.keys() and "y" not in index | roles):
+    if is_axisymmetric(index) or ({*"xzuw"} <= index.keys() and "y" not in index | roles):
         named = dict(zip("xyuvw", "xzuwv" if "x" in index else "rzuwv", strict=True))
         roles = {r: _one(export, index, n) for r, n in named.items() if n in index} | roles
         index = {name: found for name, found in index.items() if name not in named.values()}
@@ -92,6 +88,12 @@ def recognise(export: Export, mapping: Mapping[str, str | int]) -> Roles:
             roles[role] = column
     if "w" in roles and "w" not in mapping and roles["w"].unit in ("1/s", "s^-1", "1/frame"):
         del roles["w"]  # A vorticity.
+    for kin in ("xyz", ("u", "v", "w", "uncertainty")):  # As in `x [mm], y`.
+        unit = next(
+            (roles[role].unit for role in kin[:3] if role in roles and roles[role].unit), ""
+        )
+        bare = [role for role in kin if unit and role in roles and not roles[role].unit]
+        roles |= {role: replace(roles[role], unit=unit) for role in bare}
     return roles
 
 
@@ -119,29 +121,7 @@ def numbers(export: Export, column: Column) -> Values:
     return np.asarray(column.values, float)
 
 
-def not_laminar_planar(export: Export, roles: Roles, *, plane: bool) -> str | None:
-    """Return why the planar laminar equation does not govern an export, if its columns show it."""
-    index = _index(export.columns)
-    if plane and (
-        _is_axisymmetric(index)
-        or "swirlvelocity" in index
-        or ("axialvelocity" in index and "z" not in roles)
-        or key(roles["u"].name) == "axialvelocity"
-    ):
-        return AXISYMMETRIC
-    names = [name for name in index if TURBULENCE.fullmatch(name)]
-    if "k" in index and (pair := index.keys() & {"epsilon", "omega", "ep", "om", "eps"}):
-        names += ["k", *sorted(pair)]
-    columns = [index[name][0] for name in names if np.any(np.abs(index[name][0].values) > 0)]
-    if columns:
-        return (
-            f"The export holds turbulence quantities ({listed(c.name for c in columns)}), so its "
-            "velocity is a mean, which feels the eddy viscosity."
-        )
-    return export.not_laminar_planar
-
-
-def _index(columns: Sequence[Column]) -> dict[str, list[Column]]:
+def by_key(columns: Sequence[Column]) -> dict[str, list[Column]]:
     """Return the columns by key, without an ending that x and y share, as in x_test, y_test."""
     names = [column.name.lower() for column in columns]
     endings = [n[1:] for n in names if re.fullmatch(r"x[_ ][a-z]{2,}", n) and "x" not in names]
@@ -154,7 +134,8 @@ def _index(columns: Sequence[Column]) -> dict[str, list[Column]]:
     return index
 
 
-def _is_axisymmetric(index: dict[str, list[Column]]) -> bool:
+def is_axisymmetric(index: dict[str, list[Column]]) -> bool:
+    """Say whether the positions are r and z."""
     return "r" in index and "z" in index and "x" not in index
 
 
@@ -198,7 +179,9 @@ def _scalar(
 def _is_time(column: Column, roles: Roles) -> bool:
     """Tell time from temperature, both called T: by unit, else by whether it is smooth in space."""
     if column.unit:
-        return column.unit == "s" or (column.unit != "C" and factor(column.unit, "K") is None)
+        if "frame" in column.unit or factor(column.unit, "s"):
+            return True
+        return column.name == "t" and column.unit != "C" and factor(column.unit, "K") is None
     if not column.name.startswith("T") or not {"x", "y"} <= roles.keys():
         return True
     from scipy.spatial import KDTree  # Rarely needed, and slow to import.

@@ -23,11 +23,13 @@ UNSETTLED = ("flag", "flags", "mask", "status")
 
 MAX_FLAG_LEVELS = 6
 PLACEHOLDER = 1e9
-"""Programs write 9.99e9 or 1e30 where there is no vector."""
+"""Programs write 9.99e9 or 1e30 where there is no value."""
+NINES = (999, 999.9, 999.99, 9999, 9999.9, 9999.99, 99999)
+"""Others write one of these, with either sign, for both components."""
 
 
 def rejected_rows(export: Export, roles: Roles, notes: list[str]) -> tuple[Mask, list[Column]]:
-    """Return the rows that the file rejects, and the columns that say so."""
+    """Return the rows that the file rejects, and the columns that say so. An empty flag is 0."""
     rejected = np.zeros(export.rows, bool) if export.rejected is None else export.rejected.copy()
     flags = []
     for column in export.columns:
@@ -35,11 +37,11 @@ def rejected_rows(export: Export, roles: Roles, notes: list[str]) -> tuple[Mask,
             continue
         name = key(column.name)
         if name in KEPT:
-            rejected |= ~KEPT[name](column.values)
+            rejected |= ~KEPT[name](np.nan_to_num(column.values))
         elif export.rejected is not None or not (name in UNSETTLED or name.isdecimal()):
             continue
-        elif (valid := _valid_level(column.values, roles)) is not None:
-            rejected |= column.values != valid
+        elif (valid := _valid_level(levels := np.nan_to_num(column.values), roles)) is not None:
+            rejected |= levels != valid
             notes.append(
                 f"Column {column.name} was taken for a flag on which {valid:g} means valid, as "
                 "most moving vectors have it."
@@ -48,6 +50,30 @@ def rejected_rows(export: Export, roles: Roles, notes: list[str]) -> tuple[Mask,
             continue
         flags.append(column)
     return rejected, flags
+
+
+def without_number(rows: dict[str, Values]) -> Mask:
+    """Return the rows in which a position, a time or a velocity is missing or a placeholder."""
+    missing = np.zeros(len(rows["u"]), bool)
+    for role, values in rows.items():
+        limit = PLACEHOLDER if role in ("u", "v", "w") else np.inf
+        if role not in ("p", "uncertainty") and not _within(values, limit):
+            missing |= ~(np.abs(values) < limit)
+    alike = np.flatnonzero(rows["u"] == rows["v"])
+    missing[alike[np.isin(np.abs(rows["u"][alike]).round(2), NINES)]] = True
+    return missing
+
+
+def without_placeholders(values: Values) -> Values:
+    """Return `values` with NaN for each placeholder."""
+    if _within(values, PLACEHOLDER):
+        return values
+    return np.where(np.abs(values) < PLACEHOLDER, values, np.nan)
+
+
+def _within(values: Values, limit: float) -> bool:
+    """Say whether all are numbers below `limit`, without the memory that a mask takes."""
+    return bool(-limit < values.min(initial=0) and values.max(initial=0) < limit)
 
 
 def _valid_level(flag: Values, roles: Roles) -> float | None:

@@ -6,6 +6,7 @@ from typing import Any
 
 import h5py
 import numpy as np
+import xarray as xr
 from natsort import natsorted
 
 from flowfit.formats.arrays import to_exports
@@ -14,6 +15,9 @@ from flowfit.formats.export import Export, Values, clean_unit
 from flowfit.formats.limits import check_points
 
 Arrays = dict[str, tuple[Values, str]]
+
+PACKING = ("scale_factor", "add_offset", "_FillValue", "missing_value")
+"""Attributes that say what the stored numbers stand for, as in NetCDF."""
 
 
 def datasets(path: Path, file: h5py.File) -> dict[str, h5py.Dataset]:
@@ -62,4 +66,8 @@ def _arrays(name: str, dataset: Any) -> Arrays:
     if dataset.dtype.kind not in "fiubc" or not dataset.size:
         return {}
     units = [dataset.attrs[key] for key in dataset.attrs if key.lower() in ("units", "unit")]
-    return {name: (np.asarray(dataset[()]), clean_unit(np.ravel(units)[0]) if units else "")}
+    values = np.asarray(dataset[()])
+    if packing := {key: np.ravel(dataset.attrs[key])[0] for key in PACKING if key in dataset.attrs}:
+        packed = xr.Dataset({"a": ("n", values.ravel(), packing)})
+        values = xr.decode_cf(packed)["a"].values.reshape(values.shape)
+    return {name: (values, clean_unit(np.ravel(units)[0]) if units else "")}

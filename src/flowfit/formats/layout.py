@@ -41,11 +41,6 @@ class Head:
     lines: tuple[str, ...]
     offsets: tuple[int, ...]
 
-    @property
-    def first(self) -> str:
-        """The first line that is not empty."""
-        return next((line for line in self.lines if line), "")
-
 
 @dataclass(frozen=True)
 class Layout:

@@ -3,7 +3,6 @@
 import glob
 import os
 import re
-from collections.abc import Iterable
 from pathlib import Path
 
 from natsort import natsorted, ns
@@ -51,11 +50,10 @@ def list_source(source: str | Path) -> tuple[Path, ...]:
 def _matches(pattern: Path) -> list[Path]:
     """Expand only the part that does not exist, since a folder's name may hold brackets."""
     root = next((parent for parent in pattern.parents if parent.is_dir()), pattern.parent)
+    if pattern.suffix[1:].isalnum():  # *.tif also means *.TIF, as it does on Windows.
+        either = "".join(f"[{c.lower()}{c.upper()}]" for c in pattern.suffix[1:])
+        pattern = pattern.with_suffix(f".{either}")
     names = glob.glob(str(pattern.relative_to(root)), root_dir=root, recursive=True)  # noqa: PTH207
-    if not names and pattern.suffix:  # *.tif also means *.TIF, as it does on Windows.
-        either = "".join(f"[{c.lower()}{c.upper()}]" if c.isalpha() else c for c in pattern.suffix)
-        relative = str(pattern.with_suffix(either).relative_to(root))
-        names = glob.glob(relative, root_dir=root, recursive=True)  # noqa: PTH207
     return [root / name for name in names]
 
 
@@ -67,13 +65,3 @@ def is_foam_case(path: Path) -> bool:
 def is_image(path: Path) -> bool:
     """Say whether `path` is named as an image, a video or an ND2 file."""
     return path.suffix.lower() in TIFF + STILL + VIDEO + ND2
-
-
-def source_files(files: Iterable[Path]) -> tuple[Path, ...]:
-    """Return `files` with each case folder replaced by the files inside it."""
-    return tuple(
-        file
-        for path in files
-        for file in (sorted(path.rglob("*")) if path.is_dir() else [path])
-        if file.is_file()
-    )

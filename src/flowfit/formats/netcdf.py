@@ -9,12 +9,11 @@ import numpy as np
 import xarray as xr
 
 from flowfit.fields.errors import FlowfitError
-from flowfit.fields.velocity import UNKNOWN_TIME, to_samples
+from flowfit.fields.velocity import UNKNOWN_TIME, Flag, to_samples
 from flowfit.formats import hdf5
 from flowfit.formats.export import Column, Export, clean_unit
 from flowfit.formats.limits import check_points
 
-OWN_PROGRAM = "flowfit"
 OWN_VERSION = 1
 CARRIED = ("window", "view_centre", "ensemble", "sequencing")
 
@@ -26,8 +25,8 @@ def read(path: Path) -> list[Export]:
             hdf5.datasets(path, file)
     engine = "h5netcdf" if is_hdf5 else "scipy"
     with xr.open_dataset(path, engine=engine, decode_times=False, decode_timedelta=False) as data:
+        check_points(path.name, data["u"].size if "u" in data else 0)
         if _is_own(data):
-            check_points(path.name, data["u"].size)
             return [from_velocity(path.name, data)]
         variables = {str(n): v for n, v in data.variables.items() if v.dtype.kind in "fiubc"}
         grid = dict(max(variables.values(), key=lambda variable: variable.size).sizes)
@@ -60,7 +59,7 @@ def from_velocity(name: str, velocity: xr.Dataset) -> Export:
     length, _, duration = _unit(velocity["u"].variable).partition("/")
     return Export(
         name,
-        OWN_PROGRAM,
+        "flowfit",
         tuple(columns),
         kind="piv",
         dt=velocity.attrs.get("pair_time") if duration == "s" else None,
@@ -73,7 +72,11 @@ def from_velocity(name: str, velocity: xr.Dataset) -> Export:
 def _is_own(data: xr.Dataset) -> bool:
     if not {"u", "v", "flag"} <= data.keys() or data.keys() & {"p", "w"}:
         return False
-    return set(data["u"].dims) == {"t", "y", "x"} and "units" in data["u"].attrs
+    if set(data["u"].dims) != {"t", "y", "x"} or "units" not in data["u"].attrs:
+        return False
+    if "pair_time" in data.attrs:
+        return True
+    return not (data["u"].notnull() & (data["flag"] != Flag.VALID)).any()  # Another's flags.
 
 
 def _unit(variable: xr.Variable) -> str:

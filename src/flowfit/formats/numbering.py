@@ -12,6 +12,8 @@ from flowfit.formats.faults import listed
 
 NUMBER = re.compile(r"\d+(?:\.\d+)?(?:e[-+]\d+)?")
 """With decimals, because solvers put the time in the name, and 0.25 comes before 0.5."""
+WHOLE = re.compile(r"\d+")
+NINTH = re.compile(r"(?<=\d)\.9(?=\D*$)")
 
 GAP = 1.5
 """A step this many times the usual one is a missing file; a smaller one is a rounded time."""
@@ -23,8 +25,11 @@ def families(files: Sequence[Path]) -> dict[str, list[Path]]:
     groups = defaultdict(list)
     for path in files:
         stem, suffix = _split(str(path)[root:].lstrip("/\\"))
-        groups[NUMBER.sub("*", stem) + suffix].append((_numbers(stem), path))
-    return {pattern: [path for _, path in sorted(group)] for pattern, group in groups.items()}
+        groups[NUMBER.sub("*", stem) + suffix].append(path)
+    return {
+        pattern: [path for _, path in sorted(zip(_numbered(group), group, strict=True))]
+        for pattern, group in groups.items()
+    }
 
 
 def without_strays(groups: dict[str, list[Path]], notes: list[str]) -> dict[str, list[Path]]:
@@ -78,7 +83,7 @@ def check_numbering(files: Sequence[Path], *, in_pairs: bool = False) -> None:
 
 def file_numbers(path: Path) -> tuple[float, ...]:
     """Return the numbers in a file's name."""
-    return _numbers(_split(path.name)[0])
+    return _numbered([Path(path.name)])[0]
 
 
 def _split(name: str) -> tuple[str, str]:
@@ -87,13 +92,17 @@ def _split(name: str) -> tuple[str, str]:
     return (stem, suffix) if suffix[1:2].isalpha() else (name.lower(), "")
 
 
-def _numbers(text: str) -> tuple[float, ...]:
-    return tuple(map(float, NUMBER.findall(text)))
+def _numbered(files: Sequence[Path]) -> list[tuple[float, ...]]:
+    """Return the numbers in each path. In run1.9, run1.10 the point only separates two."""
+    stems = [_split(str(path))[0] for path in files]
+    names = set(stems)
+    counts = any(NINTH.sub(".10", stem) in names for stem in stems if NINTH.search(stem))
+    return [tuple(map(float, (WHOLE if counts else NUMBER).findall(stem))) for stem in stems]
 
 
 def _columns(files: Sequence[Path]) -> list[tuple[float, ...]]:
     """Return each number in the paths as it runs through the files."""
-    return list(zip(*(_numbers(_split(str(path))[0]) for path in files), strict=False))
+    return list(zip(*_numbered(files), strict=False))
 
 
 def _counters(files: Sequence[Path]) -> list[tuple[float, ...]]:

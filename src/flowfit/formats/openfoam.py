@@ -5,10 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from flowfit.fields.errors import FlowfitError
-from flowfit.formats.columns import AXISYMMETRIC
 from flowfit.formats.export import Export
 from flowfit.formats.limits import check_points
 from flowfit.formats.meshes import pyvista_for, to_export
+from flowfit.formats.regime import AXISYMMETRIC
 
 PROGRAM = "OpenFOAM"
 

@@ -4,10 +4,12 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from flowfit.fields.errors import FlowfitError
 from flowfit.formats.columns import key
-from flowfit.formats.export import Column, Export, descends
+from flowfit.formats.export import Column, Export, Values, descends
+from flowfit.formats.flags import UNSETTLED
 from flowfit.formats.layout import Head
 from flowfit.formats.table import Table, read_table
 
@@ -21,13 +23,20 @@ def read(head: Head) -> list[Export]:
     labels = table.header()
     if labels is None:
         return [_without_header(table)]
-    columns = table.columns(labels)
+    columns = tuple(_coded(c, table.cells[i]) for i, c in enumerate(table.columns(labels)))
     keys = [key(column.name) for column in columns]
     if program := next((name for mark, name in PROGRAMS.items() if mark in keys), None):
         return [Export(head.path.name, program, columns)]
     if {*"xyuv"} <= {*keys} and _is_openpiv(table, keys):
         return [_openpiv(head, columns, keys)]
     return [Export(head.path.name, "table", columns, kind="table")]
+
+
+def _coded(column: Column, cells: pd.Series) -> Column:
+    """Number the words of a flag, such as `valid` and `rejected`."""
+    if key(column.name) not in UNSETTLED or np.isfinite(column.values).any():
+        return column
+    return replace(column, values=pd.factorize(cells.fillna("").astype(str).str.strip())[0])
 
 
 def _is_openpiv(table: Table, keys: list[str]) -> bool:
@@ -71,9 +80,17 @@ def _without_header(table: Table) -> Export:
 
 
 def _is_vector_grid(columns: tuple[Column, ...]) -> bool:
-    """Tell x y u v with more columns from x y z u v w, x y t u v and the like."""
-    x, y, third = (column.values for column in columns[:3])
+    """Tell x y u v with more columns from x y z u v w, x y t u v, i j x y u v and the like."""
+    x, y, third, fourth = (np.nan_to_num(column.values) for column in columns[:4])
     points = len(np.unique(x + 1j * y))
     on_grid = points >= len(np.unique(x)) * len(np.unique(y)) / 2
-    distinct = len(np.unique(np.nan_to_num(np.column_stack([x, y, third])), axis=0))
-    return on_grid and len(np.unique(third)) > 1 and distinct < 2 * points
+    distinct = len(np.unique(np.column_stack([x, y, third]), axis=0))
+    indexed = any(_follows(a, third) and _follows(b, fourth) for a, b in ((x, y), (y, x)))
+    return on_grid and len(np.unique(third)) > 1 and distinct < 2 * points and not indexed
+
+
+def _follows(index: Values, values: Values) -> bool:
+    """Say whether `index` counts in ones through the distinct `values`."""
+    steps = np.unique(index)
+    paired = len(np.unique(index + 1j * values)) == len(np.unique(values)) == len(steps)
+    return paired and bool(np.all(np.diff(steps) == 1))

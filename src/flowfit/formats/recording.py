@@ -15,7 +15,7 @@ from flowfit.formats.faults import listed, reading
 from flowfit.formats.foreign import refuse_foreign
 from flowfit.formats.limits import check_frames
 from flowfit.formats.pairing import Pairs, index_pairs, intervals, order_files, settle_sequencing
-from flowfit.formats.settings import FrameChoice, check_sequencing, settle
+from flowfit.formats.settings import AGREEMENT, FrameChoice, check_sequencing, settle
 from flowfit.formats.stack import Image, Stack
 
 NO_CHOICE = FrameChoice()
@@ -78,6 +78,11 @@ class Recording:
         pixel_size = settle("pixel_size", "m", pixel_size, self.pixel_size, notes)
         dt = settle("dt", "s", dt, self.dt, notes)
         if self.sequencing == "consecutive":
+            if field_interval and dt and abs(field_interval / dt - 1) > AGREEMENT:
+                notes.append(
+                    f"field_interval={field_interval:.6g} s was used, although consecutive frames "
+                    f"give fields that are dt={dt:.6g} s apart."
+                )
             field_interval = field_interval or dt
         else:
             field_interval = settle(
@@ -133,7 +138,8 @@ def read_mask(path: str | Path, shape: tuple[int, int]) -> NDArray[np.bool_]:
     if stack.shape != tuple(shape):
         raise FlowfitError(
             f"The mask {path.name} is {stack.shape[1]} x {stack.shape[0]} px, but the frames are "
-            f"{shape[1]} x {shape[0]}. Draw the mask on one of the frames."
+            f"{shape[1]} x {shape[0]}. Give a black image of their size, white where there is "
+            "no flow."
         )
     pixels = _read(path, stack.pages[0])
     return np.asarray(pixels > pixels.max() / 2)

@@ -1,7 +1,7 @@
 """Vector files and CFD exports to the samples that a viscosity is fitted to."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,19 +13,19 @@ from flowfit.fields.errors import FlowfitError
 from flowfit.fields.samples import UNITS, make_samples
 from flowfit.fields.units import PIXEL
 from flowfit.fields.velocity import UNKNOWN_TIME
-from flowfit.formats.columns import Roles, not_laminar_planar, numbers, recognise, require
-from flowfit.formats.export import Export
+from flowfit.formats.columns import Roles, numbers, recognise, require
+from flowfit.formats.export import Column, Export
 from flowfit.formats.faults import listed
-from flowfit.formats.flags import PLACEHOLDER, rejected_rows
+from flowfit.formats.flags import rejected_rows, without_number, without_placeholders
 from flowfit.formats.limits import check_points
 from flowfit.formats.planes import flatten
 from flowfit.formats.readers import read_exports
+from flowfit.formats.regime import not_laminar_planar
 from flowfit.formats.rows import Rows, tidy
 from flowfit.formats.scales import Scales
 from flowfit.formats.series import check_one_case, join, one_series
-from flowfit.formats.settings import ReadSettings
+from flowfit.formats.settings import DEFAULTS, ReadSettings
 
-DEFAULTS = ReadSettings()
 LENGTHS = ("window", "view_centre")
 """Attributes of a velocity field that are in the unit of x."""
 
@@ -118,34 +118,28 @@ def _field_interval(export: Export, settings: ReadSettings) -> float | None:
 
 def _in_si(scales: Scales, record: _Record) -> Rows:
     """Return the valid rows of one export."""
-    export, roles, notes = scales.export, scales.roles, record.notes
+    export, notes = scales.export, record.notes
     notes += export.notes
-    require(export, roles, "uv")
-    require(export, roles, "xy")
-    rejected, flags = rejected_rows(export, roles, notes)
-    sizes = {role: scales.length(roles[role]) for role in "xyz" if role in roles}
-    sizes |= {r: scales.velocity(roles[r]) for r in ("u", "v", "w", "uncertainty") if r in roles}
-    if "t" in roles:
-        sizes["t"] = scales.time(roles["t"])
+    require(export, scales.roles, "uv")
+    require(export, scales.roles, "xy")
+    rejected, flags = rejected_rows(export, scales.roles, notes)
+    roles = _without_empty(scales.roles, notes)
+    size_of: dict[str, Callable[[Column], float]] = dict.fromkeys("xyz", scales.length)
+    size_of |= dict.fromkeys(("u", "v", "w", "uncertainty"), scales.velocity) | {"t": scales.time}
     if "field" in roles and not roles["field"].fault:
-        sizes["field"] = 1.0
-    if "p" in roles and scales.settings.use_pressure:
-        if np.isnan(numbers(export, roles["p"])).all():
-            notes.append(f"Column {roles['p'].name} is empty, so no pressure was read.")
-        else:
-            sizes["p"] = scales.pressure(roles["p"])
+        size_of["field"] = lambda column: 1.0
+    if scales.settings.use_pressure:
+        size_of["p"] = scales.pressure
+    rows = {role: numbers(export, roles[role]) for role in size_of if role in roles}
+    sizes = {role: size_of[role](roles[role]) for role in rows}
     in_pixels = PIXEL.fullmatch(scales.unit("length", roles["y"]))
     if export.y_axis == "down" or (export.y_axis == "down in pixels" and in_pixels):
         sizes["y"], sizes["v"] = -sizes["y"], -sizes["v"]
         notes.append("y points down in the file, so y and v were negated.")
     _note_columns(scales, {role: roles[role] for role in sizes}, [c.name for c in flags])
-    rows = {role: numbers(export, roles[role]) for role in sizes}
-    valid = ~rejected
-    for role, values in rows.items():
-        limit = PLACEHOLDER if role in ("u", "v", "w") else np.inf
-        if role not in ("p", "uncertainty"):
-            valid &= values < limit
-            valid &= values > -limit
+    valid = ~(rejected | without_number(rows))
+    if "p" in rows:
+        rows["p"] = without_placeholders(rows["p"])
     flagged, kept = int(np.count_nonzero(rejected)), int(np.count_nonzero(valid))
     record.dropped["that the file marks as rejected, masked or replaced"] += flagged
     record.dropped["without a number for position, time or velocity"] += len(valid) - kept - flagged
@@ -153,6 +147,19 @@ def _in_si(scales: Scales, record: _Record) -> Rows:
         values = rows[role] if kept == len(valid) else rows[role][valid]
         rows[role] = values if size == 1 else values * size
     return rows
+
+
+def _without_empty(roles: Roles, notes: list[str]) -> Roles:
+    """Leave out optional columns that hold no number, such as the w of a planar measurement."""
+
+    def is_empty(column: Column) -> bool:
+        return not column.fault and all(np.isnan(column.values[:n]).all() for n in (1, None))
+
+    if is_empty(roles["u"]):  # A blank field of a series, whose columns must match the others'.
+        return roles
+    empty = [role for role in roles if role not in ("x", "y", "v") and is_empty(roles[role])]
+    notes += [f"Column {roles[role].name} holds no number, and was not used." for role in empty]
+    return {role: column for role, column in roles.items() if role not in empty}
 
 
 def _note_columns(scales: Scales, used: Roles, flags: list[str]) -> None:
@@ -177,8 +184,6 @@ def _complete(name: str, rows: Rows, notes: list[str]) -> Rows:
             )
     if "t" in rows and np.ptp(rows["t"]) == 0:
         del rows["t"]
-    if "p" in rows and np.isinf(rows["p"]).any():
-        rows["p"] = np.where(np.isinf(rows["p"]), np.nan, rows["p"])
     if "p" in rows and (missing := np.count_nonzero(np.isnan(rows["p"]))):
         notes.append(f"{missing:,} rows have no pressure.")
     return rows

@@ -15,6 +15,8 @@ SI = {"length": "m", "time": "s", "velocity": "m/s", "pressure": "Pa"}
 IN_PIXELS = {"length": "px", "velocity": "px/frame"}
 FRAME = re.compile(r"frames?|deltat|dt|pair", re.IGNORECASE)
 KINEMATIC = "m^2/s^2"
+NARROWEST_VIEW = 32
+"""Pixels that tracked particles, which lie on no grid, must span."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,8 @@ class Scales:
                 "fluid's density is needed. Set density (density=1 for dimensionless data or a "
                 "pressure already divided by it), or use_pressure=false."
             )
-        if not stated and density != 1 and (self.roles["u"].name, column.name) == ("U:0", "p"):
+        as_in_openfoam = self.roles["u"].name in ("U:0", "U_0") and column.name in ("p", "p_rgh")
+        if not stated and density != 1 and as_in_openfoam:
             raise FlowfitError(
                 f"{self.export.name} names its fields U and p, as OpenFOAM does, whose p is often "
                 "already divided by the density. Set units.pressure=m^2/s^2 if it is, and "
@@ -110,19 +113,19 @@ class Scales:
             return False
         if length := settings.units.length or self.roles["x"].unit:
             return bool(PIXEL.fullmatch(length))
-        # Windows are centred on whole or half pixels, and are several pixels apart.
-        x = np.unique(self.roles["x"].values[np.isfinite(self.roles["x"].values)])
-        if np.all(2 * x == np.round(2 * x)) and np.all(np.diff(x) >= 1):
+        # Windows are centred on whole or half pixels, and are a whole number of pixels apart.
+        x = np.unique(self.roles["x"].values[np.isfinite(self.roles["x"].values)].real)
+        steps = np.diff(x)
+        if np.all(2 * x == np.round(2 * x)) and np.all(steps >= 1):
             return True
         if self.export.kind == "piv":
-            self.notes.append(
-                "The positions are not whole pixels. If the PIV program scaled them, set "
-                "units.length and units.velocity instead of pixel_size and dt."
-            )
-            return True
+            tracked = len(x) > self.export.rows / 2 and np.ptp(x) >= NARROWEST_VIEW
+            if tracked or np.allclose(steps, np.maximum(np.round(steps), 1), rtol=AGREEMENT):
+                return True
         raise FlowfitError(
             f"pixel_size is set, but {self.export.name} states no units and its positions are "
-            "not whole pixels. Set units.length and units.velocity: px and px/frame, or m and m/s."
+            "not whole pixels, so they may be scaled already. Set units.length and units.velocity: "
+            "px and px/frame if they are not, or the file's own, such as mm and mm/s."
         )
 
     def _calibration(self, name: str, unit: str, column: Column) -> float:

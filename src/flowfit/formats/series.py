@@ -1,5 +1,6 @@
 """Several files or fields as one flow in time, or the reason why they are not one."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,41 +17,18 @@ from flowfit.formats.rows import Rows, levels
 from flowfit.formats.settings import AGREEMENT, settle
 
 CASES = "cases.csv"
-NOT_DATA = [
-    ".md",
-    ".rst",
-    ".pdf",
-    ".doc",
-    ".docx",
-    ".html",
-    ".log",
-    ".json",
-    ".yml",
-    ".yaml",
-    ".toml",
-    ".ini",
-    ".cfg",
-    ".xml",
-    ".series",
-    ".py",
-    ".m",
-    ".ipynb",
-    ".sh",
-    ".bat",
-    ".jou",
-    ".fig",
-    ".svg",
-    ".eps",
-    ".bak",
-    ".tmp",
-]
+NOT_DATA = re.compile(
+    r"\.(md|rst|pdf|docx?|html|log|json|ya?ml|toml|ini|cfg|xml|series|py|m|ipynb|sh|bat|jou|fig"
+    r"|svg|eps|bak|tmp)",
+    re.IGNORECASE,
+)
 
 
 def flow_files(files: Sequence[Path], notes: list[str]) -> list[Path]:
     """Return the files that may hold a flow, leaving out pictures, scripts and the like."""
     if len(files) == 1:
         return list(files)
-    unused = {p for p in files if is_image(p) or advice(p) or p.suffix.lower() in NOT_DATA}
+    unused = {p for p in files if is_image(p) or advice(p) or NOT_DATA.fullmatch(p.suffix)}
     data = [path for path in files if path not in unused]
     if not data:
         refuse_foreign(files)

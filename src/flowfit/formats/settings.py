@@ -66,6 +66,9 @@ def check_sequencing(sequencing: str | None) -> None:
         raise FlowfitError(f"sequencing={sequencing} is not one of {', '.join(SEQUENCINGS)}.")
 
 
+DEFAULTS = ReadSettings()
+
+
 def settle(
     name: str, unit: str, given: float | None, stated: float | None, notes: list[str]
 ) -> float | None:

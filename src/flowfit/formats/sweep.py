@@ -22,9 +22,8 @@ from flowfit.formats.readers import read_exports
 from flowfit.formats.rows import Rows, tidy
 from flowfit.formats.scales import Scales
 from flowfit.formats.series import CASES, flow_files, join, one_series
-from flowfit.formats.settings import ReadSettings
+from flowfit.formats.settings import DEFAULTS, ReadSettings
 
-DEFAULTS = ReadSettings()
 FIELD_NAMES = {"u": "u", "v": "v", "w": "w", "p": "p", "temperature": "T"}
 KINDS = {"u": "velocity", "v": "velocity", "w": "velocity", "p": "pressure"}
 BOOKKEEPING = re.compile(
@@ -70,7 +69,10 @@ def read_sweep(files: Sequence[Path], settings: ReadSettings = DEFAULTS) -> Swee
     points = 0
     for entry in entries:
         units = units or {name: unit for name, (_, unit) in entry.parameters.items()}
-        values = {name: value for name, (value, _) in entry.parameters.items()}
+        values = {
+            name: convert(value, unit, units.get(name, unit), f"{name} in case {entry.name}")
+            for name, (value, unit) in entry.parameters.items()
+        }
         case = Case(entry.name, values, _data(entry, settings, field_units, notes))
         _check_alike(cases[0] if cases else case, case)
         check_points("The sweep", points := points + case.data.sizes["point"])

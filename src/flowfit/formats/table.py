@@ -92,8 +92,8 @@ class Table:
         values[~is_text] = cells[~is_text].to_numpy(float)
         original = cells[is_text].astype(str).str.strip()
         text = original.str.replace("\u2212", "-").str.replace(r"(?<=\d)[dD]", "e", regex=True)
-        text = text.str.replace(r"(?i)^true$", "1", regex=True)
-        text = text.str.replace(r"(?i)^false$", "0", regex=True)
+        text = text.str.replace(r"(?i)^(true|yes)$", "1", regex=True)
+        text = text.str.replace(r"(?i)^(false|no)$", "0", regex=True)
         if self.layout.decimal == ",":
             text = text.str.translate(str.maketrans(".,", "_."))
         values[is_text] = pd.to_numeric(text, errors="coerce").to_numpy(float, na_value=np.nan)
