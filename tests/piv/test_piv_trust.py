@@ -7,7 +7,7 @@ from scipy import ndimage
 from flowfit.fields.errors import FlowfitError
 from flowfit.fields.velocity import Flag
 from flowfit.flows.particles import Camera, render_sequence
-from flowfit.flows.prescribed import Linear
+from flowfit.flows.prescribed import Jet, Linear
 from flowfit.piv.recording import Recording
 from flowfit.piv.settings import PivSettings
 
@@ -45,6 +45,41 @@ def test_a_wall_is_flagged_and_spares_the_flow_beside_it(
     assert rms(errors(velocity, flow)) < 0.08
     for name in ("u", "v", "uncertainty"):
         assert (velocity[name].isnull() == (velocity["flag"] != Flag.VALID)).all()
+
+
+@pytest.mark.parametrize("kind", ["wall", "banner", "clock"])
+def test_a_texture_that_both_frames_share_exactly_is_no_fluid(
+    kind, flow, render, measure, errors, rms
+):
+    frames = render(flow)
+    texture = ndimage.gaussian_filter(np.random.default_rng(0).normal(0, 1, (60, 256)), 1)
+    frames[:, :60] = 1500 + 1000 * texture if kind == "wall" else 4095 * (texture > 0.3)
+    if kind == "clock":
+        frames[:, :4] = frames[:, 56:60] = 0
+        frames[1, 4:56, ::9] = 4095
+    velocity = measure(frames)
+    assert (velocity["flag"].sel(y=slice(255 - 59, None)) == Flag.MASKED).all()
+    assert velocity["u"].sel(y=slice(None, 255 - 80)).notnull().all()
+    assert rms(errors(velocity, flow)) < 0.03
+    assert "frames are copies" in velocity.attrs["notes"]
+
+
+@pytest.mark.parametrize("noise", [0, 0.008])
+@pytest.mark.parametrize("flow", [Linear(), Jet(3, 12, (128, 128))])
+def test_fluid_at_rest_is_still_fluid(flow, noise, render, measure):
+    far = measure(render(flow, noise=noise, out_of_plane=0))["u"].sel(y=slice(None, 40))
+    assert far.values == pytest.approx(0, abs=0.1)
+
+
+def test_a_repeated_frame_is_no_fluid_at_rest(flow, measure, errors, rms):
+    frames = render_sequence(flow, Camera((128, 128)), 0, 1, 12)
+    frames[8] = frames[7]
+    velocity = measure(frames, "consecutive")
+    assert velocity["u"].notnull().any(["x", "y"]).values.tolist() == [
+        k not in (7, 8) for k in range(11)
+    ]
+    assert rms(errors(velocity, flow)) < 0.03
+    assert "from frame 9 on" in velocity.attrs["advice"]
 
 
 def test_a_mask_hides_what_is_under_it(flow, render, measure, errors, rms):

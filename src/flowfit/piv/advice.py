@@ -5,10 +5,9 @@ import numpy as np
 from flowfit.fields.velocity import Flag
 from flowfit.piv.grid import Grid
 from flowfit.piv.recording import spread
+from flowfit.piv.statistics import SAMPLED
 from flowfit.piv.sweep import Fields
 
-SAMPLED = 50
-"""Fields."""
 HARDLY_ANY = 0.05
 MOST = 0.85
 """Shares of valid vectors."""

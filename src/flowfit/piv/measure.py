@@ -10,6 +10,7 @@ from flowfit.fields.errors import FlowfitError
 from flowfit.fields.velocity import Flag
 from flowfit.piv.advice import advise
 from flowfit.piv.calibrate import calibrated
+from flowfit.piv.copies import copied_pairs
 from flowfit.piv.grid import Grid, Where
 from flowfit.piv.passes import converge, search
 from flowfit.piv.plan import Plan, make_plan, shrink
@@ -20,7 +21,7 @@ from flowfit.piv.sweep import Fields, Sweep, as_fields
 from flowfit.runtime.checkpoint import fingerprint
 from flowfit.runtime.context import IN_PROCESS, Runtime
 
-METHOD = 1
+METHOD = 2
 """Counts the changes to the method, so that checkpoints of an earlier one are not taken up."""
 MOST_VECTORS = 500e6
 """Of a result, which is held in memory: 6.5 GB, or 30,000 pairs of 2048² px."""
@@ -60,7 +61,8 @@ def measure_velocity(
 
     if preparation.hidden is not None:
         _hide(fields, grid, preparation.hidden)
-    advice = plan.advice + advise(fields, grid, preparation.diameter)
+    advice = plan.advice + _reject_copies(fields, recording)
+    advice += advise(fields, grid, preparation.diameter)
     notes = [
         *recording.notes.splitlines(),
         *_describe(preparation, windows, grid, settings),
@@ -139,6 +141,23 @@ def _hide(fields: Fields, grid: Grid, hidden: Where) -> None:
         values[:, hidden[np.ix_(rows, columns)]] = Flag.MASKED if name == "flag" else np.nan
 
 
+def _reject_copies(fields: Fields, recording: Recording) -> list[str]:
+    """Flag the pairs of a repeated frame, and return the advice on them."""
+    pairs = copied_pairs(recording, fields["right"], fields["down"])
+    if not pairs:
+        return []
+    first = recording.starts[pairs[0]] + 2
+    rejected = set(pairs)
+    if recording.sequencing == "consecutive":  # After a lost frame, the next shift is double.
+        rejected |= {pair + 1 for pair in pairs if pair + 1 < len(fields["flag"])}
+    for name, values in fields.items():
+        values[sorted(rejected)] = Flag.OUTLIER if name == "flag" else np.nan
+    return [
+        f"{len(pairs):,} of the frames, from frame {first:,} on, only repeat the one before, so "
+        f"{len(rejected):,} of the fields were rejected. Export the recording at its own rate."
+    ]
+
+
 def _describe(
     preparation: Preparation, windows: tuple[int, ...], grid: Grid, settings: PivSettings
 ) -> list[str]:
@@ -148,8 +167,10 @@ def _describe(
         notes.append(f"The last went on to {grid.window} px, {why}.")
     if preparation.background is not None:
         notes.append("A background that stands still was removed.")
+    if preparation.copied:
+        notes.append(f"Masked {preparation.copied:.1%} of the view, where the frames are copies.")
     if preparation.polarity:
-        notes.append("In so few frames a textured wall reads as still fluid; piv.mask hides it.")
+        notes.append("In so few frames a textured wall can read as still fluid; piv.mask hides it.")
     if preparation.blur:
         notes.append(f"The filters were widened for tracers of {preparation.diameter:.0f} px.")
     return notes

@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from flowfit.fields.errors import FlowfitError
 from flowfit.piv.background import FEWEST_FRAMES, find_background
+from flowfit.piv.copies import copied_pixels
 from flowfit.piv.filters import high_pass, level, top_hat
 from flowfit.piv.grid import Image, Where
 from flowfit.piv.recording import Frames, Recording, spread
@@ -37,6 +38,7 @@ class Preparation:
     rows: range
     columns: range
     hidden: Where | None = None
+    copied: float = 0.0  # Share of the view that is hidden for being the same in all frames
     background: tuple[Image, Image] | None = None
     polarity: int = 0  # Of the tracers, +1 if bright, where each frame is its own background
     high_pass: int = HIGH_PASS
@@ -79,9 +81,7 @@ class Preparation:
         if self.polarity:
             image = top_hat(self.polarity * image, self.high_pass)
         if self.clahe and np.ptp(image) > 0:
-            from skimage.exposure import (
-                equalize_adapthist,
-            )  # Slow to import, and seldom wanted.
+            from skimage.exposure import equalize_adapthist  # Slow to import, and seldom wanted.
 
             unit = (image - image.min()) / np.ptp(image)
             image = equalize_adapthist(unit, CLAHE_TILE, CLAHE_LIMIT).astype(np.float32)
@@ -102,6 +102,11 @@ def plan_preparation(
     if settings.background and count >= fewest:
         background = find_background(partial(plan.read, frames), count, fewest, plan.hidden)
         plan = replace(plan, background=background)
+    elif settings.background:
+        copied = copied_pixels([plan.read(frames, index) for index in range(count)])
+        if copied is not None:
+            hidden = copied if plan.hidden is None else copied | plan.hidden
+            plan = replace(plan, hidden=hidden, copied=float(copied.mean()))
     probes = spread(range(count), 2)
     diameter = _tracer_diameter([plan.detail(frames, index) for index in probes])
     if diameter > LARGE_TRACER:  # The first filter cut into them.

@@ -3,8 +3,12 @@
 import numpy as np
 import xarray as xr
 
+from flowfit.piv.recording import spread
+
 BLOCK = 64
 """Fields at a time, so that a long recording is never copied whole."""
+SAMPLED = 50
+"""Fields that stand for a recording in histograms, medians and advice."""
 LEAST_VALID = 0.25
 """Share of the fields that a mean needs. A vector that is seldom valid may be so when slow."""
 
@@ -43,6 +47,12 @@ def mean_flow(velocity: xr.Dataset) -> xr.Dataset:
         {"y": velocity["y"], "x": velocity["x"]},
     )
     return mean.assign(vorticity=vorticity(mean))
+
+
+def sampled_shifts(velocity: xr.Dataset) -> xr.Dataset:
+    """Return `u`, `v` and `uncertainty` of some fields from all over the recording, in pixels."""
+    sample = velocity[["u", "v", "uncertainty"]].isel(t=spread(range(velocity.sizes["t"]), SAMPLED))
+    return sample.astype(float) * float(velocity.attrs["pair_time"] / velocity.attrs["pixel"])
 
 
 def vorticity(velocity: xr.Dataset) -> xr.DataArray:

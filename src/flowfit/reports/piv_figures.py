@@ -8,8 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from flowfit.fields.velocity import Flag
-from flowfit.piv.recording import spread
-from flowfit.piv.statistics import vorticity
+from flowfit.piv.statistics import sampled_shifts, vorticity
 from flowfit.reports.style import COLOURS, draw_field, label, panels, plain
 
 ARROWS = 48
@@ -18,8 +17,6 @@ ARROW_COLOUR = "#ffd23f"
 REJECTED_COLOUR = "#ff4f7b"
 SHOWN_PIXELS = 1500
 """Along the longer side of the image, at most."""
-SAMPLED = 50
-"""Fields that the histograms count."""
 FLAG_NAMES = {
     Flag.VALID: "valid",
     Flag.MASKED: "masked or out of view",
@@ -118,10 +115,9 @@ def _quality(first: xr.Dataset, mean: xr.Dataset, aspect: float) -> Figure:
 
 def _histograms(velocity: xr.Dataset) -> Figure:
     figure, [[whole, fraction]] = panels(1, 2)
-    sample = velocity.isel(t=spread(range(velocity.sizes["t"]), SAMPLED))
+    shifts = sampled_shifts(velocity)
     for name, axis in ("ux", "vy"):
-        shift = sample[name].values * (velocity.attrs["pair_time"] / velocity.attrs["pixel"])
-        shift = shift[np.isfinite(shift)].astype(float)
+        shift = shifts[name].values[np.isfinite(shifts[name].values)]
         whole.hist(shift, 60, histtype="step", label=f"along {axis}")
         fraction.hist(shift[np.abs(shift) > 1] % 1, 20, range=(0, 1), histtype="step")
     whole.set(xlabel="Displacement [px]", ylabel="Vectors")

@@ -6,9 +6,9 @@ import numpy as np
 import xarray as xr
 
 from flowfit.fields.velocity import Flag
-from flowfit.piv.recording import spread
+from flowfit.piv.statistics import sampled_shifts
 from flowfit.reports.page import Advice, Picture, Provenance, Section, Table, render_page
-from flowfit.reports.piv_figures import FLAG_NAMES, SAMPLED
+from flowfit.reports.piv_figures import FLAG_NAMES
 
 DOUBTFUL = 0.5
 """Share of valid vectors below which the page opens with a caution."""
@@ -50,15 +50,15 @@ def summarise(velocity: xr.Dataset) -> Summary:
         f"{' each' * (velocity.sizes['t'] > 1)}, {valid:.1%} "
         f"of {'those in view' if counts[Flag.MASKED] else 'them'} valid"
     )
-    sample = velocity.isel(t=spread(range(velocity.sizes["t"]), SAMPLED))
-    if sample["u"].notnull().any():
+    shifts = sampled_shifts(velocity)
+    if shifts["u"].notnull().any():
+        shift = float(np.nanmean(np.hypot(shifts["u"].values, shifts["v"].values)))
+        noise = float(np.nanmedian(shifts["uncertainty"].values))
+        numbers |= {"mean_shift_px": shift, "uncertainty_px": noise}
         unit = velocity["u"].attrs["units"]
-        speed = float(np.nanmean(np.hypot(sample["u"].values, sample["v"].values)))
-        noise = float(np.nanmedian(sample["uncertainty"].values))
-        to_pixels = velocity.attrs["pair_time"] / velocity.attrs["pixel"]
-        numbers |= {"mean_shift_px": speed * to_pixels, "uncertainty_px": noise * to_pixels}
-        sentence += f", with a mean speed of {speed:.3g} {unit} "
-        sentence += f"and a median uncertainty of {noise:.2g} {unit}"
+        scale = velocity.attrs["pixel"] / velocity.attrs["pair_time"]
+        sentence += f", with a mean speed of {shift * scale:.3g} {unit} "
+        sentence += f"and a median uncertainty of {noise * scale:.2g} {unit}"
     return Summary(sentence + ".", numbers, counts)
 
 
