@@ -85,3 +85,12 @@ def test_nothing_is_enforced_or_drawn_in_a_hole(scattered):
     inside, radius = in_fluid(places, queries), np.hypot(*queries.T)
     assert not inside[radius < 0.15].any()
     assert inside[radius > 0.3].mean() > 0.995
+
+
+def test_long_cells_are_fluid_and_a_wall_across_the_grid_is_not():
+    places = grid_points(0, 1, 41).T * [30, 1]
+    places = places[abs(places[:, 1] - 0.5) > 0.11]
+    queries = np.random.default_rng(0).uniform(0, 1, (2000, 2)) * [30, 1]
+    inside, distance = in_fluid(places, queries), abs(queries[:, 1] - 0.5)
+    assert inside[distance > 0.13].all()
+    assert not inside[distance < 0.05].any()

@@ -96,7 +96,6 @@ def test_uncertain_vectors_count_for_less():
         "creeping_flow",
         "solid_rotation",
         "parallel_with_pressure",
-        "snapshot",
         "noise",
         "negative_viscosity",
     ],
@@ -112,9 +111,31 @@ def test_data_with_no_answer_get_their_verdict_and_no_number(name):
 
 
 def test_a_parallel_flow_declared_planar_gets_its_viscosity_from_the_pressure():
-    answer = measure_viscosity(sample_flow(Poiseuille(3.0), 0, GRID), QUICK, planar=True).viscosity
+    long_cells = sample_flow(Poiseuille(3.0), 0, GRID * [[20], [1]])
+    answer = measure_viscosity(long_cells, replace(QUICK, steps=500), planar=True).viscosity
     holds(answer, 3.0, 0.01)
     assert answer.sensitivity["pressure"] == pytest.approx(1, abs=0.02)
+
+
+@pytest.mark.parametrize("bend", [10.0, 1e4])
+def test_a_pipe_gets_no_viscosity_though_it_is_bent_or_has_bad_rows(bend):
+    along, across = grid_points(-1, 1, 40) * [[3], [1]]
+    turn = np.exp(1j * along / bend)
+    position, velocity = (bend + across) * turn - bend, 1j * turn * (1 - across**2)
+    velocity[::130] += 0.8
+    x, y, u, v = position.real, position.imag, velocity.real, velocity.imag
+    answer = measure_viscosity(
+        make_samples(x=x, y=y, u=u, v=v, p=-4 * along), replace(QUICK, steps=600)
+    ).viscosity
+    assert answer.verdict is Verdict.NOT_IDENTIFIABLE
+    assert "planar=true" in answer.reason
+
+
+def test_a_poor_fit_gives_no_pressure_even_with_the_true_viscosity():
+    snapshot = EXAMPLES[Verdict.POOR_FIT]["snapshot"](0)
+    found = measure_viscosity(snapshot, QUICK, assumed_viscosity=0.01)
+    assert found.viscosity.verdict is Verdict.POOR_FIT
+    assert "p" not in found.flow
 
 
 def test_an_assumed_viscosity_gives_a_pressure_and_is_never_the_answer():

@@ -112,6 +112,8 @@ def _cell_counts(problem: Problem, cells: float) -> np.ndarray:
     fewest = np.minimum([2, *[FEWEST_CELLS] * problem.dimensions], most)
     sides = np.geomspace(half.max(), half.max() / 1e4, 400)[:, None]
     options = np.clip(np.round(half / sides), fewest, most).astype(int)
+    # However long the record, space is where the viscous force shows.
+    options[:, 0] = np.minimum(options[:, 0], options[:, 1:].max(1))
     return np.asarray(options[np.argmin(abs(options.prod(1) - cells))])
 
 

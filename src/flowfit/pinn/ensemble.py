@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from flowfit.pinn.network import FlowNetwork
 from flowfit.pinn.problem import Problem
 from flowfit.pinn.settings import PinnSettings
 from flowfit.pinn.training import Snapshot, Training, train
@@ -48,6 +49,10 @@ class Ensemble:
         """Return the task of `member`."""
         seed = int(np.random.default_rng([self.seed, member.number]).integers(2**31))
         return Training(self.problem, self.settings, seed)
+
+    def networks(self) -> list[FlowNetwork]:
+        """Return the members' networks, on the CPU."""
+        return [self.training(m).restore(m.snapshot).network for m in self.members]
 
 
 def estimate_steps(settings: PinnSettings) -> tuple[int, int]:

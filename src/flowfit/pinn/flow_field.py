@@ -3,9 +3,10 @@
 import numpy as np
 import torch
 import xarray as xr
+from scipy.ndimage import binary_dilation
 
 from flowfit.fields.samples import UNITS
-from flowfit.pinn.domain import in_fluid
+from flowfit.pinn.domain import grid_lines, in_fluid
 from flowfit.pinn.ensemble import Ensemble
 from flowfit.pinn.network import POINTS_PER_PASS, FlowNetwork
 from flowfit.pinn.problem import Array, axes_of, columns
@@ -23,8 +24,7 @@ def fields_at(ensemble: Ensemble, coordinates: Array) -> dict[str, Array]:
     """
     scales, d = ensemble.problem.scales, ensemble.problem.dimensions
     points = torch.tensor(scales.points(coordinates))
-    networks = [ensemble.training(m).restore(m.snapshot).network for m in ensemble.members]
-    mean = np.mean([_evaluate(network, points) for network in networks], 0)
+    mean = np.mean([_evaluate(network, points) for network in ensemble.networks()], 0)
     spins = ["vorticity"] if d == 2 else ["vorticity_x", "vorticity_y", "vorticity_z"]
     sizes = [scales.speed] * d + [scales.pressure] + [scales.speed / scales.length] * len(spins)
     return dict(zip([*"uvw"[:d], "p", *spins], (mean * sizes).T, strict=True))
@@ -49,9 +49,7 @@ def fitted_flow(ensemble: Ensemble, samples: xr.Dataset, density: float | None) 
     """
     axes = axes_of(samples)[0]
     places = np.unique(columns(samples, axes), axis=0)
-    lines = _grid_lines(places)
-    nodes = np.stack(np.meshgrid(*lines[::-1], indexing="ij")[::-1], -1)
-    inside = in_fluid(places, nodes.reshape(-1, len(axes))).reshape(nodes.shape[:-1])
+    lines, nodes, inside = _grid(places)
     times = np.unique(columns(samples, ["t"]))
     times = times[:: len(times) * inside.size // MOST_VALUES + 1]
 
@@ -70,12 +68,22 @@ def fitted_flow(ensemble: Ensemble, samples: xr.Dataset, density: float | None) 
     return flow
 
 
-def _grid_lines(places: Array) -> list[Array]:
-    low, sides = places.min(0), np.ptp(places, axis=0)
-    fractions = ((places - low) / sides).round(6)
-    lines = [places[np.unique(f, return_index=True)[1], i] for i, f in enumerate(fractions.T)]
-    if np.prod([float(len(line)) for line in lines]) <= min(4 * len(places), MOST_VALUES):
-        return lines
-    spacing = (sides.prod() / NODES[len(sides)]) ** (1 / len(sides))
-    counts = np.maximum(sides / spacing, 16).astype(int)
-    return [np.linspace(a, a + side, n) for a, side, n in zip(low, sides, counts, strict=True)]
+def _grid(places: Array) -> tuple[list[Array], Array, np.ndarray]:
+    """Return the lines along (x, y[, z]), the nodes on ([z, ]y, x), and which are in the fluid."""
+    lines = own = grid_lines(places)
+    if lines is None:
+        low, sides = places.min(0), np.ptp(places, axis=0)
+        spacing = (sides.prod() / NODES[len(sides)]) ** (1 / len(sides))
+        counts = np.maximum(sides / spacing, 16).astype(int)
+        lines = [np.linspace(a, a + side, n) for a, side, n in zip(low, sides, counts, strict=True)]
+    nodes = np.stack(np.meshgrid(*lines[::-1], indexing="ij")[::-1], -1)
+    inside = in_fluid(places, nodes.reshape(-1, len(lines))).reshape(nodes.shape[:-1])
+    if own is not None:
+        # On the data's own grid a hole reaches right up to the nodes that hold data.
+        empty = np.ones_like(inside)
+        index = [
+            np.searchsorted((a[1:] + a[:-1]) / 2, x) for a, x in zip(own, places.T, strict=True)
+        ]
+        empty[tuple(index[::-1])] = False
+        inside = ~binary_dilation(~inside, iterations=3, mask=empty)
+    return lines, nodes, inside

@@ -17,7 +17,7 @@ from flowfit.runtime.context import IN_PROCESS, Runtime
 
 CIRCULAR = 0.05
 """How far the answer may move when the viscosity assumed in deriving the pressure is doubled."""
-LAGGING = 0.8
+LAGGING = 0.95
 """Of the answer: a network whose own ν is lower has not learned the pressure that goes with it."""
 
 
@@ -131,12 +131,16 @@ def recover_flow(
         source = "fitted to the measured pressure"
     elif fit.by_channel:
         source = "withheld: in a channel it is channel.pressure_gradient, not the plane's own"
+    elif viscosity.interval and ensemble.settings.loss == "paper":
+        source = "from the velocity and the network's own viscosity"
     elif (found := viscosity.kinematic_viscosity) is not None:
         # In slow flows a network can leave the viscous part of the pressure out, along with ν.
         own = min(member.curve[-1][1] for member in ensemble.members)
         if own * ensemble.problem.scales.viscosity < LAGGING * found:
             ensemble = _fit_with(found, samples, ensemble.settings, experiment.seed, runtime)
         source = "from the velocity and the identified viscosity"
+    elif viscosity.verdict is Verdict.POOR_FIT or fit.data.objection:
+        source = "withheld: these data do not obey the equation that would give it"
     elif assumed is not None:
         ensemble = _fit_with(assumed, samples, ensemble.settings, experiment.seed, runtime)
         source = f"from the velocity and assumed_viscosity={assumed:g} m^2/s"

@@ -7,10 +7,8 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from flowfit.pinn.consistency import Momentum
-from flowfit.pinn.domain import collocation_points, neighbours_in_field
+from flowfit.pinn.domain import Array, collocation_points, neighbours_in_field
 from flowfit.pinn.settings import PinnSettings
-
-Array = NDArray[np.floating]
 
 TIME_STEP = 0.004
 """Of half the record: the midpoint rule's error and float32's round-off are then below 0.1%."""

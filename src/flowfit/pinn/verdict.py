@@ -6,6 +6,7 @@ from dataclasses import astuple, dataclass
 import numpy as np
 
 from flowfit.pinn.ensemble import Ensemble
+from flowfit.pinn.parallel import is_parallel
 from flowfit.pinn.problem import Problem
 from flowfit.pinn.result import Verdict, Viscosity
 from flowfit.pinn.weak_form import CHANCE, Estimate
@@ -25,8 +26,6 @@ POOR = 0.15
 """Unexplained misfit, over the viscous signal, past which the equation does not hold."""
 NEGLIGIBLE = 1e-3
 """Of the velocity's spread: a signal or misfit that the network's own error could make."""
-PARALLEL = 0.05
-"""The cross-stream velocity of a parallel flow, at most, over the streamwise one's variation."""
 MOSTLY_NOISE = 0.5
 
 CHANNEL_ADVICE = "In a microchannel, measure the pressure drop and give channel.*."
@@ -68,7 +67,9 @@ def weigh(ensemble: Ensemble) -> Evidence:
 def judge(ensemble: Ensemble, planar: bool) -> Viscosity:
     """Return the verdict and, where there is one, the kinematic viscosity with its interval."""
     evidence, problem = weigh(ensemble), ensemble.problem
-    if refusal := _refusal(evidence, problem, planar):
+    if refusal := _refusal(
+        evidence, problem, not planar and is_parallel(ensemble, evidence.estimate)
+    ):
         return refusal
     viscosity, margin = evidence.estimate.viscosity * problem.scales.viscosity, evidence.half_width
     return Viscosity(
@@ -83,7 +84,7 @@ def _excess(estimate: Estimate, times_noise: float) -> float:
     return math.sqrt(max(estimate.misfit**2 - (times_noise * estimate.noise) ** 2, 0))
 
 
-def _refusal(evidence: Evidence, problem: Problem, planar: bool) -> Viscosity | None:
+def _refusal(evidence: Evidence, problem: Problem, parallel: bool) -> Viscosity | None:
     found, velocity = evidence.estimate, problem.values[:, :-1]
     if found.scatter**2 > MOSTLY_NOISE * np.mean(velocity**2) and velocity.any():
         return Viscosity(
@@ -91,8 +92,14 @@ def _refusal(evidence: Evidence, problem: Problem, planar: bool) -> Viscosity | 
             "No smooth flow explains even half of these vectors: they are noise, or too far apart "
             "to follow the flow. Check them, or record finer fields with a shorter field_interval.",
         )
-    if problem.dimensions == 2 and not planar and _is_parallel(velocity, found.scatter):
+    if parallel:
         return Viscosity(Verdict.NOT_IDENTIFIABLE, _parallel_reason(problem))
+    if found.test_fields < 1:
+        return Viscosity(
+            Verdict.NOT_IDENTIFIABLE,
+            "The fluid is nowhere wide enough, in points, to test the equation. Measure at least "
+            "a dozen points across it, or give only its wider parts.",
+        )
     unexplained = max(_excess(found, CHANCE), found.unresolved**2)
     if unexplained > max(POOR * found.signal, NEGLIGIBLE):
         if found.creeping_misfit < max(CHANCE * found.noise, found.misfit / 4):
@@ -112,16 +119,6 @@ def _refusal(evidence: Evidence, problem: Problem, planar: bool) -> Viscosity | 
             "the signs of velocity and pressure, and whether a force drives the fluid.",
         )
     return None
-
-
-def _is_parallel(velocity: np.ndarray, scatter: float) -> bool:
-    directions = np.linalg.eigh(velocity.T.astype(float) @ velocity)[1]
-    across, along = (velocity @ directions).T
-    return bool(
-        np.mean(across**2)
-        <= (PARALLEL * along.std()) ** 2 + (1.5 * scatter) ** 2
-        < np.mean(along**2)
-    )
 
 
 def _parallel_reason(problem: Problem) -> str:

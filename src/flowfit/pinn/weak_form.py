@@ -57,6 +57,7 @@ class Estimate:
     scatter: float = 0.0
     unresolved: float = 0.0
     pressure_share: float = 0.0
+    test_fields: float = 0.0
 
 
 class _Flow(NamedTuple):
@@ -88,7 +89,11 @@ def estimate(
     splines, residuals = lay_splines(problem, fineness), residuals_of(objective, problem, held_out)
     deviation = math.sqrt(residuals.variance[0])
     unresolved = shared_variance(problem.points, residuals.values[:, :-1].numpy(), APART)
-    fit = Estimate(scatter=deviation * residuals.optimism, unresolved=math.sqrt(unresolved))
+    fit = Estimate(
+        scatter=deviation * residuals.optimism,
+        unresolved=math.sqrt(unresolved),
+        test_fields=splines.count,
+    )
     if not splines.count:
         return fit
 
