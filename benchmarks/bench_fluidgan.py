@@ -22,6 +22,7 @@ from flowfit.fluidgan.evaluation import Trial
 from flowfit.fluidgan.fit import Fit, fit_surrogate
 from flowfit.fluidgan.game import Game
 from flowfit.fluidgan.model_file import load_surrogate
+from flowfit.fluidgan.networks import TIME_RANGE
 from flowfit.fluidgan.pool import Pool
 from flowfit.fluidgan.settings import FluidGanSettings
 from flowfit.studies.cavity_cases import simulate_cavities, solve_case
@@ -67,10 +68,6 @@ def latency(model: Path) -> Iterator[Row]:
     yield "One frame from `frames`, as an array", f"{bare * 1e3:.2f} ms", ""
     yield "Solving to t = 60 s", f"{solved * 1e3:.0f} ms", ""
     yield "... over `frames`; over `predict`", f"{solved / bare:.0f}; {solved / checked:.0f}", "100"
-    many = timeit.timeit(
-        lambda: surrogate.frames(cases.repeat(100, 0), late.repeat(2000)), number=1
-    )
-    yield "A frame among 2,000", f"{many / 2000 * 1e3:.3f} ms", ""
 
 
 class Fno(torch.nn.Module):
@@ -83,7 +80,7 @@ class Fno(torch.nn.Module):
         self.operator = FNO(n_modes=(16, 16), in_channels=5, out_channels=4, hidden_channels=32)
 
     def forward(self, inputs, clock):
-        time_channel = (3.4 * clock - 1.7).view(-1, 1, 1, 1).expand_as(inputs[:, :1])
+        time_channel = (TIME_RANGE * (clock - 0.5)).view(-1, 1, 1, 1).expand_as(inputs[:, :1])
         return self.operator(torch.cat([inputs, time_channel], 1))
 
 

@@ -12,6 +12,7 @@ from flowfit.fluidgan.game import Game
 from flowfit.fluidgan.networks import Discriminator, Generator
 from flowfit.fluidgan.pool import Pool
 from flowfit.fluidgan.settings import DiscriminatorSettings, FluidGanSettings, GeneratorSettings
+from flowfit.fluidgan.single_frame import SingleFrame
 from flowfit.fluidgan.training import train
 from flowfit.fluidgan.trial import trial_steps
 from flowfit.runtime.context import Runtime
@@ -70,6 +71,18 @@ def test_the_networks_take_any_grid(shape, blocks):
     fields = Generator(layout, settings)(inputs, clock)
     assert fields.shape == inputs.shape
     assert Discriminator(layout, settings)(inputs, clock, fields).isfinite().all()
+
+
+@pytest.mark.parametrize("shape", [(4, 4), (16, 16), (9, 37), (50, 23)])
+@pytest.mark.parametrize(("steady", "time"), [(True, 0.0), (False, 0.0), (False, 0.7)])
+def test_a_single_frame_is_the_generators(shape, steady, time):
+    torch.manual_seed(0)
+    layout = replace(cavity_layout(steady), y=np.arange(shape[0]), x=np.arange(shape[1]))
+    generator = Generator(layout, FluidGanSettings(generator=GeneratorSettings((5,), 8, 2))).eval()
+    inputs = 5 * torch.randn(1, 4, *shape)
+    expected = generator(inputs, torch.tensor([time])).detach().flatten()
+    single = SingleFrame(generator, shape)(inputs.flatten().numpy(), time)
+    np.testing.assert_allclose(single, expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("optimiser", ["soap", "adam"])

@@ -13,6 +13,9 @@ from flowfit.fluidgan.settings import FluidGanSettings
 
 TIME_FEATURES = 8
 
+TIME_RANGE = 3.4
+"""Of the time channel, which gives it about unit variance."""
+
 CORE_NODES = 64
 """A larger grid is halved until it has no more nodes than this, before the dense core."""
 
@@ -25,9 +28,13 @@ LEAK = 0.2
 def _with_time(
     channels: Float[Tensor, "n c h w"], clock: Float[Tensor, " n"], steady: bool
 ) -> Float[Tensor, "n more h w"]:
-    """Append the time as a constant channel of about unit variance."""
+    """Append the time as a constant channel."""
     if not steady:
-        time = (3.4 * clock - 1.7).view(-1, 1, 1, 1).expand(-1, 1, *channels.shape[2:])
+        time = (
+            (TIME_RANGE * clock - TIME_RANGE / 2)
+            .view(-1, 1, 1, 1)
+            .expand(-1, 1, *channels.shape[2:])
+        )
         channels = torch.cat([channels, time], 1)
     return channels.contiguous(memory_format=torch.channels_last)
 

@@ -1,8 +1,8 @@
 """A trained surrogate: it answers new conditions, and judges fields."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,12 +18,14 @@ from flowfit.fluidgan.interpolation import Interpolation
 from flowfit.fluidgan.networks import Discriminator, Generator
 from flowfit.fluidgan.questions import parse_questions
 from flowfit.fluidgan.settings import FluidGanSettings
+from flowfit.fluidgan.single_frame import SingleFrame
 from flowfit.fluidgan.symmetry import turn
 
 NODES_AT_ONCE = 256 * 256
 """In one pass through a network, which bounds the memory that many questions take."""
 
-FEW_VALUES = 16_384
+FEW_NODES = 64 * 64
+"""Up to which one frame is faster without torch."""
 
 MOST_VALUES = 500_000_000
 """In one answer: 4 GB."""
@@ -108,16 +110,23 @@ class Surrogate:
             answer[rows] = self.encoding.decode(conditions[rows], scaled)
         return answer
 
-    @torch.inference_mode()
     def generate(self, inputs: Values, clock: Values) -> Values:
         """Return the generator's flat, scaled fields for flat, scaled inputs."""
-        answers = []
-        for rows in self._parts(len(inputs)):
-            orientation, turned = self._orient(inputs[rows])
-            with _threads_for(turned):
-                fields = self.generator(turned, torch.from_numpy(clock[rows].astype(np.float32)))
-            answers.append(turn(fields.flatten(1).numpy(), self.encoding.undo_table[orientation]))
-        return np.concatenate(answers)
+        orientation, turned = self._orient(inputs)
+        if len(inputs) == 1 and self._single_frame:
+            fields = self._single_frame(turned[0], float(clock[0]))[None]
+        else:
+            with torch.inference_mode():
+                grids, times = self._on_grid(turned), torch.tensor(clock, dtype=torch.float32)
+                parts = [self.generator(grids[k], times[k]) for k in self._parts(len(inputs))]
+                fields = torch.cat(parts).flatten(1).numpy()
+        return turn(fields, self.encoding.undo_table[orientation])
+
+    @cached_property
+    def _single_frame(self) -> SingleFrame | None:
+        plain = self.settings.generator.blocks and not self.settings.normalise
+        small = self.layout.defined[0].size <= FEW_NODES
+        return SingleFrame(self.generator, self.layout.shape) if plain and small else None
 
     def interpolate(self, inputs: Values, clock: Values) -> Values:
         """Return the interpolation's flat, scaled fields for flat, scaled inputs."""
@@ -139,7 +148,8 @@ class Surrogate:
             fields = encoding.encode_fields(conditions[rows], frames[rows])
             fields = turn(fields, encoding.field_table[orientation])
             clock = torch.tensor(encoding.clock.read(times[rows]), dtype=torch.float32)
-            patches = self.discriminator(inputs, clock, self._on_grid(fields)).sigmoid()
+            patches = self.discriminator(self._on_grid(inputs), clock, self._on_grid(fields))
+            patches = patches.sigmoid()
             nodes = torch.nn.functional.interpolate(patches, (height, width), mode="bilinear")
             as_scalar = (np.abs(encoding.undo_table[orientation, : height * width]) - 1) % (
                 height * width
@@ -166,24 +176,13 @@ class Surrogate:
         size = max(1, NODES_AT_ONCE // self.layout.defined[0].size)
         return [slice(start, start + size) for start in range(0, count, size)]
 
-    def _orient(self, inputs: Values) -> tuple[np.ndarray, Tensor]:
+    def _orient(self, inputs: Values) -> tuple[np.ndarray, Values]:
         # Rounded, so that between equal bearings the choice does not hang on a product's last bit.
         orientation = (inputs.astype(float) @ self.encoding.compass).round(4).argmax(axis=1)
-        return orientation, self._on_grid(turn(inputs, self.encoding.input_table[orientation]))
+        return orientation, turn(inputs, self.encoding.input_table[orientation])
 
     def _on_grid(self, values: Values) -> Tensor:
         return torch.from_numpy(values).view(len(values), -1, *self.layout.shape)
-
-
-@contextmanager
-def _threads_for(inputs: Tensor) -> Iterator[None]:
-    """Keep a small pass on one thread: waking the others would take longer than the work."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(threads if inputs.numel() > FEW_VALUES else 1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
 
 
 def _stack(fields: Mapping[str, Any], layout: Layout) -> Values:
