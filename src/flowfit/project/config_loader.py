@@ -78,7 +78,8 @@ class ConfigLoader(OmegaConfigLoader):
 def read_parameters(path: Path) -> dict[str, Any]:
     """Return the settings in one file, nested."""
     as_typed = _load(path, yaml.BaseLoader)
-    return _nested(_load(path) | {name: as_typed[name] for name in NAMES if name in as_typed})
+    names = {name: _text(as_typed[name]) for name in NAMES if name in as_typed}
+    return _nested(_load(path) | names)
 
 
 def _load(path: Path, loader: Any = yaml.SafeLoader) -> dict[str, Any]:
