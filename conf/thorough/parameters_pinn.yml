@@ -1,6 +1,6 @@
 pinn:
   width: 64
-  steps: 10000
+  steps: 8000
 
 viscosity_studies:
   effort: 0.1
