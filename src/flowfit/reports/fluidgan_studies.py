@@ -21,6 +21,8 @@ def amount_figure(cells: list[dict[str, Any]], layout: Layout) -> Figure:
     figure, axes = panels(1, len(layout.fields))
     for panel, name, unit in zip(axes[0], layout.fields, layout.units, strict=True):
         panel.loglog([c["cases"] for c in cells], [c["mae"][name] for c in cells], marker="o")
+        panel.set_xticks([c["cases"] for c in cells], [f"{c['cases']:,}" for c in cells])
+        panel.set_xticks([], minor=True)
         panel.set(xlabel="training cases", ylabel=with_unit(f"MAE of {name}", unit))
     return figure
 
