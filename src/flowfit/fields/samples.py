@@ -13,7 +13,7 @@ An `xarray.Dataset` whose variables all lie on the dimension `point`, each with 
 | Attribute | Holds |
 |---|---|
 | `notes` | What was read, assumed and dropped, one sentence to a line |
-| `not_laminar_planar` | Why the planar laminar equation does not govern these data, such as a turbulence model's columns. Absent otherwise |
+| `not_laminar_planar` | Why the laminar planar equation does not govern these data, if so |
 | `window` | Side in metres of the PIV window that each vector averages over. Absent otherwise |
 """
 
