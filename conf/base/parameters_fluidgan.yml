@@ -64,4 +64,4 @@ fluidgan_studies:
   # Weights of the adversarial loss to compare with the usual one.
   weights: [0.0, 0.1]
   # Training steps of each cell.
-  steps: 1200
+  steps: 2400

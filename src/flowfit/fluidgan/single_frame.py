@@ -52,7 +52,7 @@ class SingleFrame:
     def __call__(self, inputs: Values, clock: float) -> Values:
         """Return the flat fields for flat inputs."""
         (rows, columns), channels = self.shape, inputs.reshape(-1, *self.shape)
-        x = np.zeros((*self.padded, len(channels) + (not self.steady)), np.float32)
+        x: Values = np.zeros((*self.padded, len(channels) + (not self.steady)), np.float32)
         x[:rows, :columns] = TIME_RANGE * (clock - 0.5)
         x[:rows, :columns, : len(channels)] = channels.transpose(1, 2, 0)
         skips = []

@@ -80,7 +80,7 @@ def studies_page(
             ["MAE", *best["mae"].values()],
             ["1 − MAE/range", *(f"{value:.2%}" for value in best["accuracy"].values())],
         ],
-        "The paper's measure flatters: a constant scores about 90% on u.",
+        "The paper's measure flatters, since most values lie near the middle of their range.",
     )
     judged = Table(
         ["Against true frames of t ≤ 5 s", "AUC"],

@@ -11,7 +11,7 @@ class FluidGanStudySettings:
 
     amounts: tuple[int, ...] = (15, 30, 90, 240, 1500)
     weights: tuple[float, ...] = (0.0, 0.1)
-    steps: int = 1200
+    steps: int = 2400
 
     def __post_init__(self) -> None:
         if not self.amounts or min(self.amounts) < 4:
