@@ -16,7 +16,7 @@ import yaml
 from pydantic import TypeAdapter
 
 from benchmarks.command import FLOWFIT, measure
-from benchmarks.piv_peer import Row, run
+from benchmarks.table import Row, run
 from benchmarks.validate_fluidgan import percents
 from flowfit.fluidgan.evaluation import Trial
 from flowfit.fluidgan.fit import Fit, fit_surrogate

@@ -13,7 +13,8 @@ import numpy as np
 import psutil
 import tifffile
 
-from benchmarks.piv_peer import Row, openpiv, run
+from benchmarks.piv_peer import openpiv
+from benchmarks.table import Row, run
 from flowfit.flows.particles import Camera, render_pairs, render_sequence
 from flowfit.flows.prescribed import Eddies
 from flowfit.piv.measure import measure_velocity

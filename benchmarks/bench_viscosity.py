@@ -11,7 +11,7 @@ import torch
 import xarray as xr
 
 from benchmarks.nested_autograd import NestedNetwork
-from benchmarks.piv_peer import Row, run
+from benchmarks.table import Row, run
 from benchmarks.validate_viscosity import SHARED, WAKE, read
 from flowfit.pinn.measure import measure_viscosity
 from flowfit.pinn.problem import columns, pose

@@ -1,15 +1,11 @@
-"""Stock OpenPIV, as the PIV benchmarks run it, and their table."""
+"""Stock OpenPIV, as the PIV benchmarks run it."""
 
-import sys
 import warnings
-from collections.abc import Callable, Iterable
 
 import numpy as np
 
 SMALLEST_FOR_128 = 320
 """Pixels. On smaller images OpenPIV's first pass of 128 crashes."""
-
-Row = tuple[str, str, str]
 
 
 def openpiv(pair: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -24,11 +20,3 @@ def openpiv(pair: np.ndarray) -> tuple[np.ndarray, ...]:
     with warnings.catch_warnings():
         x, y, u, v, _ = windef.simple_multipass(pair[0], pair[1], settings)
     return x - 0.5, y - 0.5, u, v  # It counts from the pixels' edges.
-
-
-def run(rows: dict[str, Callable[[], Iterable[Row]]]) -> None:
-    """Print the rows that the command line names, or all."""
-    print("| Measure | Result | Target |\n|---|---|---|")
-    for name in sys.argv[1:] or rows:
-        for row in rows[name]():
-            print("| " + " | ".join(row) + " |", flush=True)

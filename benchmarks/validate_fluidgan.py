@@ -11,7 +11,7 @@ import pandas as pd
 import xarray as xr
 
 from benchmarks.command import FLOWFIT, measure
-from benchmarks.piv_peer import Row, run
+from benchmarks.table import Row, run
 from flowfit.flows.cavity import Cavity, simulate
 from flowfit.fluidgan.model_file import load_surrogate
 from flowfit.studies import buoyant_sweep

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchmarks.piv_peer import Row, run
+from benchmarks.table import Row, run
 from flowfit.fields.velocity import to_samples
 from flowfit.pinn.channel import channel_viscosity
 from flowfit.pinn.result import Viscosity

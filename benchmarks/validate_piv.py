@@ -8,7 +8,8 @@ import numpy as np
 import xarray as xr
 from scipy import io
 
-from benchmarks.piv_peer import Row, openpiv, run
+from benchmarks.piv_peer import openpiv
+from benchmarks.table import Row, run
 from flowfit.flows.flow import Array, PlanarFlow
 from flowfit.flows.particles import Camera, render_pairs
 from flowfit.flows.prescribed import Eddies, Jet, Linear

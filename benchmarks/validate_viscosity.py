@@ -14,7 +14,7 @@ import pandas as pd
 import xarray as xr
 import yaml
 
-from benchmarks.piv_peer import Row, run
+from benchmarks.table import Row, run
 from flowfit.fields.velocity import to_samples
 from flowfit.formats.listing import list_source
 from flowfit.formats.recording import open_recording

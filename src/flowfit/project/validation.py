@@ -4,6 +4,7 @@ import dataclasses
 import math
 import re
 from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
 from pathlib import Path
 from pkgutil import resolve_name
 from types import NoneType, UnionType
@@ -74,7 +75,11 @@ def _build(kind: Any, values: Any, prefix: str, known: list[str]) -> Any:
 def _unknown(name: str, siblings: list[str], known: list[str]) -> FlowfitError:
     others = [other for other in known if other != name]
     # The right name in the wrong group, as in `steps` for `pinn.steps`, or `piv.dt` for `dt`.
-    moved = [other for other in others if other.split(".")[-1] == name.split(".")[-1]]
+    last = {other: other.split(".")[-1] for other in others}
+    moved = [other for other in others if last[other] == name.split(".")[-1]]
+    if not moved and not get_close_matches(name, siblings):
+        nearest = get_close_matches(name, last.values(), n=1, cutoff=0.8)
+        moved = [other for other in others if last[other] in nearest]
     candidates = others if "." in name and "." not in siblings[0] else siblings
     hint = f"Did you mean {' or '.join(moved)}?" if moved else suggestion(name, candidates)
     return FlowfitError(f"There is no setting {name}. {hint}")

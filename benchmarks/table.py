@@ -1,0 +1,14 @@
+"""The table that a benchmark prints."""
+
+import sys
+from collections.abc import Callable, Iterable
+
+Row = tuple[str, str, str]
+
+
+def run(rows: dict[str, Callable[[], Iterable[Row]]]) -> None:
+    """Print the rows that the command line names, or all."""
+    print("| Measure | Result | Target |\n|---|---|---|")
+    for name in sys.argv[1:] or rows:
+        for row in rows[name]():
+            print("| " + " | ".join(row) + " |", flush=True)
