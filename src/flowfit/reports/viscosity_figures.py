@@ -63,7 +63,7 @@ def _misfit(fit: Fit, viscosity: Viscosity) -> Figure:
     found = weigh(fit.ensemble).estimate
     ratio = np.linspace(0.5, 2, 301)
     misfit = np.hypot(found.misfit, found.signal * (ratio - 1))
-    axes.plot(ratio, 100 * misfit, label="Least change that makes the data obey the equation")
+    axes.plot(ratio, 100 * misfit, label="Change that the data need")
     axes.axhline(100 * found.noise, color="0.4", linestyle=":", label="Independent noise alone")
     best = viscosity.kinematic_viscosity
     if best and viscosity.interval:
@@ -75,7 +75,7 @@ def _misfit(fit: Fit, viscosity: Viscosity) -> Figure:
         ylabel="Misfit [% of the velocity's spread]",
         ylim=(0, 130 * max(misfit.max(), found.noise) or 1),
     )
-    axes.legend(frameon=False, fontsize=8.5, loc="upper left")
+    axes.legend(frameon=False, fontsize=8.5, loc="upper right")
     return figure
 
 

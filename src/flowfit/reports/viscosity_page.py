@@ -49,7 +49,7 @@ def viscosity_page(
     highlights = {"Verdict": str(viscosity.verdict)}
     for unit, interval in (("m²/s", viscosity.interval), ("Pa·s", viscosity.dynamic_interval)):
         if interval:
-            highlights[f"95% interval [{unit}]"] = f"{interval[0]:.3e} to {interval[1]:.3e}"
+            highlights[f"95% interval [{unit}]"] = _whole("{:.3e} to {:.3e}".format(*interval))
     highlights["Points fitted"] = f"{fit.data.samples.sizes['point']:,}"
     where = "at the middle time" + (", in the middle plane" if "z" in flow.dims else "")
     sections = [
@@ -80,10 +80,15 @@ def viscosity_page(
         ),
         Section("The data", [" ".join(fit.data.all_notes)]),
     ]
-    answer = answer_sentence(viscosity)
+    answer = _whole(answer_sentence(viscosity)) if identified else answer_sentence(viscosity)
     return render_page(
         "Viscosity", answer, sections, provenance, highlights, caution=not identified
     )
+
+
+def _whole(numbers: str) -> str:
+    """Return the text with true minus signs, at which a browser does not break the line."""
+    return numbers.replace("e-", "e−")
 
 
 def _tables(fit: Fit, viscosity: Viscosity) -> list[Table]:

@@ -19,6 +19,9 @@ ONE_THREAD = dict.fromkeys(
 )
 """There is a worker for each core, so more threads in one would only take turns."""
 
+NO_RESTARTS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
+"""loky would take a worker that has imported torch for one that leaks, and replace it."""
+
 IDLE_SECONDS = 30
 """After this an idle worker ends, and gives its memory to the training that follows."""
 
@@ -79,7 +82,11 @@ class _WarmestFirst(Executor):
 
     def _start(self) -> Any:
         worker = loky.ProcessPoolExecutor(
-            1, timeout=IDLE_SECONDS, env=ONE_THREAD, initializer=_follow, initargs=(os.getpid(),)
+            1,
+            timeout=IDLE_SECONDS,
+            env=ONE_THREAD | NO_RESTARTS,
+            initializer=_follow,
+            initargs=(os.getpid(),),
         )
         self._started.append(worker)
         return worker
