@@ -44,7 +44,7 @@ def test_loss_and_gradients_are_those_of_nested_autograd(dimensions, recipe):
 @pytest.mark.parametrize("sine", [True, False])
 @pytest.mark.parametrize("dimensions", [2, 3])
 def test_the_kernel_agrees_with_the_tensor_rule_that_a_gpu_runs(dimensions, sine):
-    rule, generator = streams(dimensions, momentum=True), torch.Generator().manual_seed(0)
+    rule, generator = streams(dimensions, 3), torch.Generator().manual_seed(0)
     z, weights = torch.randn(2, len(rule), 71, 19, generator=generator)
     inputs = z.requires_grad_(), torch.randn(19, generator=generator, requires_grad=True)
     outputs = [way(*inputs, rule, sine) for way in (activate, activate_with_tensors)]
@@ -58,6 +58,18 @@ def test_the_velocity_has_no_divergence(dimensions):
     network = FlowNetwork(torch.ones(dimensions), 5.0, PinnSettings(), seed=1)
     gradient = network.state(torch.linspace(-1, 1, 60).view(-1, dimensions + 1)).gradient
     assert torch.einsum("ini->n", gradient).abs().max() < 1e-5 * gradient.abs().max()
+
+
+@pytest.mark.parametrize("dimensions", [2, 3])
+def test_the_vorticity_is_the_curl_of_the_velocity(dimensions):
+    network = FlowNetwork(torch.ones(dimensions), 5.0, PinnSettings(), seed=1)
+    points = torch.linspace(-1, 1, 60).view(-1, dimensions + 1)
+    fields, vorticity = network.with_vorticity(points).tensor_split([dimensions + 1], 1)
+    gradient = NestedNetwork(network).state(points).gradient.permute(1, 0, 2)
+    gradient = torch.nn.functional.pad(gradient, (0, 3 - dimensions) * 2)
+    curl = torch.linalg.cross(torch.eye(3)[None], gradient).sum(1)
+    torch.testing.assert_close(fields, network(points))
+    torch.testing.assert_close(vorticity, curl[:, -vorticity.shape[1] :])
 
 
 def test_a_step_stays_on_its_device_and_reads_nothing_back():

@@ -8,7 +8,7 @@ from scipy.ndimage import binary_dilation
 from flowfit.fields.samples import UNITS
 from flowfit.pinn.domain import grid_lines, in_fluid
 from flowfit.pinn.ensemble import Ensemble
-from flowfit.pinn.network import POINTS_PER_PASS, FlowNetwork
+from flowfit.pinn.network import POINTS_PER_PASS
 from flowfit.pinn.problem import Array, axes_of, columns
 
 NODES = {2: 10_000, 3: 32_000}
@@ -17,28 +17,21 @@ MOST_VALUES = 2_000_000
 """Of one field over all times; past it the times are thinned."""
 
 
+@torch.no_grad()
 def fields_at(ensemble: Ensemble, coordinates: Array) -> dict[str, Array]:
     """Return the networks' mean velocity, pressure over density and vorticity at rows of (t, x, …).
 
     The pressure's level is arbitrary at each time.
     """
     scales, d = ensemble.problem.scales, ensemble.problem.dimensions
-    points = torch.tensor(scales.points(coordinates))
-    mean = np.mean([_evaluate(network, points) for network in ensemble.networks()], 0)
+    networks = ensemble.networks()
+    passes = [
+        torch.stack([network.with_vorticity(part) for network in networks]).double().mean(0)
+        for part in torch.tensor(scales.points(coordinates)).split(POINTS_PER_PASS)
+    ]
     spins = ["vorticity"] if d == 2 else ["vorticity_x", "vorticity_y", "vorticity_z"]
     sizes = [scales.speed] * d + [scales.pressure] + [scales.speed / scales.length] * len(spins)
-    return dict(zip([*"uvw"[:d], "p", *spins], (mean * sizes).T, strict=True))
-
-
-@torch.no_grad()
-def _evaluate(network: FlowNetwork, points: torch.Tensor) -> Array:
-    pairs = [(0, 1)] if network.dimensions == 2 else [(1, 2), (2, 0), (0, 1)]
-    passes = []
-    for part in points.split(POINTS_PER_PASS):
-        gradient = network.state(part).gradient
-        spins = [gradient[i, :, j] - gradient[j, :, i] for i, j in pairs]
-        passes.append(torch.column_stack([network(part), *spins]))
-    return torch.cat(passes).double().numpy()
+    return dict(zip([*"uvw"[:d], "p", *spins], (torch.cat(passes).numpy() * sizes).T, strict=True))
 
 
 def fitted_flow(ensemble: Ensemble, samples: xr.Dataset, density: float | None) -> xr.Dataset:

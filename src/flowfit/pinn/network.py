@@ -70,23 +70,39 @@ class FlowNetwork(nn.Module):
 
     def forward(self, points: Float[Tensor, "n coordinates"]) -> Float[Tensor, "n fields"]:
         """Return the velocity's components and the pressure."""
-        out = self._propagate(points, streams(self.dimensions, momentum=False))
-        velocity = self.mean_velocity + self._curl(out[1:])
-        return torch.cat([velocity, out[0, :, -1:] + self.pressure_level], 1)
+        return self._fields(self._propagate(points, streams(self.dimensions, 1)))
+
+    def with_vorticity(self, points: Float[Tensor, "n coordinates"]) -> Float[Tensor, "n fields"]:
+        """Return the velocity's components, the pressure and the vorticity's components."""
+        rule = streams(self.dimensions, 2)
+        out = self._propagate(points, rule)
+        gradient = self._gradient(out, rule)
+        pairs = [(0, 1)] if self.dimensions == 2 else [(1, 2), (2, 0), (0, 1)]
+        spins = [gradient[i, :, j] - gradient[j, :, i] for i, j in pairs]
+        return torch.column_stack([self._fields(out), *spins])
 
     def state(self, points: Float[Tensor, "n coordinates"]) -> State:
         """Return the velocity and the derivatives that the momentum equation holds."""
         d = self.dimensions
-        rule = streams(d, momentum=True)
+        rule = streams(d, 3)
         out = self._propagate(points, rule)
-        parts = out.unbind()
-        second = torch.stack([parts[rule.index(k, i)] for k in range(d) for i in range(d)])
         return State(
             velocity=self.mean_velocity + self._curl(out[1 : d + 1]),
-            gradient=self._curl(second.view(d, d * len(points), -1)).view(d, -1, d),
+            gradient=self._gradient(out, rule),
             laplacian=self._curl(out[-d:]),
             pressure_gradient=out[1 : d + 1, :, -1].T,
         )
+
+    def _fields(self, out: Float[Tensor, "streams n outputs"]) -> Float[Tensor, "n fields"]:
+        velocity = self.mean_velocity + self._curl(out[1 : self.dimensions + 1])
+        return torch.cat([velocity, out[0, :, -1:] + self.pressure_level], 1)
+
+    def _gradient(
+        self, out: Float[Tensor, "streams n outputs"], rule: Streams
+    ) -> Float[Tensor, "d n d"]:
+        d, parts = self.dimensions, out.unbind()
+        second = torch.stack([parts[rule.index(k, i)] for k in range(d) for i in range(d)])
+        return self._curl(second.view(d, d * out.shape[1], -1)).view(d, -1, d)
 
     def _curl(self, gradient: Float[Tensor, "d n outputs"]) -> Float[Tensor, "n d"]:
         return torch.bmm(gradient[..., :-1], self.curl).sum(0)

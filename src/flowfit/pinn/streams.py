@@ -33,7 +33,7 @@ class Term(NamedTuple):
 
 @dataclass(frozen=True)
 class Streams:
-    """The value, then ∂i; and for the momentum equation ∂ij with i ≤ j, then ∂i∇²."""
+    """The value, then ∂i, then ∂ij with i ≤ j, then ∂i∇², as far as they are needed."""
 
     derivatives: tuple[tuple[Axes, ...], ...]
     terms: tuple[Term, ...]
@@ -47,12 +47,14 @@ class Streams:
 
 
 @cache
-def streams(dimensions: int, momentum: bool) -> Streams:
-    """Return the streams that give a potential's velocity, or its whole `momentum` equation."""
+def streams(dimensions: int, order: int) -> Streams:
+    """Return the streams up to `order`: 1 gives a potential's velocity, 2 the gradient of that,
+    and 3 its Laplacian."""
     axes = range(dimensions)
     derivatives: list[tuple[Axes, ...]] = [((),), *[((i,),) for i in axes]]
-    if momentum:
+    if order > 1:
         derivatives += [(pair,) for pair in combinations_with_replacement(axes, 2)]
+    if order > 2:
         derivatives += [tuple((i, j, j) for j in axes) for i in axes]
 
     terms = [Term(0, 1, ())]
