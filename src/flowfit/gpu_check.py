@@ -14,21 +14,23 @@ import torch
 
 from flowfit.fluidgan import trial as surrogate
 from flowfit.pinn import trial as pinn
+from flowfit.pinn.settings import PAPER, PinnSettings
 from flowfit.runtime.device import best_device
 
 Trial = Callable[[torch.device, int], tuple[list[float], float]]
 """Runs seeded steps on a device, and returns their losses and the seconds per step."""
 
 TRIALS: dict[str, Trial] = {
-    "PINN, 2D": partial(pinn.trial_steps, 2),
-    "PINN, 3D": partial(pinn.trial_steps, 3),
+    "PINN": partial(pinn.trial_steps, 2, PinnSettings()),
+    "The paper's PINN, 2D": partial(pinn.trial_steps, 2, PAPER),
+    "The paper's PINN, 3D": partial(pinn.trial_steps, 3, PAPER),
     "Surrogate": surrogate.trial_steps,
 }
 
 COMPARED_STEPS = 8
 """Few, because training amplifies round-off: after many steps, two right runs differ."""
 
-TIMED_STEPS = 200
+TIMED_STEPS = 300
 TOLERANCE = 0.02
 """Above what single precision and TF32 convolutions do to a loss within the compared steps."""
 

@@ -3,7 +3,7 @@
     D maximises  log D(x, y) + log(1 - D(x, G(x)))
     G minimises  ‖y - G(x)‖₁ - λ log D(x, G(x))
 
-Nothing in a step reads a value back from the device.
+Nothing in a step reads a value back from the device, so a GPU replays its passes as graphs.
 """
 
 import math
@@ -21,6 +21,7 @@ from flowfit.fluidgan.networks import Discriminator, Generator
 from flowfit.fluidgan.optimisers import make_optimiser, rate_factor, uses_bfloat16
 from flowfit.fluidgan.pool import Batch
 from flowfit.fluidgan.settings import FluidGanSettings
+from flowfit.runtime.replay import replayed
 
 REFERENCE_NODES = 16 * 16
 """The grid on which a batch has the size that was set. A finer one keeps its number of nodes."""
@@ -30,6 +31,7 @@ SMALLEST_BATCH = 4
 MISMATCHED_SHARE = 0.75
 """Of the discriminator's loss on fakes that is for spoiled samples; the rest is the generator's."""
 
+GENERATOR, DISCRIMINATOR = 0, 1
 LOSSES = ("l1", "adversarial", "discriminator")
 
 
@@ -49,35 +51,58 @@ class Game:
         self.generator = Generator(layout, settings).to(device)
         self.discriminator = Discriminator(layout, settings).to(device)
         self.optimisers = [
-            make_optimiser(network, settings, self.half)
+            make_optimiser(network, settings, device)
             for network in (self.generator, self.discriminator)
         ]
         self.defined = torch.tensor(layout.defined, dtype=torch.float32, device=device)
         self.losses = torch.zeros(len(LOSSES), device=device)
+        self._passes = [replayed(p, device) for p in (self._match, self._judge, self._fool)]
 
     def step(self, batch: Batch, number: int) -> None:
         """Take step `number`: the generator's, and every so often the discriminator's."""
-        settings, adversary = self.settings, self.settings.discriminator
-        rate = rate_factor(number, settings)
-        size = len(batch.clock)
+        settings, rate = self.settings, rate_factor(number, self.settings)
+        match, judge, fool = self._passes
+        # cuDNN's other convolutions add in any order, and a seed would not repeat.
+        with torch.backends.cudnn.flags(enabled=True, deterministic=True):
+            if number % settings.discriminator.every:
+                match(*batch)
+            else:
+                judge(*batch)
+                self._descend(DISCRIMINATOR, settings.discriminator.learning_rate * rate)
+                fool()
+        self._descend(GENERATOR, settings.learning_rate * rate)
+
+    def _generate(self, batch: Batch) -> tuple[Float[Tensor, "n c h w"], Float[Tensor, ""]]:
+        """Return the generator's fields, and their L1 loss."""
         with self._precision():
             generated = self.generator(batch.inputs, batch.clock) * self.defined
         loss = (generated - batch.fields).abs().mean()
         self.losses[0] = loss.detach()
-        if number % adversary.every == 0:
-            judged = batch.first(max(min(size, SMALLEST_BATCH), round(size * adversary.share)))
-            fake = generated[: len(judged.clock)]
-            self._descend(
-                1, self._judging_loss(judged, fake.detach()), adversary.learning_rate * rate
-            )
-            if adversary.weight:
-                with self._precision():
-                    fooling = softplus(
-                        -self.discriminator(judged.inputs, judged.clock, fake)
-                    ).mean()
-                loss = loss + adversary.weight * fooling
-                self.losses[1] = fooling.detach()
-        self._descend(0, loss, settings.learning_rate * rate)
+        return generated, loss
+
+    def _match(self, *parts: Tensor) -> None:
+        """Find the generator's gradients from the L1 loss alone."""
+        self._backward(GENERATOR, self._generate(Batch(*parts))[1])
+
+    def _judge(self, *parts: Tensor) -> None:
+        """Find the discriminator's gradients, and keep the generator's move for `_fool`."""
+        batch = Batch(*parts)
+        generated, loss = self._generate(batch)
+        size, share = len(generated), self.settings.discriminator.share
+        real = batch.first(max(min(size, SMALLEST_BATCH), round(size * share)))
+        fake = generated[: len(real.clock)]
+        self._backward(DISCRIMINATOR, self._judging_loss(real, fake.detach()))
+        self._move = real._replace(fields=fake), loss
+
+    def _fool(self) -> None:
+        """Find the generator's gradients, against the discriminator as it has just become."""
+        fake, loss = self._move
+        if weight := self.settings.discriminator.weight:
+            with self._precision():
+                fooling = softplus(-self.discriminator(*fake)).mean()
+            loss = loss + weight * fooling
+            self.losses[1] = fooling.detach()
+        self._backward(GENERATOR, loss)
 
     def _judging_loss(self, real: Batch, fake: Float[Tensor, "n c h w"]) -> Float[Tensor, ""]:
         samples, count = [real, real._replace(fields=fake)], len(fake)
@@ -95,13 +120,14 @@ class Game:
         self.losses[2] = loss.detach()
         return loss
 
-    def _descend(self, player: int, loss: Float[Tensor, ""], rate: float) -> None:
+    def _backward(self, player: int, loss: Float[Tensor, ""]) -> None:
         optimiser = self.optimisers[player]
-        (group,) = optimiser.param_groups
-        group["lr"] = rate
-        optimiser.zero_grad()
-        loss.backward(inputs=group["params"])
-        optimiser.step()
+        optimiser.zero_grad(set_to_none=not loss.is_cuda)
+        loss.backward(inputs=optimiser.param_groups[0]["params"])
+
+    def _descend(self, player: int, rate: float) -> None:
+        self.optimisers[player].param_groups[0]["lr"] = rate
+        self.optimisers[player].step()
 
     def _precision(self) -> AbstractContextManager[Any]:
         return torch.autocast(self.device.type, torch.bfloat16) if self.half else nullcontext()

@@ -7,6 +7,7 @@ from pytorch_optimizer import SOAP
 from torch import Tensor, nn
 
 from flowfit.fluidgan.settings import FluidGanSettings
+from flowfit.runtime.soap import ReplayedSoap
 
 WARM_UP = 30
 """Steps until SOAP's first estimates of curvature can bear the full rate."""
@@ -42,12 +43,13 @@ class _HalfSoap(SOAP):
 
 
 def make_optimiser(
-    network: nn.Module, settings: FluidGanSettings, half: bool
+    network: nn.Module, settings: FluidGanSettings, device: torch.device
 ) -> torch.optim.Optimizer:
     """Return the optimiser that `settings` names; each step sets its rate."""
     if settings.optimiser == "adam":
         return torch.optim.Adam(network.parameters(), betas=(0.5, 0.999), fused=True)
-    return (_HalfSoap if half else SOAP)(
+    on_cpu = _HalfSoap if uses_bfloat16(settings, device) else SOAP
+    return (ReplayedSoap if device.type == "cuda" else on_cpu)(
         network.parameters(),
         betas=(0.9, 0.95),
         weight_decay=0.0,

@@ -11,9 +11,6 @@ from flowfit.fluidgan.game import Game
 from flowfit.fluidgan.pool import Batch, Pool
 from flowfit.fluidgan.settings import FluidGanSettings
 
-WARM_UP = 4
-"""Untimed steps, in which the device picks its kernels and SOAP its first bases."""
-
 
 def made_up_cases(count: int = 16) -> Cases:
     """Return decaying noise with the built-in cavity's sizes and symmetries."""
@@ -31,7 +28,7 @@ def made_up_cases(count: int = 16) -> Cases:
 
 
 def trial_steps(device: torch.device, steps: int) -> tuple[list[float], float]:
-    """Return the L1 loss of each of `steps` seeded steps, and the seconds that a step takes."""
+    """Return the L1 losses of `steps` seeded steps, and the seconds per step of as many more."""
     settings, cases = FluidGanSettings(), made_up_cases()
     encoding = fit_encoding(cases)
     with torch.random.fork_rng():
@@ -41,11 +38,11 @@ def trial_steps(device: torch.device, steps: int) -> tuple[list[float], float]:
         drawn = Pool(cases, encoding, torch.device("cpu")).draw(settings.batch)
         batch, pool = Batch(*(part.to(device) for part in drawn)), Pool(cases, encoding, device)
         losses, marks = [], []
-        for numbers in (range(WARM_UP), range(WARM_UP, WARM_UP + steps)):
+        for numbers in (range(steps), range(steps, 2 * steps)):
             for number in numbers:
                 pool.draw(settings.batch)  # For its time alone.
                 game.step(batch, number)
                 losses.append(game.losses[0].clone())
             finished = torch.stack(losses).tolist()  # Waits for the device.
             marks.append(time.perf_counter())
-    return finished[WARM_UP:], (marks[1] - marks[0]) / steps
+    return finished[:steps], (marks[1] - marks[0]) / steps

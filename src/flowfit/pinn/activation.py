@@ -34,21 +34,38 @@ def activate(
 
 
 def activate_with_tensors(z: Tensor, bias: Tensor, rule: Streams, sine: bool) -> Tensor:
-    """Do as `activate` does, on any device."""
-    parts = z.unbind()
-    slopes = (kernels.sine_slopes if sine else kernels.swish_slopes)(
-        *_arguments(parts[0] + bias, sine)
-    )
-    outputs: dict[int, Tensor] = {}
-    for term in rule.terms:
-        product = slopes[term.order]
-        for factor in term.factors:
-            product = product * parts[factor]
-        first = term.output not in outputs
-        outputs[term.output] = (
-            product if first else outputs[term.output].add(product, alpha=term.multiple)
-        )
-    return torch.stack(list(outputs.values()))
+    """Do as `activate` does, on any device, with all terms of one order in one product."""
+    value, derivatives = z.split([1, len(z) - 1])
+    multiples = _multiples(rule, z.device)
+    slopes = _slopes(value + bias, sine, highest=len(multiples) + 1)
+    out = slopes[1] * derivatives
+    for order, multiple in enumerate(multiples, start=2):
+        products = derivatives[: multiple.shape[1]]
+        for count in multiple.shape[2:]:
+            products = products.unsqueeze(-3) * derivatives[:count]
+        out = out.addcmul(slopes[order], torch.tensordot(multiple, products, order))
+    return torch.cat([slopes[0], out])
+
+
+def _slopes(z: Tensor, sine: bool, highest: int) -> tuple[Tensor, ...]:
+    """Return σ and its derivatives up to the `highest`. The gradient of each is the next."""
+    fixed = z.detach()
+    slopes = (kernels.sine_slopes if sine else kernels.swish_slopes)(*_arguments(fixed, sine))
+    stacked = torch.stack(slopes[: highest + 2])
+    return stacked[:-1].addcmul(stacked[1:], z - fixed).unbind()
+
+
+@cache
+def _multiples(rule: Streams, device: torch.device) -> list[Tensor]:
+    """Return for each order from 2 the terms' multiples, by output and factors past the value."""
+    tables = []
+    for order in range(2, max(term.order for term in rule.terms) + 1):
+        terms = [term for term in rule.terms if term.order == order]
+        places = np.array([(term.output, *term.factors) for term in terms])
+        table = np.zeros((len(rule) - 1, *places.max(0)[1:]), np.float32)
+        table[tuple(places.T - 1)] = [term.multiple for term in terms]
+        tables.append(torch.tensor(table, device=device))
+    return tables
 
 
 class _Compiled(torch.autograd.Function):

@@ -86,7 +86,8 @@ class Objective(nn.Module):
 
     def residual(self, fields: Tensor, rows: Tensor) -> Float[Tensor, "n fields"]:
         """Return the data in `rows` less the network's `fields` there."""
-        offsets = self.offsets.index_select(0, self.gauge[rows])[:, None]
+        # Unlike `index_select`, this adds up its gradient in a fixed order on a GPU too.
+        offsets = nn.functional.embedding(self.gauge[rows], self.offsets[:, None])
         return self.values[rows] - fields - nn.functional.pad(offsets, (fields.shape[1] - 1, 0))
 
     def defect(self, terms: Terms) -> Float[Tensor, " n"]:

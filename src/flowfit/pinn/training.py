@@ -1,8 +1,8 @@
 """Train one network, a round of steps at a time, so that a round can run anywhere and be kept."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from flowfit.fields.errors import FlowfitError
 from flowfit.pinn.objective import Objective
 from flowfit.pinn.problem import Problem
 from flowfit.pinn.settings import PinnSettings
+from flowfit.runtime.replay import replayed
 
 Snapshot = dict[str, Any]
 """The state of an objective and its optimiser."""
@@ -67,7 +68,7 @@ def train(
     if snapshot is not None:
         optimizer.load_state_dict(snapshot["optimizer"])
     rows, places = _batches(training, steps, device)
-    backward = (_graphed if device.type == "cuda" else _eager)(objective, rows[0], places[0])
+    backward = replayed(partial(_backward, objective), device)
 
     losses = torch.empty(len(steps), device=device)
     for i, step in enumerate(steps):
@@ -94,10 +95,10 @@ def _optimizer(
     objective: Objective, settings: PinnSettings, device: torch.device
 ) -> torch.optim.Optimizer:
     if settings.optimizer == "adam":
-        return torch.optim.Adam(objective.parameters(), fused=device.type == "cuda")
-    from pytorch_optimizer import SOAP  # Most of a second, which only training should pay.
+        return torch.optim.Adam(objective.parameters(), fused=True)
+    from flowfit.runtime import soap  # Most of a second, which only training should pay.
 
-    return SOAP(
+    return (soap.ReplayedSoap if device.type == "cuda" else soap.SOAP)(
         objective.parameters(),
         betas=(0.95, 0.99),
         weight_decay=0.0,
@@ -125,42 +126,12 @@ def _batches(training: Training, steps: range, device: torch.device) -> tuple[Te
     return torch.tensor(rows, device=device), torch.tensor(places, device=device)
 
 
-def _eager(objective: Objective, *_: Tensor) -> Callable[[Tensor, Tensor], Tensor]:
-    """Return a function that leaves a batch's gradients in the parameters, and gives its loss."""
-
-    def backward(rows: Tensor, places: Tensor) -> Tensor:
-        objective.zero_grad()
-        loss: Tensor = objective(rows, places)
-        loss.backward()
-        return loss.detach()
-
-    return backward
-
-
-def _graphed(objective: Objective, *batch: Tensor) -> Callable[[Tensor, Tensor], Tensor]:
-    """Do as `_eager` does with one CUDA graph, in place of thousands of small kernel launches."""
-    backward = _eager(objective)
-    fixed_rows, fixed_places = (part.clone() for part in batch)
-    running = objective.running.clone()
-    side = torch.cuda.Stream()
-    side.wait_stream(torch.cuda.current_stream())
-    with torch.cuda.stream(side):
-        for _ in range(3):
-            backward(fixed_rows, fixed_places)
-    torch.cuda.current_stream().wait_stream(side)
-    objective.running.copy_(running)
-    objective.zero_grad()
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        loss = backward(fixed_rows, fixed_places)
-
-    def replay(rows: Tensor, places: Tensor) -> Tensor:
-        fixed_rows.copy_(rows)
-        fixed_places.copy_(places)
-        graph.replay()
-        return loss
-
-    return replay
+def _backward(objective: Objective, rows: Tensor, places: Tensor) -> Tensor:
+    """Leave a batch's gradients in the parameters, and return its loss."""
+    objective.zero_grad(set_to_none=not rows.is_cuda)
+    loss: Tensor = objective(rows, places)
+    loss.backward()
+    return loss.detach()
 
 
 def _on_cpu(state: Any) -> Any:

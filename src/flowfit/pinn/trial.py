@@ -1,4 +1,4 @@
-"""A few training steps at the paper's sizes, to compare devices and to time them."""
+"""A few training steps on a made-up flow, to compare devices and to time them."""
 
 import time
 
@@ -22,12 +22,17 @@ def trial(dimensions: int, settings: PinnSettings = PAPER) -> Training:
     return Training(pose(sample_flow(flow, [0, 0.1], position), settings, 0), settings, 0)
 
 
-def trial_steps(dimensions: int, device: torch.device, steps: int) -> tuple[list[float], float]:
-    """Return the losses of the first `steps`, the same on any device, and a step's seconds."""
-    training = trial(dimensions)
-    train(training, None, range(1), device)  # Compiles and loads.
+def trial_steps(
+    dimensions: int, settings: PinnSettings, device: torch.device, steps: int
+) -> tuple[list[float], float]:
+    """Return the losses of the first `steps`, the same on any device, and a step's seconds.
+
+    Those are what a run of twice the steps takes longer, which leaves out the cost of starting.
+    """
+    training = trial(dimensions, settings)
+    train(training, None, range(2), device)  # Compiles and loads.
     start = time.perf_counter()
-    train(training, None, range(1), device)
+    _, losses = train(training, None, range(steps), device)
     middle = time.perf_counter()
-    _, losses = train(training, None, range(steps + 1), device)
-    return losses[:steps], (time.perf_counter() - middle - (middle - start)) / steps
+    train(training, None, range(2 * steps), device)
+    return losses, (time.perf_counter() - middle - (middle - start)) / steps
