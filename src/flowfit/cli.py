@@ -1,7 +1,6 @@
 """`kedro run`, with settings read as typed and the user's mistakes shown without a traceback."""
 
 import copy
-import re
 import signal
 import sys
 from typing import Any
@@ -13,27 +12,11 @@ from flowfit import __version__
 from flowfit.fields.errors import FlowfitError, suggestion
 from flowfit.pipeline_registry import PARTS
 from flowfit.project.failures import explain
+from flowfit.project.given import split_params
 from flowfit.project.hooks import RUN_HOOKS
 
 INTERRUPTED = 130
 """The exit status that shells expect after Ctrl-C."""
-
-_BEFORE_KEY = re.compile(r",\s*(?=[A-Za-z_][\w.-]*\s*=)")
-
-
-def split_params(given: tuple[str, ...]) -> dict[str, str]:
-    """Return the `key=value` items of each `--params`. Only a comma before `key=` ends a value."""
-    settings: dict[str, str] = {}
-    for text in filter(None, (text.strip().removesuffix(",") for text in given)):
-        for item in _BEFORE_KEY.split(text):
-            key, equals, value = (part.strip() for part in item.partition("="))
-            if not (key and equals):
-                raise FlowfitError(f'--params takes "key=value,key=value", but got "{item}".')
-            if key in settings:
-                raise FlowfitError(f"--params gives {key} twice. Keep one.")
-            quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "'\""
-            settings[key] = value[1:-1] if quoted else value
-    return settings
 
 
 class _Params(click.Option):
@@ -49,7 +32,15 @@ def cli() -> None:
     """The commands that take the place of Kedro's."""
 
 
-@cli.command(params=[copy.copy(option) for option in kedro_run.params if option.name != "params"])
+def _kedro_options() -> list[click.Parameter]:
+    options: dict[Any, Any] = {option.name: copy.copy(option) for option in kedro_run.params}
+    del options["params"]
+    options["env"].help = "The effort: thorough, paper or test. conf/local applies under each."
+    options["only_missing_outputs"].hidden = True
+    return [options.pop("pipeline"), options.pop("env"), *options.values()]
+
+
+@cli.command(params=_kedro_options(), context_settings={"allow_extra_args": True})
 @click.option(
     "--params",
     cls=_Params,
@@ -84,6 +75,11 @@ def run(params: Any, pipeline: str | None, pipelines: list[str], **options: Any)
 
 
 def _check(names: list[str], options: dict[str, Any]) -> None:
+    if stray := click.get_current_context().args:
+        raise FlowfitError(
+            f"{' '.join(stray)} belongs to no option. Name the pipeline with --pipeline, and put "
+            'all settings in one pair of quotes: --params="source=runs/tank,dt=5 ms".'
+        )
     known = [name for name in PARTS if name != "__default__"]
     for name in names:
         if name not in PARTS:

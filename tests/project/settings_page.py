@@ -3,9 +3,7 @@
 import re
 from pathlib import Path
 
-import yaml
-
-from flowfit.project.config_loader import read_parameters
+from flowfit.project.given import read_parameters
 from flowfit.project.validation import GROUPS, flatten
 
 ROOT = Path(__file__).parents[2]
@@ -39,11 +37,7 @@ def shown(value):
         return f"`{' '.join(map(str, value))}`" if value else "none"
     if value is None or value == {}:
         return "not given"
-    return (
-        f"`{value:g}`"
-        if isinstance(value, float)
-        else f"`{yaml.safe_dump(value).split(chr(10))[0]}`"
-    )
+    return f"`{value}`"
 
 
 def page():

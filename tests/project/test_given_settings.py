@@ -2,7 +2,7 @@
 
 import pytest
 
-from flowfit.cli import split_params
+from flowfit.project.given import split_params
 from flowfit.project.validation import GROUPS, validate
 
 
@@ -29,6 +29,12 @@ def test_a_local_file_keeps_names_as_typed_and_takes_dotted_keys(toy):
     assert (toy.answer("007")["passes"], toy.answer("007")["dt"]) == ([32], 0.001)
 
 
+def test_a_file_is_read_as_the_command_line_is(toy):
+    toy.write("conf/local/parameters.yml", "study: 2024-13-45\npiv:\n  passes: [064, 032]")
+    toy.run()
+    assert toy.answer("2024-13-45")["passes"] == [64, 32]
+
+
 @pytest.mark.parametrize("name", ["run #2/a, b", "${x}", "yes", "1.10"])
 def test_a_path_stays_as_typed(toy, name):
     folder = toy.write(f"{name}/frame.tif").parent
@@ -38,6 +44,11 @@ def test_a_path_stays_as_typed(toy, name):
 
 def test_params_may_be_given_twice():
     assert split_params(("a=1, b=x,y", "c=2,")) == {"a": "1", "b": "x,y", "c": "2"}
+
+
+def test_a_study_may_be_named_after_a_parameter():
+    assert split_params(("study=Re=100",)) == {"study": "Re=100"}
+    assert split_params(("study='run Re=100'",)) == {"study": "run Re=100"}
 
 
 def test_a_config_file_gives_params(toy, run_in):
@@ -55,6 +66,12 @@ def test_a_config_file_gives_params(toy, run_in):
         ("passes=32", "Did you mean piv.passes?"),
         ("pinn.no_such=1", "no setting pinn.no_such"),
         ("units.lenght=mm", "Did you mean units.length?"),
+        ("piv.dt=1", "Did you mean dt?"),
+        ("piv.max_pair=1", "Did you mean piv.max_pairs?"),
+        ("source=,study=tank", "no value for source"),
+        ("source='',study=tank", "no value for source"),
+        ("study=tank density=1000", "comma between settings"),
+        ("seed=-1", "seed=-1 is out of range"),
         ("piv=3", "piv is a group"),
         ("dt=5 kg", "dt=5 kg"),
         ("dt=0,5 ms", "decimal point"),
@@ -82,6 +99,8 @@ def test_a_mistake_is_named(toy, params, words):
         (["--pipeline=piv_viscocity"], "Did you mean piv_viscosity?"),
         (["--pipelines=piv", "--env=thorogh"], "Did you mean thorough?"),
         (["--pipelines=piv", "--only-missing-outputs"], "--only-missing-outputs"),
+        (["--pipeline=piv", "--params=dt=5", "ms"], "one pair of quotes"),
+        (["--pipeline=viscosity", "--from-nodes=judge_viscosity"], "which is not stored"),
         (["--pipelines=piv", "--runner=ParallelRunner"], "--runner"),
     ],
 )
@@ -91,10 +110,20 @@ def test_a_mistaken_option_is_named(toy, run_in, arguments, words):
     assert words in outcome.output
 
 
-@pytest.mark.parametrize("text", ["source: *.tif", "dt=5 ms"])
-def test_a_broken_local_file_is_named(toy, text):
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("source: *.tif", 'parameters.yml", line 1'),
+        ("dt=5 ms", "parameters.yml holds no settings"),
+        ("dt: 1\ndt: 2", "line 2, gives dt a second time"),
+        ("piv:\n  clahe: true\npiv:\n  max_pairs: 3", "line 3, gives piv a second time"),
+        ("dt: 1:30", "dt=1:30"),
+        ("seed: 1:30", "seed=1:30"),
+    ],
+)
+def test_a_mistake_in_the_local_file_is_named(toy, text, words):
     toy.write("conf/local/parameters.yml", text)
-    assert "parameters.yml" in toy.refusal()
+    assert words in toy.refusal()
 
 
 def test_a_column_goes_by_its_name_or_its_number():

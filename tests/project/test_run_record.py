@@ -4,10 +4,12 @@ import sys
 
 import pytest
 
+from flowfit.pipelines.terminal import Terminal
+
 
 def test_a_run_is_recorded_in_full(toy):
     output = toy.run("dt=5 ms,study=tank").output
-    assert "Toy [m/s] [/a/b]" in output
+    assert "Toy [m/s] [/a/b]: 1 of 2\nToy [m/s] [/a/b]: 2 of 2\n" in output
     assert "The answer is 42 [m/s]." in output
     (run,), (cell,) = toy.runs(), toy.runs(cells=True)
     assert (run.info.run_name, run.info.status) == ("tank", "FINISHED")
@@ -20,6 +22,21 @@ def test_a_run_is_recorded_in_full(toy):
     assert files == {"toy.json", "velocity.nc"}
     assert cell.data.tags["mlflow.parentRunId"] == run.info.run_id
     assert (cell.data.params, cell.data.metrics) == ({"noise": "0.1"}, {"error": 0.02, "loss": 1})
+
+
+def test_a_terminal_gets_bars_and_the_step_at_hand(monkeypatch, capsys):
+    monkeypatch.setenv("TTY_COMPATIBLE", "1"), monkeypatch.setenv("TTY_INTERACTIVE", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    with Terminal() as terminal:
+        terminal.step("draw [b]")
+        terminal.progress("Fitting [m/s]", 1, 2)
+        terminal.say("A note.")
+        during = capsys.readouterr().out
+    after = capsys.readouterr().out
+    assert "draw [b]" in during
+    assert "1 of 2" not in during
+    assert "Fitting [m/s]" in after
+    assert "draw" not in after.rpartition("Fitting")[2]
 
 
 @pytest.mark.parametrize(
@@ -77,7 +94,7 @@ def test_studies_run_side_by_side_but_each_only_once_and_outlive_a_kill(toy):
         for process in processes:
             process.kill()
     assert finished.returncode == 0
-    assert len(output.splitlines()) <= 5, output
+    assert len(output.splitlines()) <= 6, output
     toy.run("source=order.txt,study=killed")
     assert sorted((run.info.run_name, run.info.status) for run in toy.runs()) == [
         ("finished", "FINISHED"),

@@ -16,22 +16,16 @@ FORMAT_VERSION = 1
 class StoredDataset(AbstractDataset[Any, Any]):
     """A file or folder under data/.
 
-    `track: false` keeps a bulky one out of MLflow. `missing` is the way out if it does not exist.
+    `missing` is the way out if it does not exist.
     """
 
     def __init__(
         self,
         filepath: str,
-        track: bool = True,
         missing: str = "Run the pipeline that makes it.",
         metadata: dict[str, Any] | None = None,
     ) -> None:
-        self.path, self.track, self._missing, self.metadata = (
-            Path(filepath),
-            track,
-            missing,
-            metadata,
-        )
+        self.path, self._missing, self.metadata = Path(filepath), missing, metadata
 
     @abstractmethod
     def read(self) -> Any:

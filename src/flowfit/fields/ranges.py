@@ -19,4 +19,5 @@ def check_ranges(settings: object, group: str, **ranges: tuple[float, float]) ->
             given = " ".join(map(str, numbers))
             wanted = "values" if isinstance(value, tuple) else "a value"
             span = f"of {low:,} or more" if high == inf else f"from {low:,} to {high:,}"
-            raise FlowfitError(f"{group}.{name}={given} is out of range. Give {wanted} {span}.")
+            setting = f"{group}.{name}" if group else name
+            raise FlowfitError(f"{setting}={given} is out of range. Give {wanted} {span}.")

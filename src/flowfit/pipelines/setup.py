@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from flowfit.fields.errors import FlowfitError
+from flowfit.fields.ranges import check_ranges
 from flowfit.formats.settings import FrameChoice, ReadSettings
 from flowfit.pinn.channel_settings import ChannelSettings
 
@@ -29,8 +30,7 @@ class Setup(ReadSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not 0 <= self.seed <= MAX_SEED:
-            raise FlowfitError(f"seed={self.seed} must lie between 0 and {MAX_SEED}.")
+        check_ranges(self, "", seed=(0, MAX_SEED))
         if self.assumed_viscosity is not None and self.assumed_viscosity <= 0:
             raise FlowfitError(f"assumed_viscosity={self.assumed_viscosity:g} must be above 0.")
         if self.executor != "local" and ":" not in self.executor:

@@ -6,7 +6,8 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Self
 
-from rich.console import Console
+from rich.console import Console, Group
+from rich.live import Live
 from rich.progress import (
     BarColumn,
     MofNCompleteColumn,
@@ -15,6 +16,8 @@ from rich.progress import (
     TextColumn,
     TimeRemainingColumn,
 )
+from rich.spinner import Spinner
+from rich.text import Text
 
 LINE_INTERVAL = 20.0
 """Seconds between lines of progress in a log file, where a bar cannot move."""
@@ -33,33 +36,45 @@ class Terminal:
             MofNCompleteColumn(),
             TimeRemainingColumn(elapsed_when_finished=True),
             console=self._console,
-            refresh_per_second=2,
-            disable=not self._console.is_terminal,
+        )
+        self._step = Spinner("line", style="dim")
+        self._live = Live(
+            Group(self._bars, self._step), console=self._console, refresh_per_second=2
         )
         self._tasks: dict[str, TaskID] = {}
         self._printed_at = time.monotonic()
 
     def __enter__(self) -> Self:
-        self._bars.start()
+        if self._console.is_interactive:
+            self._live.start()
         return self
 
     def __exit__(self, *exception: object) -> None:
-        if not self._bars.disable:
-            self._bars.stop()
+        self._live.update(self._bars)
+        self._live.stop()
 
     def say(self, text: str, style: str | None = None) -> None:
         """Print `text`, with a stand-in for any character that the terminal cannot encode."""
         encoding = self._console.encoding
         self._console.print(text.encode(encoding, "replace").decode(encoding), style=style)
 
+    def step(self, name: str) -> None:
+        """Name the step at hand under the bars, so that one with no bar does not look stuck."""
+        self._step.update(text=Text(name, style="dim"))
+
     def progress(self, task: str, done: int, total: int) -> None:
         """Show that `done` of the `total` steps of `task` are over."""
         is_new = task not in self._tasks
         if is_new:
             self._tasks[task] = self._bars.add_task(task, total=total, completed=done)
-        self._bars.update(self._tasks[task], total=total, completed=done)
-        if self._bars.disable and (is_new or time.monotonic() - self._printed_at > LINE_INTERVAL):
-            left = self._bars.tasks[self._tasks[task]].time_remaining
+        bar = self._bars.tasks[self._tasks[task]]
+        if done < bar.completed:  # The same work, for another fit or other windows.
+            self._bars.reset(bar.id, total=total, completed=done)
+        was_finished = bar.finished
+        self._bars.update(bar.id, total=total, completed=done)
+        is_due = time.monotonic() - self._printed_at > LINE_INTERVAL
+        if not self._console.is_interactive and (is_new or is_due or bar.finished != was_finished):
+            left = bar.time_remaining
             estimate = f", {timedelta(seconds=round(left))} left" if left else ""
             self.say(f"{task}: {done:,} of {total:,}{estimate}")
             self._printed_at = time.monotonic()

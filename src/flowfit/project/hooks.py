@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from kedro.framework.hooks import hook_impl
-from kedro.io import DataCatalog
-from kedro.pipeline import Pipeline
+from kedro.io import DataCatalog, MemoryDataset
+from kedro.pipeline import Node, Pipeline
 
 from flowfit.datasets.source import open_source
 from flowfit.datasets.stored import StoredDataset
@@ -47,6 +47,7 @@ class RunHooks:
         datasets = {name: catalog.get(name) for name in sorted(pipeline.all_outputs())}
         self._outputs = {n: d for n, d in datasets.items() if isinstance(d, StoredDataset)}
         try:
+            _check_inputs(pipeline, catalog)
             self._claim(names)
             settings = self._validate(names, pipeline)
             for group, value in settings.items():
@@ -57,14 +58,18 @@ class RunHooks:
             raise
 
     @hook_impl
+    def before_node_run(self, node: Node) -> None:
+        """Show what the run is doing."""
+        current_run().terminal.step(node.name.replace("_", " "))
+
+    @hook_impl
     def after_dataset_saved(self, dataset_name: str, data: Any) -> None:
         """Copy a result to MLflow, and with a JSON file its numbers."""
         dataset, tracker = self._outputs.get(dataset_name), current_run().tracker
         if dataset is None or tracker is None:
             return
         self._study.record(dataset.path, self._source)
-        if dataset.track:
-            tracker.log_file(dataset.path)
+        tracker.log_file(dataset.path)
         if isinstance(dataset, JSONDataset):
             tracker.log_results(data)
 
@@ -147,6 +152,8 @@ class RunHooks:
         setup, env = settings["setup"], self._context.env or "base"
         flat = flatten(setup) | flatten({k: v for k, v in settings.items() if k != "setup"})
         label = "+".join(names).replace("__default__", "piv_viscosity+fluidgan")
+        terminal = self._open.enter_context(Terminal())
+        terminal.step("open MLflow")
         tracker = self._open.enter_context(
             tracked(
                 self._context.mlflow,
@@ -156,12 +163,12 @@ class RunHooks:
                 flat,
             )
         )
-        terminal = self._open.enter_context(Terminal())
 
         def progress(task: str, done: int, total: int, **curves: float) -> None:
             terminal.progress(task, done, total)
             tracker.log_curves(task, done, curves)
 
+        terminal.step("find the workers")
         executor, workers = self._open.enter_context(open_executor(setup.executor))
         runtime = Runtime(progress, executor, workers, self._study.scratch / "checkpoints")
         run = Run(
@@ -175,6 +182,16 @@ class RunHooks:
             wants_viscosity=not WANT_VISCOSITY.isdisjoint(names),
         )
         self._open.enter_context(running(run))
+
+
+def _check_inputs(pipeline: Pipeline, catalog: DataCatalog) -> None:
+    """Refuse a part of a pipeline that starts from what only an earlier node holds in memory."""
+    for name in sorted(pipeline.inputs()):
+        if not name.startswith("params:") and isinstance(catalog.get(name), MemoryDataset):
+            raise FlowfitError(
+                f"The chosen nodes need {name}, which is not stored. Run the whole pipeline: "
+                "it reuses by itself whatever is still valid."
+            )
 
 
 RUN_HOOKS = RunHooks()

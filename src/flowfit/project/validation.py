@@ -4,6 +4,7 @@ import dataclasses
 import math
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
 from pkgutil import resolve_name
@@ -15,6 +16,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from flowfit.fields.errors import FlowfitError, suggestion
 from flowfit.fields.units import to_si
+from flowfit.project.given import UNSET
 
 SETUP = "flowfit.pipelines.setup:Setup"
 
@@ -73,15 +75,14 @@ def _build(kind: Any, values: Any, prefix: str, known: list[str]) -> Any:
 
 
 def _unknown(name: str, siblings: list[str], known: list[str]) -> FlowfitError:
-    others = [other for other in known if other != name]
-    # The right name in the wrong group, as in `steps` for `pinn.steps`, or `piv.dt` for `dt`.
-    last = {other: other.split(".")[-1] for other in others}
-    moved = [other for other in others if last[other] == name.split(".")[-1]]
-    if not moved and not get_close_matches(name, siblings):
-        nearest = get_close_matches(name, last.values(), n=1, cutoff=0.8)
-        moved = [other for other in others if last[other] in nearest]
-    candidates = others if "." in name and "." not in siblings[0] else siblings
-    hint = f"Did you mean {' or '.join(moved)}?" if moved else suggestion(name, candidates)
+    last = {other: other.split(".")[-1] for other in known if other != name}
+    likely = get_close_matches(name.lower(), last, n=1, cutoff=0.85)
+    if (
+        not likely
+    ):  # The right name in the wrong group: `steps` for `pinn.steps`, `piv.dt` for `dt`.
+        nearest = get_close_matches(name.lower().split(".")[-1], last.values(), n=1, cutoff=0.8)
+        likely = [other for other in last if last[other] in nearest]
+    hint = f"Did you mean {' or '.join(likely)}?" if likely else suggestion(name, siblings)
     return FlowfitError(f"There is no setting {name}. {hint}")
 
 
@@ -91,7 +92,7 @@ def _convert(hint: Any, given: Any, name: str, unit: str | None) -> Any:
     if isinstance(value, dict) and get_origin(hint) is dict:
         member = get_args(hint)[1]
         return {str(k): _convert(member, v, f"{name}.{k}", None) for k, v in value.items()}
-    if isinstance(value, bool) and bool not in options:
+    if isinstance(value, bool) and bool not in options:  # From the file that --config names.
         raise FlowfitError(f"{name}={given} cannot be used: it is no switch.")
     if unit and isinstance(value, str | int | float):
         return to_si(given, unit, name)
@@ -116,18 +117,19 @@ def _options(hint: Any) -> Iterator[Any]:
 
 
 def _parse(text: str, options: list[Any]) -> Any:
-    """Read text from the command line as the setting's type asks."""
+    """Read text as the setting's type asks."""
     if text in options:
         return text
-    if NoneType in options and text in ("", "null", "None"):
+    if NoneType in options and text in (*UNSET, "None"):
         return None
     if str in options or Path in options:
         return int(text) if int in options and text.isdecimal() else text
     if any(get_origin(option) in (tuple, list) for option in options):
         return re.findall(r"[^\s,\[\]()]+", text)
-    for read in (int, float, yaml.safe_load):
-        try:
+    if any(get_origin(option) is dict for option in options):
+        with suppress(yaml.YAMLError):
+            return yaml.load(text, yaml.BaseLoader)
+    for read in (int, float):
+        with suppress(ValueError):
             return read(text)
-        except (ValueError, yaml.YAMLError):
-            continue
     return text
