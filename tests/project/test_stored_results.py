@@ -15,7 +15,7 @@ from flowfit.datasets.text import JSONDataset
 from flowfit.fields.errors import FlowfitError
 from flowfit.pipelines.run import Run
 from flowfit.reports.page import Advice, Picture, Provenance, Section, Table, render_page
-from flowfit.reports.style import colour_limits, panels, plain
+from flowfit.reports.style import colour_limits, draw_field, panels, plain
 
 FIELD = xr.Dataset(
     {"u": ("t", [1.0, np.nan], {"units": "m/s"})}, {"t": ("t", [0, 0.5], {"units": "s"})}
@@ -84,6 +84,19 @@ def test_all_text_in_a_page_stays_text():
     assert "<script" not in page
     assert '"><script' not in page
     assert "&lt;script&gt;" in page
+
+
+def test_a_page_lists_the_settings_that_made_it():
+    top = {"source": "a", "seed": 0, "dt": 0.1, "density": None, "planar": False, "columns": {}}
+    run = Run(settings=top | {"use_pressure": False, "piv.clahe": False, "pinn.steps": 5})
+    listed = run.provenance(without=["pinn"]).settings
+    assert list(listed) == ["seed", "dt", "use_pressure", "piv.clahe"]
+
+
+@pytest.mark.parametrize(("limits", "ends"), [((0, 3), "neither"), ((0, 2), "max"), (None, "both")])
+def test_a_colour_bar_shows_that_values_lie_beyond_it(limits, ends):
+    field = xr.DataArray([[0, 1], [np.nan, 3]], {"y": [0, 1], "x": [0, 1]})
+    assert draw_field(panels()[1][0, 0], field, "u", limits=limits).colorbar.extend == ends
 
 
 def test_a_signed_scale_is_centred():

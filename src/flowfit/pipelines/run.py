@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from flowfit.fields.errors import FlowfitError
+from flowfit.pipelines.setup import Setup
 from flowfit.pipelines.terminal import Terminal
 from flowfit.pipelines.tracking import Tracker
 from flowfit.reports.page import Provenance
@@ -66,15 +67,28 @@ class Run:
                 "Run it on a larger disk, or with less data."
             )
 
-    def provenance(self, inputs: Mapping[str, object] | None = None) -> Provenance:
-        """Return what closes a report: the source and `inputs`, then the settings."""
+    def provenance(
+        self, inputs: Mapping[str, object] | None = None, without: Sequence[str] = ()
+    ) -> Provenance:
+        """Return what closes a report: the source and `inputs`, then the settings.
+
+        `without` names the groups of settings that had no part in it. A top-level setting is left
+        out at its default, as each pipeline reads only a few of them.
+        """
+        settings = {
+            name: value
+            for name, value in self.settings.items()
+            if name.partition(".")[0] not in ("source", *without)
+            and value not in (None, {}, ())
+            and (name == "seed" or value != getattr(Setup, name, None))
+        }
         own = {
             "Source": self.settings.get("source") or "built-in data",
             "Pipeline": self.pipeline,
             "Environment": self.env,
         }
         tracked = {"MLflow run": self.tracker.run_id} if self.tracker else {}
-        return Provenance({**own, **(inputs or {}), **tracked}, self.settings)
+        return Provenance({**own, **(inputs or {}), **tracked}, settings)
 
 
 _current: list[Run] = []

@@ -30,7 +30,7 @@ def panels(rows: int = 1, columns: int = 1, aspect: float = 0.7) -> tuple[Figure
     for panel in axes.flat:
         panel.set_prop_cycle(color=COLOURS)
         panel.spines[["top", "right"]].set_visible(False)
-        panel.tick_params(labelsize=8.5)
+        panel.tick_params(which="both", labelsize=8.5)
         panel.ticklabel_format(scilimits=(-3, 4), useMathText=True)
     return figure, axes
 
@@ -54,7 +54,10 @@ def draw_field(
     limits: tuple[float, float] | None = None,
     cmap: str | None = None,
 ) -> QuadMesh:
-    """Draw a field on (y, x) at equal aspect. A `signed` one gets a scale centred on zero."""
+    """Draw a field on (y, x) at equal aspect. A `signed` one gets a scale centred on zero.
+
+    The colour bar ends in an arrow where values lie beyond it.
+    """
     values = field.transpose("y", "x").values
     low, high = limits or colour_limits(values, signed)
     colours = colormaps[cmap or ("RdBu_r" if signed else "viridis")].with_extremes(bad=MISSING)
@@ -62,7 +65,9 @@ def draw_field(
     axes.set(aspect="equal", xlabel=label("x", field["x"]), ylabel=label("y", field["y"]))
     axes.set_title(plain(title), fontsize=10.5)
     axes.locator_params(nbins=5)
-    bar = axes.figure.colorbar(mesh, ax=axes, label=plain(field.attrs.get("units", "")))
+    ends = ("neither", "min", "max", "both")[np.any(values < low) + 2 * np.any(values > high)]
+    unit = plain(field.attrs.get("units", ""))
+    bar = axes.figure.colorbar(mesh, ax=axes, label=unit, extend=ends)
     bar.ax.tick_params(labelsize=8.5)
     bar.ax.ticklabel_format(scilimits=(-3, 4), useMathText=True)
     return mesh
