@@ -27,9 +27,7 @@ class Terminal:
     """Prints all text literally: to rich, the unit in `u [m/s]` would be markup."""
 
     def __init__(self, quiet: bool = False) -> None:
-        self._console = Console(
-            markup=False, highlight=False, emoji=False, soft_wrap=True, quiet=quiet
-        )
+        self._console = Console(markup=False, highlight=False, emoji=False, quiet=quiet)
         self._bars = Progress(
             TextColumn("{task.description}", markup=False),
             BarColumn(),
@@ -53,10 +51,14 @@ class Terminal:
         self._live.update(self._bars)
         self._live.stop()
 
-    def say(self, text: str, style: str | None = None) -> None:
-        """Print `text`, with a stand-in for any character that the terminal cannot encode."""
-        encoding = self._console.encoding
-        self._console.print(text.encode(encoding, "replace").decode(encoding), style=style)
+    def say(self, text: str, style: str | None = None, wrap: bool = True) -> None:
+        """Print `text`, with a stand-in for any character that the terminal cannot encode.
+
+        On a screen its lines end between words. In a log they stay whole, to be searched.
+        """
+        encoding, whole = self._console.encoding, not (wrap and self._console.is_interactive)
+        printable = text.encode(encoding, "replace").decode(encoding)
+        self._console.print(printable, style=style, soft_wrap=whole)
 
     def step(self, name: str) -> None:
         """Name the step at hand under the bars, so that one with no bar does not look stuck."""
@@ -87,7 +89,7 @@ class Terminal:
         for answer in answers:
             self.say(answer, style="bold")
         for path in pages or files:
-            self.say(f"{'Report' if pages else 'Result'}: {shortened(path)}")
+            self.say(f"{'Report' if pages else 'Result'}: {shortened(path)}", wrap=False)
 
 
 def shortened(path: Path) -> Path:

@@ -97,7 +97,8 @@ class RunHooks:
             tracker.failure = explain(error) or repr(error)
         self._open.__exit__(type(error), error, error.__traceback__)
         if moved_to:
-            Terminal().say(f"The study's earlier results were moved to {shortened(moved_to)}.")
+            note = f"The study's earlier results were moved to {shortened(moved_to)}."
+            Terminal().say(note, wrap=False)
 
     @property
     def _paths(self) -> list[Path]:

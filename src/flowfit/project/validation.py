@@ -29,8 +29,6 @@ GROUPS = {
 }
 """The dataclass that a node gets for the input `params:<group>`."""
 
-_INHERITED_UNITS = {"dt": "s", "pixel_size": "m", "field_interval": "s", "density": "kg/m^3"}
-
 
 def validate(given: dict[str, Any], groups: Iterable[str]) -> dict[str, Any]:
     """Return the dataclass of each of `groups`, with quantities in SI. `setup` is the top level."""
@@ -69,8 +67,7 @@ def _build(kind: Any, values: Any, prefix: str, known: list[str]) -> Any:
         if dataclasses.is_dataclass(hints[key]):
             arguments[key] = _build(hints[key], value, f"{name}.", known)
         else:
-            unit = fields[key].metadata.get("unit") or _INHERITED_UNITS.get(name)
-            arguments[key] = _convert(hints[key], value, name, unit)
+            arguments[key] = _convert(hints[key], value, name, fields[key].metadata.get("unit"))
     return kind(**arguments)
 
 
