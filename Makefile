@@ -9,9 +9,10 @@ demo: install
 	$(BIN)/kedro run --pipeline=piv_viscosity
 	$(BIN)/kedro run --pipeline=fluidgan
 
-# Two test processes of one thread each are faster than one of two.
+# Two test processes of one thread each are faster than one of two. In the order of their folders
+# the long files come early; xdist's own order, by number of tests, would leave them to the end.
 test: lint
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --quiet -n 2 --dist loadfile
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --quiet -n 2 --dist loadfile --no-loadscope-reorder
 
 lint: install
 	$(BIN)/ruff check .

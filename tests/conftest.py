@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
@@ -45,6 +46,9 @@ def shared_data():
 def empty_store(tmp_path_factory):
     """An MLflow store to copy: making its tables takes longer than most runs here."""
     from mlflow import MlflowClient
+
+    with warnings.catch_warnings(record=True):  # MLflow warns of this plugin past every filter.
+        import kedro_mlflow.framework.hooks  # noqa: F401
 
     path = tmp_path_factory.mktemp("store") / "mlflow.db"
     with pytest.MonkeyPatch.context() as patch:

@@ -58,7 +58,7 @@ def test_a_changed_fit_does_not_redo_the_piv(demo, run_in, monkeypatch):
     project = demo.data.parent
     before = xr.load_dataset(demo.data / "03_primary/demo/velocity.nc")
     monkeypatch.setattr("flowfit.piv.correlate.fft_correlate_images", forbidden)
-    run_in(project, "--pipeline=piv_viscosity", "--params=pinn.steps=30")
+    run_in(project, "--pipeline=piv_viscosity", "--params=pinn.steps=30", "--to-outputs=velocity")
     xr.testing.assert_identical(xr.load_dataset(demo.data / "03_primary/demo/velocity.nc"), before)
     with pytest.raises(AssertionError, match="again"):
         run_in(project, "--pipeline=piv", "--params=study=changed,piv.passes=64 32")
@@ -70,15 +70,17 @@ def test_later_pipelines_keep_the_results_that_they_read(demo, run_in):
         demo.data.glob("06_*/demo/surr*"),
     )
     before = velocity.read_bytes(), model.read_bytes()
-    run_in(demo.data.parent, "--pipeline=viscosity", f"--params=source={velocity}")
-    run_in(demo.data.parent, "--pipeline=fluidgan_predict")
+    project, no_page = demo.data.parent, "--to-outputs=viscosity"
+    run_in(project, "--pipeline=viscosity", f"--params=source={velocity}", no_page)
+    run_in(project, "--pipeline=fluidgan_predict")
     assert (velocity.read_bytes(), model.read_bytes()) == before
     assert (demo.data / "08_reporting/demo/viscosity.json").is_file()
     assert (demo.data / "07_model_output/demo/prediction.nc").is_file()
 
 
 def test_a_dask_cluster_gives_the_results_of_one_process(demo, flowfit, dask_cluster):
-    remote = flowfit(f"--params=executor={dask_cluster.address}").data
+    no_pages = "--to-outputs=flow,fluidgan_summary"
+    remote = flowfit(f"--params=executor={dask_cluster.address}", no_pages).data
     for name in ("03_primary/demo/velocity.nc", "07_model_output/demo/flow.nc"):
         xr.testing.assert_allclose(*(xr.load_dataset(data / name) for data in (remote, demo.data)))
     summary = "08_reporting/demo/fluidgan.json"

@@ -52,24 +52,37 @@ def test_a_worker_that_has_idled_out_comes_back(two_cores, monkeypatch):
 PARENT = """
 import os, time, loky
 from flowfit.runtime.executor import open_executor
+def work():
+    os.write(1, f"{os.getpid()}\\n".encode())
+    time.sleep(600)
 loky.cpu_count = lambda: 2
 with open_executor() as (executor, _):
-    worker = executor.submit(os.getpid).result()
-    busy = [executor.submit(time.sleep, 600) for _ in range(2)]
-    print(worker, flush=True)
+    busy = [executor.submit(work) for _ in range(2)]
     busy[0].result()
 """
 
 
-def test_workers_end_with_a_killed_parent():
+def is_alive(process):
+    """An orphan that has ended stays a zombie where nothing collects it, as in a container."""
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def test_busy_workers_end_with_a_killed_parent():
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     with subprocess.Popen([sys.executable, "-c", PARENT], **pipes) as parent:
-        assert int(parent.stdout.readline()) != parent.pid
+        workers = {psutil.Process(int(parent.stdout.readline())) for _ in range(2)}
+        were_alive = [worker.pid for worker in workers if is_alive(worker)]
         parent.kill()
-        # The pipe closes when the last process that holds it has ended, and a busy worker would
-        # outlast the timeout. One that was still starting may print a complaint first.
-        parent.communicate(timeout=120)
-        assert parent.stdout.closed
+    deadline = time.monotonic() + 60
+    while (left := list(filter(is_alive, workers))) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    for worker in left:
+        worker.kill()
+    assert len({*were_alive} - {parent.pid}) == 2
+    assert left == []
 
 
 def test_dask_outlives_a_worker_but_not_all(dask_cluster, monkeypatch):
