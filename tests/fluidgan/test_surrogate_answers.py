@@ -44,13 +44,15 @@ def test_a_saved_surrogate_gives_the_same_answer_in_the_order_asked(surrogate, t
     xr.testing.assert_identical(answer, surrogate.predict(questions))
     assert answer["u"].dims == ("sample", "y", "x")
     alone = surrogate.predict(t=7.5, top_speed=0.3, left_temperature=0)
-    np.testing.assert_allclose(answer["T"][2], alone["T"][0], atol=1e-4)
+    surrogate.predict(t=1, top_speed=1)["T"].attrs.clear()  # Answers share nothing.
+    xr.testing.assert_allclose(alone, answer.isel(sample=[2]), atol=1e-4)
+    assert alone["T"].units == "degC" and alone["top_speed"].units == "m/s"
 
 
 def test_the_generators_mirror_image_is_exact(surrogate):
-    encoding, clock = surrogate.encoding, np.array([0.5, 0.5])
+    encoding, times = surrogate.encoding, np.array([0.5, 0.5])
     conditions = np.array([[1, 0.2, 0.5, -2, 1, 2, 3, 4], [-1, -0.2, -2, 0.5, 1, 2, 4, 3]], float)
-    one, other = encoding.decode(conditions, surrogate.generate(encoding.encode(conditions), clock))
+    one, other = encoding.decode(conditions, surrogate.generate(encoding.encode(conditions), times))
     np.testing.assert_allclose(one, other[..., ::-1] * np.c_[[-1, 1, 1, 1]][..., None], atol=1e-4)
 
 
@@ -78,11 +80,15 @@ def test_extrapolation_can_be_asked_for(surrogate):
 def test_the_judges_map_turns_with_the_field(surrogate):
     fields = surrogate.predict(top_speed=1, left_speed=0.4, t=2)
     fields["T"][0, 3:6, 10:13] += 30
-    mirrored = fields.isel(x=slice(None, None, -1)).assign(u=lambda turned: -turned["u"])
+    mirrored = fields.assign_coords(x=1 - fields["x"]).assign(u=lambda turned: -turned["u"])
     verdict = surrogate.judge(fields, top_speed=1, left_speed=0.4, t=2)
     other = surrogate.judge(mirrored, top_speed=-1, right_speed=0.4, t=2)
     assert 0 < verdict["score"].item() < 1 and verdict["realism"].std() > 0
     np.testing.assert_allclose(verdict["realism"], other["realism"][..., ::-1], atol=1e-4)
+    top_row_first = fields.isel(y=slice(None, None, -1))
+    xr.testing.assert_identical(
+        verdict, surrogate.judge(top_row_first, top_speed=1, left_speed=0.4, t=2)
+    )
     with pytest.raises(FlowfitError, match="p has shape"):
         surrogate.judge(fields.drop_vars("p"), t=2)
 

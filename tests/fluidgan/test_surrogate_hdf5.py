@@ -4,7 +4,8 @@ import pytest
 
 from flowfit.fields.errors import FlowfitError
 from flowfit.fluidgan.fit import fit_surrogate
-from flowfit.formats.hdf5_cases import read_cases, read_inputs
+from flowfit.formats.hdf5_cases import read_hdf5_cases
+from flowfit.formats.hdf5_channels import read_inputs
 
 
 def write(path, data, channels=None, **options):
@@ -30,7 +31,9 @@ def videos(walls=(1, 2, 3), times=(0.5, 1, 2, 4)):
 def test_shuffled_and_repeated_samples_are_grouped_into_cases(tmp_path, channels, options):
     data = videos()
     order = np.random.default_rng(0).permutation(np.r_[:12, 3])
-    cases = read_cases(write(tmp_path / "a.h5", data[order], channels, **options), tmp_path / "s")
+    cases = read_hdf5_cases(
+        write(tmp_path / "a.h5", data[order], channels, **options), tmp_path / "s"
+    )
     assert len(cases) == 3 and cases.layout.fields == ("c",) and cases.layout.shape == (6, 10)
     for case in cases:
         first = 4 * round(case.conditions[0, -1, 0] - 1e5 - 1)
@@ -40,18 +43,18 @@ def test_shuffled_and_repeated_samples_are_grouped_into_cases(tmp_path, channels
 
 def test_four_unnamed_channels_are_a_steady_flow(tmp_path):
     data = np.random.default_rng(0).random((3, 5, 5, 8))
-    layout = read_cases(write(tmp_path / "a.h5", data)).layout
+    layout = read_hdf5_cases(write(tmp_path / "a.h5", data)).layout
     assert layout.fields == ("u", "v", "p", "T") and layout.steady
 
 
 def test_a_channel_that_is_given_earns_no_score(tmp_path):
     data = np.random.default_rng(0).random((3, 5, 5, 4))
     data[..., 2] = data[..., 0]
-    layout = read_cases(write(tmp_path / "a.h5", data, ["k", "T"])).layout
+    layout = read_hdf5_cases(write(tmp_path / "a.h5", data, ["k", "T"])).layout
     assert layout.inputs == ("k", "T") and layout.fields == ("T",)
     data[..., 3] = data[..., 1]
     with pytest.raises(FlowfitError, match="already holds its target"):
-        read_cases(write(tmp_path / "b.h5", data, ["k", "T"]))
+        read_hdf5_cases(write(tmp_path / "b.h5", data, ["k", "T"]))
 
 
 def spoiled(index, value):
@@ -69,25 +72,26 @@ def spoiled(index, value):
         (videos()[None], ["t", "c"], "3D"),
         (videos(), ["c", "t"], "one time throughout"),
         (spoiled((5, 2, 2, 3), np.nan), ["t", "c"], "c of sample 5"),
+        (videos()[..., 1::2], ["c"], "same inputs but different targets"),
         (spoiled((7, 2, 2, 1), np.inf), ["t", "c"], "c of sample 7"),
     ],
 )
 def test_a_faulty_file_is_named(tmp_path, data, channels, message):
     with pytest.raises(FlowfitError, match=message):
-        read_cases(write(tmp_path / "a.h5", data, channels))
+        read_hdf5_cases(write(tmp_path / "a.h5", data, channels))
 
 
 def test_a_cut_off_file_is_named(tmp_path):
     path = write(tmp_path / "a.h5", videos(), ["t", "c"])
     path.write_bytes(path.read_bytes()[:5000])
     with pytest.raises(FlowfitError, match=r"a\.h5 cannot be read"):
-        read_cases(path)
+        read_hdf5_cases(path)
 
 
 def test_encoded_questions_are_answered_within_the_training_inputs(tmp_path, tiny):
     data = videos(np.linspace(1, 3, 8))
     data[:, 2:4, 4:6, 3] = np.nan
-    cases = read_cases(write(tmp_path / "a.h5", data, ["t", "c"]))
+    cases = read_hdf5_cases(write(tmp_path / "a.h5", data, ["t", "c"]))
     surrogate = fit_surrogate(cases, tiny).surrogate
 
     def ask(inputs):

@@ -61,6 +61,14 @@ def test_a_mesh_without_holes_gets_no_mask(plate, kind):
     assert resample({"a": plate(x, y, 10, 1)}, ["T"]).defined.all()
 
 
+def test_a_constant_column_of_remeshed_cases_stays_constant(plate):
+    exports = {str(seed): plate(*scattered(seed), 10, 1) for seed in range(2)}
+    exports = {name: one.assign(density=0 * one["T"] + 998.2) for name, one in exports.items()}
+    grid = resample(exports, ["density"])
+    assert grid.errors == {"density": 0}
+    assert all((frames[:, grid.defined] == 998.2).all() for frames in grid.frames)
+
+
 def test_missing_rows_and_nan_are_the_same_solid(plate):
     solid = ((np.abs(X - 1) < 0.25) & (Y < 0.35)).ravel()
     export = plate(X, Y, 10, 1)
@@ -125,6 +133,13 @@ def test_a_field_that_spans_decades_is_right_in_the_smallest_case(plate, tiny):
     np.testing.assert_allclose(answer["q"].values.ravel(), plate(X, Y, 0.013, 1.1)["q"], rtol=0.02)
 
 
+def test_a_range_over_many_decades_keeps_its_low_end(plate, tiny):
+    cases = cases_from_sweep(*sweep(plate, loads=np.geomspace(1e-9, 1, 20)))
+    surrogate = fit_surrogate(cases, replace(tiny, steps=6)).surrogate
+    with pytest.raises(FlowfitError, match="load = 2e-10"):
+        surrogate.predict(load=2e-10, decay=1.1)
+
+
 def test_a_combination_that_no_case_comes_near_is_refused(plate, tiny):
     line, short = np.linspace(1, 2, 12), replace(tiny, steps=6)
     together = sweep(plate, loads=10 * line, decays=line)
@@ -155,7 +170,9 @@ def test_a_sweep_over_time_is_asked_with_a_time(plate, tiny):
 def test_exports_listed_with_their_times_are_joined_into_cases(plate):
     loads, times = np.repeat([10.0, 20.0], 3), np.tile([300.0, 100.0, 200.0], 2)
     exports = [plate(X, Y, load * time, 1) for load, time in zip(loads, times, strict=True)]
-    cases = cases_from_sweep(exports, {"load": loads, "t": times}, units={"t": "ms"})
+    cases = cases_from_sweep(
+        exports, {"load": loads, "Flow time": times}, units={"Flow time": "ms"}
+    )
     assert len(cases) == 2 and not cases.layout.steady
     assert cases.read(1).times == pytest.approx([0.1, 0.2, 0.3])
     assert cases.read(1).fields[:, 1, 0, 0] == pytest.approx([2000, 4000, 6000])

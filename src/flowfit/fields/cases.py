@@ -31,6 +31,7 @@ class Parameter:
     """A number that sets a case, and the `places` of the input `channel` that it fills.
 
     With no places it fills the whole channel. A question that leaves it out gets `default`.
+    A `two_valued` one took only its two ends, so nothing is known between them.
     """
 
     name: str
@@ -41,6 +42,7 @@ class Parameter:
     unit: str = ""
     logarithmic: bool = False
     default: float | None = None
+    two_valued: bool = False
 
 
 @dataclass(frozen=True, eq=False)

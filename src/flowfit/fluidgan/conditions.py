@@ -1,6 +1,7 @@
 """Parameters to inputs: walls' values or gradients on their nodes, initial values inside."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,8 +22,10 @@ def describe_parameter(
     A declaration is a field, its places, and `gradient` if it is one: `T left right gradient`.
     """
     low, high = float(values.min()), float(values.max())
+    default, two_valued = low if low == high else None, len(np.unique(values)) == 2
+    parameter = Parameter(name, low, high, name, unit=unit, default=default, two_valued=two_valued)
     if name not in imposed:
-        return Parameter(name, low, high, name, (), unit, _spread_by_ratio(values))
+        return replace(parameter, logarithmic=_spread_by_ratio(values))
     words = imposed[name].split()
     places = tuple(word for word in words if word in PLACES)
     field = " ".join(word for word in words if word not in (*PLACES, GRADIENT))
@@ -34,7 +37,7 @@ def describe_parameter(
         )
     # A gradient has another unit and size than a value, and would drown it in a shared channel.
     channel = f"{field} {GRADIENT}" if GRADIENT in words else field
-    return Parameter(name, low, high, channel, places, unit)
+    return replace(parameter, channel=channel, places=places)
 
 
 def _spread_by_ratio(values: Values) -> bool:

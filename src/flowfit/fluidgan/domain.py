@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from flowfit.fields.cases import PLACES, Cases, Layout, Values
+from flowfit.fields.cases import PLACES, Cases, Layout, Parameter, Values
 from flowfit.fields.errors import FlowfitError
-from flowfit.fluidgan.encoding import Encoding
+from flowfit.fluidgan.encoding import Clock, Encoding
 
-WAY_OUT = "Ask within it, or set fluidgan.extrapolate=true (in Python, extrapolate=True)."
+OVERRIDE = "set fluidgan.extrapolate=true (in Python, extrapolate=True)"
+WAY_OUT = f"Ask within it, or {OVERRIDE}."
 
 SURVEYED_VALUES = 4_000_000
 MOST_SURVEYED = 1000
@@ -20,7 +21,7 @@ NEGLIGIBLE = 1e-4
 """A way for the inputs to vary that is this much smaller than the largest is round-off."""
 
 ROUND_OFF = 1e-6
-"""Of a range: an end that was typed with fewer digits still lies within it."""
+"""Of a range's end, or of its width if the end is 0: one typed with fewer digits lies within."""
 
 OFF_SPAN = 0.1
 """Of a channel's spread: how far a node may lie from what any mix of training inputs gives."""
@@ -35,6 +36,7 @@ class Domain:
 
     `span` rebuilds all inputs from the coordinates, and is empty where the cases are too varied
     for that. `ranges` is (lowest and highest, channel, place), for inputs without parameters.
+    `durations` holds each point's first and last time, where the cases cover different times.
     """
 
     nodes: NDArray[np.intp]
@@ -44,6 +46,7 @@ class Domain:
     points: Values
     gap: Values
     ranges: Values
+    durations: Values | None = None
 
     def locate(self, inputs: Values) -> Values:
         """Return the coordinates of scaled inputs: 0 to 1 over the training cases."""
@@ -64,11 +67,15 @@ class Domain:
         if not layout.steady:
             ranges, columns = [*ranges, ("t", clock.start, clock.end, "")], [*columns, times]
         _check_ranges(ranges, np.array(columns, float))
+        for parameter, values in zip(layout.parameters, columns, strict=False):
+            if parameter.two_valued:
+                _check_ends(parameter, values)
         size = max(1, SURVEYED_VALUES // max(len(encoding.inputs.mean), len(self.points)))
         for start in range(0, len(conditions), size):
-            self._check_combinations(encoding.encode(conditions[start : start + size]), start)
+            rows = slice(start, start + size)
+            self._check_combinations(encoding.encode(conditions[rows]), times[rows], start)
 
-    def _check_combinations(self, inputs: Values, start: int) -> None:
+    def _check_combinations(self, inputs: Values, times: Values, start: int) -> None:
         where = self.locate(inputs)
         if self.span.size:
             strange = np.abs(where @ self.span[1:] + self.span[0] - inputs).max(axis=1) > OFF_SPAN
@@ -78,12 +85,20 @@ class Domain:
         _refuse(
             distance > (GAPS * self.gap) ** 2, start, "combines conditions far from every case's"
         )
+        if self.durations is not None:
+            first, last = self.durations[squares.argmin(axis=1)].T
+            unseen = (times < first) | (times > last)
+            _refuse(unseen, start, "has a time that the nearest training case does not reach")
+
+
+def _slack(ends: Values) -> Values:
+    return ROUND_OFF * np.where(ends == 0, ends[1] - ends[0], np.abs(ends))
 
 
 def _check_ranges(ranges: list[tuple[str, float, float, str]], columns: Values) -> None:
-    low, high = np.array([bounds[1:3] for bounds in ranges]).T[..., None]
-    slack = ROUND_OFF * np.maximum(high - low, np.maximum(np.abs(low), np.abs(high)))
-    outside = (columns < low - slack) | (columns > high + slack)
+    ends = np.array([bounds[1:3] for bounds in ranges]).T[..., None]
+    slack = _slack(ends)
+    outside = (columns < ends[0] - slack[0]) | (columns > ends[1] + slack[1])
     if outside.any():
         question, column = np.argwhere(outside.T)[0]
         name, lowest, highest, unit = ranges[column]
@@ -91,6 +106,17 @@ def _check_ranges(ranges: list[tuple[str, float, float, str]], columns: Values) 
             f"Question {question + 1} has {name} = {columns[column, question]:.7g}, but the "
             f"surrogate was trained on the range {lowest:.7g} to {highest:.7g} {unit}".rstrip()
             + f". {WAY_OUT}"
+        )
+
+
+def _check_ends(parameter: Parameter, values: Values) -> None:
+    ends = np.array([parameter.low, parameter.high])
+    between = (np.abs(values[:, None] - ends) > _slack(ends)).all(axis=1)
+    if between.any():
+        raise FlowfitError(
+            f"Question {between.argmax() + 1} has {parameter.name} = {values[between][0]:.7g}, but "
+            f"the cases have only {ends[0]:.7g} and {ends[1]:.7g}, so the error between is "
+            f"unknown. Simulate a third value, or {OVERRIDE}."
         )
 
 
@@ -143,4 +169,15 @@ def fit_domain(cases: Cases, encoding: Encoding) -> Domain:
     # n random cases stop about 1/n short of each end of the range that they were drawn from.
     reach = (high - low) * min(0.05, 8 / len(inputs))
     ranges = np.array([low - reach, high + reach])
-    return Domain(nodes, origin, extent, span, points, np.array(gap), ranges)
+    durations = _durations(surveyed, encoding.clock)
+    return Domain(nodes, origin, extent, span, points, np.array(gap), ranges, durations)
+
+
+def _durations(cases: Cases, clock: Clock) -> Values | None:
+    """Return each case's first and last time, unless all come within two frames of the clock's."""
+    videos = [cases.times(position) for position in range(len(cases))]
+    ends = np.array([times[[0, -1]] for times in videos])
+    gaps = np.array([[np.diff(times).max(initial=0)] for times in videos])
+    if (np.abs(ends - [clock.start, clock.end]) <= 2 * gaps).all():
+        return None
+    return ends + gaps * [-0.5, 0.5]

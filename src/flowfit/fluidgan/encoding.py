@@ -12,6 +12,7 @@ import numpy as np
 from flowfit.fields.cases import Cases, Layout, Values
 from flowfit.fields.errors import FlowfitError
 from flowfit.fluidgan.conditions import lay_out, patterns
+from flowfit.fluidgan.frames import shared_frames
 from flowfit.fluidgan.growth import Growth, fit_growth
 from flowfit.fluidgan.symmetry import Table, find_compass, inverse, symmetry_table, turn
 
@@ -29,11 +30,15 @@ LOGARITHMIC_SHARE = 0.7
 
 @dataclass(frozen=True)
 class Clock:
-    """Time as the networks see it: from 0 at `start` to 1 at `end`."""
+    """Time as the networks see it: from 0 at `start` to 1 at `end`.
+
+    `frames` are the only times that training has met, where those are few.
+    """
 
     start: float
     end: float
     logarithmic: bool
+    frames: tuple[float, ...] = ()
 
     def _elapsed(self, times: Values) -> Values:
         return (np.asarray(times, float) - self.start) / ((self.end - self.start) or 1.0)
@@ -130,8 +135,9 @@ class Encoding:
 def fit_encoding(cases: Cases, log_time: bool = True) -> Encoding:
     """Return the encoding that suits the training `cases`."""
     layout = cases.layout
-    ends = np.array([cases.times(position)[[0, -1]] for position in range(len(cases))])
-    clock = Clock(float(ends.min()), float(ends.max()), log_time)
+    videos = [cases.times(position) for position in range(len(cases))]
+    start, end = min(times[0] for times in videos), max(times[-1] for times in videos)
+    clock = Clock(float(start), float(end), log_time, shared_frames(videos))
     per_case = 1 if layout.steady else SURVEYED_FRAMES
     surveyed = cases.at_most(max(8, SURVEYED_VALUES // (per_case * layout.defined.size)))
     read = []

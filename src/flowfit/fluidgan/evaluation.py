@@ -13,6 +13,7 @@ import numpy as np
 import xarray as xr
 
 from flowfit.fields.cases import Case, Cases, Layout, Values
+from flowfit.fluidgan.frames import squared_gap_error
 from flowfit.fluidgan.surrogate import Surrogate
 from flowfit.runtime.context import IN_PROCESS, Runtime
 
@@ -34,9 +35,8 @@ def answers(surrogate: Surrogate, case: Case) -> tuple[Values, Values, Values]:
     """Return the truth, the generator's answer and the interpolation's, flat and scaled."""
     encoding = surrogate.encoding
     inputs = encoding.encode(case.conditions[None]).repeat(len(case.times), axis=0)
-    clock = encoding.clock.read(case.times)
     truth = encoding.encode_fields(case.conditions[None], case.fields)
-    return truth, surrogate.generate(inputs, clock), surrogate.interpolate(inputs, clock)
+    return truth, surrogate.generate(inputs, case.times), surrogate.interpolate(inputs, case.times)
 
 
 def measure_errors(trials: Sequence[Trial], runtime: Runtime = IN_PROCESS) -> xr.Dataset:
@@ -87,6 +87,7 @@ def _statistics(case: Case, predictions: list[Values], layout: Layout) -> dict[s
             {
                 "absolute": np.abs(errors).mean(axis=-1),
                 "squared": np.square(errors).mean(axis=-1),
+                "gap": np.full(len(true), squared_gap_error(case.times, true)),
                 "mean": true.mean(axis=-1),
                 "variance": true.var(axis=-1),
                 "low": true.min(axis=-1),
@@ -166,6 +167,9 @@ def summarise(errors: xr.Dataset) -> dict[str, Any]:
         "test_cases": int(errors["case"].max()) + 1,
         "cross_validated": bool(errors.attrs["trials"] > 1),
     }
+    if errors["gap"].notnull().any():
+        between = errors.assign(squared=errors["squared"] + errors["gap"].fillna(0))
+        summary["between_frames"] = by_field(relative_l2(between))
     early = errors.isel(sample=errors["t"].values <= errors.attrs["early"] * (1 + 1e-9))
     if early.sizes["sample"]:
         summary["early"] = {

@@ -21,10 +21,9 @@ def compare_case(trials: Sequence[Trial], errors: xr.Dataset, number: int) -> xr
     case = trial.cases.read(position, np.unique(np.abs(times - wanted[:, None]).argmin(axis=1)))
     conditions = case.conditions[None].repeat(len(case.times), axis=0)
     length, frames = {"units": layout.length_unit}, ("t", "field", "y", "x")
-    values = [
-        f"{p.name} = {value:.4g} {p.unit}".strip()
-        for p, value in zip(layout.parameters, case.conditions, strict=False)
-    ]
+    # An input is in its parameter's unit, which need not be its field's.
+    units = dict(zip(layout.fields, layout.units, strict=True))
+    units |= {parameter.channel: parameter.unit for parameter in layout.parameters}
     return xr.Dataset(
         {
             "inputs": (
@@ -40,10 +39,14 @@ def compare_case(trials: Sequence[Trial], errors: xr.Dataset, number: int) -> xr
             "field": list(layout.fields),
             "units": ("field", list(layout.units)),
             "channel": list(layout.inputs),
+            "channel_units": ("channel", [units.get(name, "") for name in layout.inputs]),
             "x": ("x", layout.x, length),
             "y": ("y", layout.y, length),
         },
-        {"name": case.name or f"test case {number + 1}", "conditions": ", ".join(values)},
+        {
+            "name": case.name or f"test case {number + 1}",
+            "conditions": case.conditions.tolist() if layout.parameters else [],
+        },
     )
 
 

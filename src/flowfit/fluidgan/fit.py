@@ -11,14 +11,13 @@ from flowfit.fluidgan.encoding import Encoding, fit_encoding
 from flowfit.fluidgan.evaluation import Trial, answers, measure_errors, summarise
 from flowfit.fluidgan.interpolation import fit_interpolation
 from flowfit.fluidgan.settings import FluidGanSettings
-from flowfit.fluidgan.splits import FOLDS, Split, folds, split_cases
+from flowfit.fluidgan.splits import MANY_CASES, Split, folds, split_cases
 from flowfit.fluidgan.surrogate import Surrogate
 from flowfit.fluidgan.training import train
 from flowfit.runtime.context import IN_PROCESS, Runtime
 
-MOST_BLENDED_CASES = 500
 MOST_BLENDED_VALUES = 25_000_000
-"""Past either, the interpolation would make the model's file large and its answers slow."""
+"""Past this or `MANY_CASES`, the interpolation would make the model large and slow."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class Fit:
         return measure_errors(self.trials, runtime)
 
     def accuracy(self) -> dict:
-        """Return what fluidgan.json holds."""
+        """Return the errors that fluidgan.json holds."""
         return summarise(self.errors())
 
 
@@ -53,11 +52,12 @@ def fit_surrogate(
             shares = _best_shares(_moments(Trial(surrogate, split.validation)))
             surrogate = replace(surrogate, shares=shares)
         return Fit(surrogate, [Trial(surrogate, split.test)])
-    settings = replace(settings, steps=max(1, settings.steps // (FOLDS + 1)))
+    parts = folds(split.training)
+    settings = replace(settings, steps=max(1, settings.steps // (len(parts) + 1)))
     surrogate = _fit_one(split, settings, seed, runtime, encoding)
     trials = []
-    for number, (training, test) in enumerate(folds(split.training), start=1):
-        task = f"Cross-validating, fold {number} of {FOLDS}"
+    for number, (training, test) in enumerate(parts, start=1):
+        task = f"Cross-validating, fold {number} of {len(parts)}"
         trials.append(Trial(_fit_one(Split(training), settings, seed, runtime, None, task), test))
     if not _blends(surrogate, split.training):
         return Fit(surrogate, trials)
@@ -93,7 +93,7 @@ def _blends(surrogate: Surrogate, training: Cases) -> bool:
     return (
         surrogate.settings.blend
         and interpolation is not None
-        and len(training) <= MOST_BLENDED_CASES
+        and len(training) <= MANY_CASES
         and interpolation.values.size <= MOST_BLENDED_VALUES
     )
 

@@ -1,7 +1,7 @@
 """Interpolation between the training cases: the baseline that a surrogate has to beat.
 
 Each field is a Gaussian process over the domain's coordinates, with a Matérn 5/2 kernel whose
-length along each coordinate maximises the likelihood. Between frames it is linear in time.
+length along each coordinate maximises the likelihood. Between knots it is linear in time.
 """
 
 from dataclasses import dataclass
@@ -63,11 +63,9 @@ def fit_interpolation(cases: Cases, encoding: Encoding, domain: Domain) -> Inter
     from scipy.spatial.distance import cdist
 
     clock, (fields, *shape) = encoding.clock, cases.layout.defined.shape
-    times = cases.times(0)
-    if len(times) > 2 * KNOTS or not all(
-        np.array_equal(cases.times(k), times) for k in range(len(cases))
-    ):
-        times = clock.times_at(np.linspace(0, 1, KNOTS))
+    times = np.array(clock.frames)
+    if not times.size:
+        times = clock.times_at(np.linspace(0, 1, 1 if clock.start == clock.end else KNOTS))
     knots = clock.read(times)
     used = cases.at_most(
         min(MOST_CASES, max(4, MOST_VALUES // (len(knots) * len(encoding.fields.mean))))
@@ -77,7 +75,7 @@ def fit_interpolation(cases: Cases, encoding: Encoding, domain: Domain) -> Inter
     for index, case in enumerate(used):
         frames = encoding.encode_fields(case.conditions[None], case.fields)
         frames = frames.reshape(len(case.times), fields, -1)
-        position = np.interp(knots, clock.read(case.times), np.arange(len(frames)))
+        position = np.interp(times, case.times, np.arange(len(frames)))
         before, later = position.astype(int), (position % 1)[:, None, None]
         at_knots = frames[before] * (1 - later) + frames[np.ceil(position).astype(int)] * later
         values[:, :, index] = at_knots.swapaxes(0, 1)

@@ -1,5 +1,6 @@
 """Named columns of conditions, as a user gives them, to the arrays that a surrogate takes."""
 
+import re
 from collections.abc import Mapping
 from difflib import get_close_matches
 from typing import Any
@@ -11,6 +12,9 @@ from flowfit.fields.errors import FlowfitError
 
 ENCODED = "inputs"
 """The column of a surrogate that has no parameters."""
+
+TIME = re.compile(r"t(_s)?|(?i:((flow|physical|solution)[-_ ]?)?time(_s)?)")
+"""What tables call the time. T is a temperature."""
 
 
 def question_columns(layout: Layout) -> list[str]:

@@ -55,7 +55,10 @@ class _Resampler:
         if (key := fingerprint(points)) != self.key:
             self.key, self.mesh = key, Mesh(points, name)
             self.weights = self.mesh.weights(self.nodes)
-        values = self.weights @ _values(frame, self.fields).T
+        values = _values(frame, self.fields).T
+        # About the least value, so that a constant field gains no round-off to be judged on.
+        least = np.fmin.reduce(values)
+        values = self.weights @ (values - least) + least
         return values.T.reshape(len(self.fields), len(self.grid[1]), len(self.grid[0]))
 
     def surely_solid(self, frame: xr.Dataset, gridded: Values) -> NDArray[np.bool_]:
@@ -89,9 +92,7 @@ def resample(
 ) -> Resampled:
     """Return the named `exports` on a grid of `nodes` along x and y, or on one that suits them."""
     low, high = _common_box(exports)
-    spread = np.linspace(0, len(exports) - 1, TRIED_CASES).astype(int)
-    names = [list(exports)[index] for index in spread]
-    tried = {name: _frames(exports[name])[1][-1] for name in names}
+    tried = _tried_frames(exports)
     for shape in [nodes] if nodes else _candidates(tried, high - low):
         x, y = map(np.linspace, low, high, shape)
         resampler = _Resampler((x, y), fields)
@@ -121,6 +122,16 @@ def resample(
     for one in frames:
         one[:, ~defined] = np.nan
     return Resampled(x, y, times, frames, defined, dict(zip(fields, errors.tolist(), strict=True)))
+
+
+def _tried_frames(exports: dict[str, xr.Dataset]) -> dict[str, xr.Dataset]:
+    """Return a frame of a few cases, from early ones, whose layers are thinnest, to the last."""
+    tried = {}
+    for share in np.linspace(0, 1, TRIED_CASES):
+        name = list(exports)[int(share * (len(exports) - 1))]
+        first, *later = _frames(exports[name])[1]
+        tried[name] = later[int(share * (len(later) - 1))] if later else first
+    return tried
 
 
 def _common_box(exports: dict[str, xr.Dataset]) -> tuple[Values, Values]:
@@ -187,4 +198,4 @@ def _round_trip(tried: dict[str, xr.Dataset], resampler: _Resampler) -> Values:
         true.append(_values(frame, resampler.fields))
     truth = np.ma.masked_invalid(np.hstack(true))
     error = np.square(np.ma.masked_invalid(np.hstack(back)) - truth).mean(axis=1)
-    return np.sqrt((error / truth.var(axis=1)).filled(0))
+    return np.sqrt((error / truth.var(axis=1)).filled(0)) * (truth.ptp(axis=1).filled(0) > 0)

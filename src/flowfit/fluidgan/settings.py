@@ -5,21 +5,12 @@ from typing import Literal
 
 from flowfit.fields.cases import MOST_NODES
 from flowfit.fields.errors import FlowfitError
+from flowfit.fields.ranges import check_ranges
 
 Symmetry = Literal["mirror_x", "mirror_y", "diagonal"]
 
 WIDEST = 4096
 MOST_LEVELS = 8
-
-
-def _require(settings: object, group: str, **ranges: tuple[float, float]) -> None:
-    for name, (low, high) in ranges.items():
-        value = getattr(settings, name)
-        for number in value if isinstance(value, tuple) else (value,):
-            if not low <= number <= high:
-                raise FlowfitError(
-                    f"{group}.{name} is {value}, but must lie between {low:,} and {high:,}."
-                )
 
 
 def _require_widths(widths: tuple[int, ...], group: str) -> None:
@@ -39,7 +30,7 @@ class GeneratorSettings:
     def __post_init__(self) -> None:
         group = "fluidgan.generator"
         _require_widths(self.widths, group)
-        _require(
+        check_ranges(
             self, group, widths=(1, WIDEST), core=(1, WIDEST), blocks=(0, 64), dropout=(0, 0.9)
         )
 
@@ -58,7 +49,7 @@ class DiscriminatorSettings:
     def __post_init__(self) -> None:
         group = "fluidgan.discriminator"
         _require_widths(self.widths, group)
-        _require(
+        check_ranges(
             self,
             group,
             widths=(1, WIDEST),
@@ -95,7 +86,7 @@ class FluidGanSettings:
     discriminator: DiscriminatorSettings = DiscriminatorSettings()
 
     def __post_init__(self) -> None:
-        _require(
+        check_ranges(
             self,
             "fluidgan",
             cases=(4, 1_000_000),
@@ -110,4 +101,12 @@ class FluidGanSettings:
             raise FlowfitError(
                 f"fluidgan.grid is {self.grid}. Give the nodes along x and along y, such as "
                 f"`96 32`, with at most {MOST_NODES:,} in all."
+            )
+
+    def refuse_export_settings(self, source: str) -> None:
+        """Refuse the settings that would do nothing, for a `source` that is no sweep of exports."""
+        if self.imposed or self.grid:
+            raise FlowfitError(
+                f"fluidgan.{'grid' if self.grid else 'imposed'} applies to a sweep of exports, "
+                f"but the source is {source}. Leave it out."
             )

@@ -14,6 +14,7 @@ from flowfit.fields.cases import Layout, Values
 from flowfit.fields.errors import FlowfitError
 from flowfit.fluidgan.domain import Domain
 from flowfit.fluidgan.encoding import Encoding
+from flowfit.fluidgan.frames import through_frames
 from flowfit.fluidgan.interpolation import Interpolation
 from flowfit.fluidgan.networks import Discriminator, Generator
 from flowfit.fluidgan.questions import parse_questions
@@ -57,14 +58,31 @@ class Surrogate:
         columns. A model trained on encoded inputs takes `inputs`, as (sample, channel, y, x).
         """
         conditions, times = self._accept(questions, columns, extrapolate)
-        layout = self.layout
+        frames = self.frames(conditions, times)
+        if len(times) > 1:
+            return self._labelled(frames, conditions, times)
+        # Building a dataset takes twice as long as predicting one frame, so a copy is filled in.
+        answer, layout = self._blank.copy(), self.layout
+        columns_asked = [*conditions.T] if layout.parameters else []
+        values = [*frames.swapaxes(0, 1), *columns_asked, *([] if layout.steady else [times])]
+        sampled = (one for one in answer.variables.values() if "sample" in one.dims)
+        for variable, data in zip(sampled, values, strict=True):
+            variable.data = data
+        return answer
+
+    @cached_property
+    def _blank(self) -> xr.Dataset:
+        frames = np.zeros((1, *self.layout.defined.shape))
+        return self._labelled(frames, np.zeros((1, len(self.layout.parameters))), np.zeros(1))
+
+    def _labelled(self, frames: Values, conditions: Values, times: Values) -> xr.Dataset:
         asked = {
             # NetCDF allows no / in a name.
             p.name.replace("/", "_"): ("sample", conditions[:, index], {"units": p.unit})
-            for index, p in enumerate(layout.parameters)
+            for index, p in enumerate(self.layout.parameters)
         }
-        when = {} if layout.steady else {"t": ("sample", times, {"units": "s"})}
-        return layout.labelled(self.frames(conditions, times), **asked, **when)
+        when = {} if self.layout.steady else {"t": ("sample", times, {"units": "s"})}
+        return self.layout.labelled(frames, **asked, **when)
 
     def judge(
         self,
@@ -103,22 +121,25 @@ class Surrogate:
         answer = np.empty((len(times), *self.layout.defined.shape))
         for rows in self._parts(len(times)):
             inputs = self.encoding.encode(conditions[rows])
-            clock = self.encoding.clock.read(times[rows])
-            scaled = self.generate(inputs, clock)
+            scaled = self.generate(inputs, times[rows])
             if self.shares.any():
-                scaled = self.blend(scaled, self.interpolate(inputs, clock))
+                scaled = self.blend(scaled, self.interpolate(inputs, times[rows]))
             answer[rows] = self.encoding.decode(conditions[rows], scaled)
         return answer
 
-    def generate(self, inputs: Values, clock: Values) -> Values:
+    def generate(self, inputs: Values, times: Values) -> Values:
         """Return the generator's flat, scaled fields for flat, scaled inputs."""
+        return through_frames(self._generate, self.encoding.clock.frames, inputs, times)
+
+    def _generate(self, inputs: Values, times: Values) -> Values:
+        clock = self.encoding.clock.read(times)
         orientation, turned = self._orient(inputs)
         if len(inputs) == 1 and self._single_frame:
             fields = self._single_frame(turned[0], float(clock[0]))[None]
         else:
             with torch.inference_mode():
-                grids, times = self._on_grid(turned), torch.tensor(clock, dtype=torch.float32)
-                parts = [self.generator(grids[k], times[k]) for k in self._parts(len(inputs))]
+                grids, clocks = self._on_grid(turned), torch.tensor(clock, dtype=torch.float32)
+                parts = [self.generator(grids[k], clocks[k]) for k in self._parts(len(inputs))]
                 fields = torch.cat(parts).flatten(1).numpy()
         return turn(fields, self.encoding.undo_table[orientation])
 
@@ -128,10 +149,13 @@ class Surrogate:
         small = self.layout.defined[0].size <= FEW_NODES
         return SingleFrame(self.generator, self.layout.shape) if plain and small else None
 
-    def interpolate(self, inputs: Values, clock: Values) -> Values:
+    def interpolate(self, inputs: Values, times: Values) -> Values:
         """Return the interpolation's flat, scaled fields for flat, scaled inputs."""
+        return through_frames(self._interpolate, self.encoding.clock.frames, inputs, times)
+
+    def _interpolate(self, inputs: Values, times: Values) -> Values:
         assert self.interpolation is not None
-        return self.interpolation(self.domain.locate(inputs), clock)
+        return self.interpolation(self.domain.locate(inputs), self.encoding.clock.read(times))
 
     def blend(self, generated: Values, interpolated: Values) -> Values:
         """Return the surrogate's answer, given those of its two parts."""
@@ -190,9 +214,10 @@ def _stack(fields: Mapping[str, Any], layout: Layout) -> Values:
     arrays = []
     for name, defined in zip(layout.fields, layout.defined, strict=True):
         field = fields.get(name, ())
-        values = np.asarray(
-            field.transpose(..., "y", "x") if isinstance(field, xr.DataArray) else field, float
-        )
+        if isinstance(field, xr.DataArray):
+            field = field.sortby([axis for axis in "yx" if axis in field.coords])
+            field = field.transpose(..., "y", "x")
+        values = np.asarray(field, float)
         if values.shape[-2:] != layout.shape or not np.isfinite(values[..., defined]).all():
             raise FlowfitError(
                 f"The judge needs each of {', '.join(layout.fields)} on the surrogate's grid of "

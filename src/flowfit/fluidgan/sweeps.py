@@ -10,11 +10,13 @@ from flowfit.fields.cases import Case, Cases, InMemory, Layout, Parameter, Value
 from flowfit.fields.errors import FlowfitError
 from flowfit.fields.units import convert
 from flowfit.fluidgan.conditions import describe_parameter
+from flowfit.fluidgan.questions import TIME
 from flowfit.fluidgan.resampling import resample
 from flowfit.fluidgan.settings import FluidGanSettings
 from flowfit.runtime.checkpoint import fingerprint
 
-TIMES = ("t", "time", "Time")
+NO_LOSS = 5e-5
+"""A loss that would be shown as 0.00%."""
 
 RESERVED = ("x", "y", "t", "sample")
 """The coordinates of a prediction."""
@@ -37,7 +39,9 @@ def cases_from_sweep(
     fields = tuple(str(name) for name in exports[0].data_vars if name not in RESERVED)
     columns = {str(name): np.asarray(parameters[name], float) for name in parameters}
     table = _checked_table(columns, names)
-    if (time := next((name for name in TIMES if name in columns), None)) and len(columns) > 1:
+    if (time := next((name for name in columns if TIME.fullmatch(name)), None)) and len(
+        columns
+    ) > 1:
         seconds = convert(columns.pop(time), (units or {}).get(time) or "s", "s", time)
         exports, columns, names = _join_frames(exports, columns, names, seconds)
         table = _checked_table(columns, names)
@@ -66,7 +70,8 @@ def cases_from_sweep(
         )
     ]
     lost = ", ".join(f"{error:.2%} of {name}" for name, error in grid.errors.items())
-    notes = [f"Resampled to {len(grid.x)} × {len(grid.y)} nodes, which loses {lost}."]
+    lost = lost if max(grid.errors.values()) >= NO_LOSS else "nothing"
+    notes = [f"Put on a grid of {len(grid.x)} × {len(grid.y)} nodes, which loses {lost}."]
     if masked := int((~grid.defined.all(axis=0)).sum()):
         notes.append(f"{masked:,} nodes lie in solids or holes, and are masked.")
     if logarithmic := [parameter.name for parameter in described if parameter.logarithmic]:

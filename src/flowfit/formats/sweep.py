@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -30,6 +31,9 @@ BOOKKEEPING = re.compile(
     r"(node|cell|point|patch|element)(number|id)s?|vtk.*|index|id|pointsmagnitude|celltype|blockname|"
 )
 """Columns that describe the mesh and not the solution."""
+
+LABEL = re.compile(r"(case|run|sim|simulation|dp|designpoint)?(id|no|nr|number|index|#)?")
+"""Columns of cases.csv that only number the cases."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +74,7 @@ def read_sweep(files: Sequence[Path], settings: ReadSettings = DEFAULTS) -> Swee
     for entry in entries:
         units = units or {name: unit for name, (_, unit) in entry.parameters.items()}
         values = {
-            name: convert(value, unit, units.get(name, unit), f"{name} in case {entry.name}")
+            name: _in_unit(value, unit, units.get(name, unit), f"{name} in case {entry.name}")
             for name, (value, unit) in entry.parameters.items()
         }
         case = Case(entry.name, values, _data(entry, settings, field_units, notes))
@@ -91,6 +95,7 @@ def _listed(
 ) -> Iterator[_Entry]:
     frame = read_conditions(table)
     parameters = [name for name in frame if frame[name].dtype.kind == "f"]
+    parameters = [n for n in parameters if not (LABEL.fullmatch(key(n)) and frame[n].is_unique)]
     if FILE not in frame or not parameters:
         raise FlowfitError(
             f"{table.name} needs a column named {FILE} and a column of numbers for each "
@@ -100,7 +105,9 @@ def _listed(
         raise FlowfitError(f"{table.name} lists {twice.iloc[0]} twice. Give each case one row.")
     sources = [_find(table, name) for name in frame[FILE]]
     if text := [name for name in frame if name != FILE and name not in parameters]:
-        notes.append(f"Columns of {table.name} that hold no numbers were not used: {listed(text)}.")
+        notes.append(
+            f"Columns of {table.name} that are no parameters, and not used: {listed(text)}."
+        )
     if unlisted := sorted(set(files).difference([table], *sources)):
         notes.append(f"Not listed in {table.name}, and not used: {listed(unlisted)}.")
     for source, row in zip(sources, frame.to_dict("records"), strict=True):
@@ -135,9 +142,11 @@ def _parametric(files: Sequence[Path], notes: list[str]) -> Iterator[_Entry]:
             cases.setdefault(name, []).append(export)
         for name, exports in cases.items():
             if not name or seen.setdefault(name, path) != path:
+                fault = f"states {name}, as {seen[name].name} does" if name else "states none"
                 raise FlowfitError(
-                    f"{path.name} does not state parameters of its own. Put a {CASES} beside the "
-                    f"exports, with a column named {FILE} and one column for each parameter."
+                    f"Each case needs parameters of its own, but {path.name} {fault}. Put a "
+                    f"{CASES} beside the exports, with a column named {FILE} and one column for "
+                    "each parameter."
                 )
             yield _Entry(name, exports[0].parameters, [path], exports)
 
@@ -197,8 +206,20 @@ def _fields(
     for name, column in fields.items():
         unit = getattr(settings.units, KINDS.get(name, ""), None) or column.unit
         values = np.where(rejected, np.nan, numbers(export, column))
-        rows[name] = convert(values, unit, units.setdefault(name, unit), f"{name} in {export.name}")
+        # One unit for all components, since a plane of a 3D mesh may rename them.
+        for kin in "uvw" if name in roles and KINDS.get(name) == "velocity" else [name]:
+            units.setdefault(kin, unit)
+        rows[name] = _in_unit(values, unit, units[name], f"{name} in {export.name}")
     return {name: values[placed] for name, values in rows.items()}
+
+
+def _in_unit(values: Any, unit: str, first: str, name: str) -> Any:
+    if bool(unit) != bool(first):
+        raise FlowfitError(
+            f"{name} is in {unit or 'no stated unit'}, but the first case has it in "
+            f"{first or 'no stated unit'}. State its unit in every case."
+        )
+    return convert(values, unit, first, name)
 
 
 def _check_alike(first: Case, case: Case) -> None:

@@ -3,51 +3,40 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import xarray as xr
 
 from flowfit.fields.cases import Layout
 from flowfit.fluidgan.surrogate import Surrogate
+from flowfit.reports.fluidgan_accuracy import (
+    DOUBTFUL,
+    accuracy_blocks,
+    advice,
+    answer_sentence,
+    between_frames,
+    percent,
+)
 from flowfit.reports.fluidgan_errors import error_against_time, error_histograms
-from flowfit.reports.fluidgan_fields import case_figure, case_movie
-from flowfit.reports.page import Advice, Picture, Provenance, Section, Table, render_page
-
-DOUBTFUL = 0.1
-"""A relative L2 error above which the answer is marked as doubtful."""
-
-NOTICEABLE = 0.01
-"""A resampling error below which a finer grid is not worth advising."""
+from flowfit.reports.fluidgan_fields import case_figure, case_movie, shown_frame
+from flowfit.reports.page import Picture, Provenance, Section, Table, render_page
 
 Examples = Mapping[str, list[xr.Dataset]]
 
 
-def percent(fraction: float) -> str:
-    """Return a fraction as a percentage with two or three digits."""
-    return f"{100 * fraction:.2g}%" if fraction < 0.0995 else f"{100 * fraction:.0f}%"
-
-
-def answer_sentence(summary: Mapping[str, Any]) -> str:
-    """Return the result in one sentence."""
-    errors = ", ".join(f"{percent(e)} in {name}" for name, e in summary["relative_l2"].items())
-    how = "each left out of training in turn" if summary["cross_validated"] else "that it never saw"
-    return (
-        f"On {summary['test_cases']:,} cases {how}, the surrogate's relative L2 error is {errors}."
-    )
-
-
-def _shown_frame(case: xr.Dataset, kind: str) -> int:
-    """Return the middle frame of a typical case, and a bad one's worst."""
-    if kind == "typical":
-        return case.sizes["t"] // 2
-    squares = ((case["prediction"] - case["truth"]) ** 2).mean(("y", "x"))
-    share = squares / case["truth"].var(("t", "y", "x")).where(lambda variance: variance > 0)
-    return int(share.sum("field").values.argmax())
+def case_caption(case: xr.Dataset, kind: str, layout: Layout) -> str:
+    """Return which case and which frame a picture shows."""
+    parts = [
+        f"{p.name} = {value:.4g} {p.unit}".strip()
+        for p, value in zip(layout.parameters, case.attrs["conditions"], strict=True)
+    ]
+    if not layout.steady:
+        parts.append(f"t = {float(case['t'][shown_frame(case, kind)]):.3g} s")
+    return f"The {kind} case is {case.attrs['name']}{': ' if parts else ''}{', '.join(parts)}."
 
 
 def draw_figures(errors: xr.Dataset, examples: Examples, layout: Layout) -> dict[str, Any]:
     """Return the page's figures by name."""
     figures: dict[str, Any] = {
-        f"{kind}_case": case_figure(cases[0], _shown_frame(cases[0], kind))
+        f"{kind}_case": case_figure(cases[0], shown_frame(cases[0], kind))
         for kind, cases in examples.items()
     }
     figures["error_histograms"] = error_histograms(errors, layout)
@@ -71,27 +60,8 @@ def surrogate_page(
         return [Picture(pictures[name], caption)] if name in pictures else []
 
     def case_picture(kind: str) -> list[Picture]:
-        case = examples[kind][0]
-        time = float(case["t"][_shown_frame(case, kind)])
-        parts = [
-            case.attrs["name"],
-            case.attrs["conditions"],
-            "" if layout.steady else f"t = {time:.3g} s",
-        ]
-        return picture(f"{kind}_case", f"The {kind} case: {'; '.join(filter(None, parts))}.")
+        return picture(f"{kind}_case", case_caption(examples[kind][0], kind, layout))
 
-    worst = Table(
-        ["Case", "Conditions", *layout.fields],
-        [
-            [
-                case.attrs["name"],
-                case.attrs["conditions"] or None,
-                *map(percent, case["error"].values),
-            ]
-            for case in examples["worst"]
-        ],
-        "Each case's RMS error, over the spread of all test cases.",
-    )
     distributions = [
         *picture("error_histograms", "The mean absolute error of each test sample."),
         *picture(
@@ -100,71 +70,33 @@ def surrogate_page(
     ]
     typical = [*case_picture("typical"), *picture("over_time", "The same case over time.")]
     sections = [
-        Section("Accuracy", _accuracy(summary, layout)),
+        Section("Accuracy", [*accuracy_blocks(summary, layout), *advice(summary, layout)]),
         Section("A typical case", ["Half of the test cases are better than this one.", *typical]),
         Section("Beside simple baselines", _baselines(summary, layout)),
         Section("How the errors are spread", distributions),
-        Section("The worst cases", [worst, *case_picture("worst")]),
+        Section("The worst cases", [_worst(examples["worst"], layout), *case_picture("worst")]),
         Section("Where it can be asked", _ranges(surrogate)),
     ]
-    highlights = {f"Error in {name}": percent(e) for name, e in summary["relative_l2"].items()}
-    caution = max(summary["relative_l2"].values()) > DOUBTFUL
+    errors = between_frames(summary) or summary["relative_l2"]
+    where = " between frames" if between_frames(summary) else ""
+    highlights = {f"Error in {name}{where}": percent(error) for name, error in errors.items()}
+    caution = max(errors.values()) > DOUBTFUL
     return render_page(
         "FluidGAN surrogate", answer_sentence(summary), sections, provenance, highlights, caution
     )
 
 
-def _accuracy(summary: Mapping[str, Any], layout: Layout) -> list[Any]:
-    columns = {"Relative L2": summary["relative_l2"]}
-    if early := summary.get("early"):
-        columns[f"For t ≤ {early['until']:.3g} s"] = early["relative_l2"]
-    columns["Worst case"] = summary["worst_case"]
-    columns["Worst, on its own scale"] = summary["worst_case_on_its_own_scale"]
-    if resampling := summary.get("resampling"):
-        columns["Lost in resampling"] = resampling
+def _worst(cases: list[xr.Dataset], layout: Layout) -> Table:
     rows = [
-        [
-            name,
-            *(percent(column[name]) for column in columns.values()),
-            f"{summary['mae'][name]:.3g} {unit}",
-        ]
-        for name, unit in zip(layout.fields, layout.units, strict=True)
+        [f"Error in {name}", *(percent(float(case["error"][index])) for case in cases)]
+        for index, name in enumerate(layout.fields)
     ]
-    blocks: list[Any] = [
-        Table(["Field", *columns, "MAE"], rows),
-        "Relative L2 is the RMS error at the interior nodes over the RMS of the truth about its "
-        "mean, so a constant scores 100%, whatever the unit or the offset. On its own scale, a "
-        "case's error is over its own spread, which is hard on a case where little happens.",
+    rows += [
+        [f"{p.name} [{p.unit}]" if p.unit else p.name, *(c.attrs["conditions"][k] for c in cases)]
+        for k, p in enumerate(layout.parameters)
     ]
-    if summary["cross_validated"]:
-        blocks.append(
-            "With this few cases the whole recipe was run again for each fifth of them, and tested "
-            "on that fifth. The saved surrogate has learned from all of them."
-        )
-    continuity = summary["continuity"]
-    if np.isfinite(continuity["truth"] or np.nan):
-        blocks.append(
-            f"The RMS of ∂u/∂x + ∂v/∂y is {continuity['prediction']:.4g} in the predictions and "
-            f"{continuity['truth']:.4g} in the truth. The truth's comes from differencing on this "
-            "grid, so the aim is to match it, not to reach zero."
-        )
-    errors = summary["relative_l2"]
-    if poor := [name for name in layout.fields if errors[name] > DOUBTFUL]:
-        blocks.append(
-            Advice(
-                f"The error in {', '.join(poor)} is above {DOUBTFUL:.0%}. Give more cases, most of "
-                "all near the worst ones below, or train longer with --env=thorough."
-            )
-        )
-    if coarse := [n for n, lost in (resampling or {}).items() if lost > max(NOTICEABLE, errors[n])]:
-        blocks.append(
-            Advice(
-                f"For {', '.join(coarse)} the grid of {len(layout.x)} × {len(layout.y)} nodes "
-                "loses more than the surrogate does. Set a finer fluidgan.grid if you need values "
-                "between its nodes."
-            )
-        )
-    return blocks
+    caption = "Each case's RMS error, over the spread of all test cases."
+    return Table(["", *(case.attrs["name"] for case in cases)], rows, caption)
 
 
 def _baselines(summary: Mapping[str, Any], layout: Layout) -> list[Any]:
@@ -197,15 +129,24 @@ def _baselines(summary: Mapping[str, Any], layout: Layout) -> list[Any]:
 
 def _ranges(surrogate: Surrogate) -> list[Any]:
     layout, clock = surrogate.layout, surrogate.encoding.clock
-    rows: list[list[Any]] = [
-        [p.name, p.low, p.high, p.unit, f"{p.channel}: {', '.join(p.places) or 'every node'}"]
+    ranges = [
+        (p.name, p.low, p.high, p.unit, f"{p.channel}: {', '.join(p.places) or 'every node'}")
         for p in layout.parameters
     ]
+    if not layout.parameters:
+        low, high = surrogate.domain.ranges
+        ends = zip(layout.inputs, low.min(axis=1), high.max(axis=1), strict=True)
+        ranges = [(name, lowest, highest, "", name) for name, lowest, highest in ends]
     if not layout.steady:
-        rows.append(["t", clock.start, clock.end, "s", "t: every node"])
-    table = [Table(["Condition", "From", "To", "Unit", "Input channel"], rows)] if rows else []
-    return [
-        *table,
+        ranges.append(("t", clock.start, clock.end, "s", "t: every node"))
+    # Enough digits that an end, typed as it is shown, is answered.
+    rows = [[name, f"{low:.7g}", f"{high:.7g}", *rest] for name, low, high, *rest in ranges]
+    text = (
         "The errors above hold for conditions like the training cases'. A question outside their "
-        "range is refused unless fluidgan.extrapolate is true.",
-    ]
+        "range is refused unless fluidgan.extrapolate is true."
+    )
+    if pairs := [p.name for p in layout.parameters if p.two_valued]:
+        text += f" So is one between the only two values of {', '.join(pairs)}."
+    if surrogate.domain.durations is not None:
+        text += " So is a time that the nearest case does not reach."
+    return [Table(["Condition", "From", "To", "Unit", "Input channel"], rows), text]

@@ -7,43 +7,46 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from flowfit.fields.cases import Layout
-from flowfit.reports.fluidgan_errors import with_unit
-from flowfit.reports.fluidgan_fields import MAP_SHARE
-from flowfit.reports.fluidgan_page import percent
+from flowfit.reports.fluidgan_accuracy import DOUBTFUL, by_field, percent
+from flowfit.reports.fluidgan_errors import field_panels, log_ticks, with_unit
+from flowfit.reports.fluidgan_fields import draw_map, map_panels
 from flowfit.reports.page import Picture, Provenance, Section, Table, render_page
-from flowfit.reports.style import colour_limits, draw_field, panels
+from flowfit.reports.style import colour_limits
 
 SHOWN_FLOWS = 4
 
 
 def amount_figure(cells: list[dict[str, Any]], layout: Layout) -> Figure:
     """Return each field's MAE against the number of training cases."""
-    figure, axes = panels(1, len(layout.fields))
-    for panel, name, unit in zip(axes[0], layout.fields, layout.units, strict=True):
+    figure, fields = field_panels(layout)
+    for panel, name, unit in fields:
         panel.loglog([c["cases"] for c in cells], [c["mae"][name] for c in cells], marker="o")
         panel.set_xticks([c["cases"] for c in cells], [f"{c['cases']:,}" for c in cells])
         panel.set_xticks([], minor=True)
+        log_ticks(panel.yaxis)
         panel.set(xlabel="training cases", ylabel=with_unit(f"MAE of {name}", unit))
     return figure
 
 
 def judge_figure(maps: xr.DataArray) -> Figure:
     """Return the discriminator's maps, from 0 (unlike the physics) to 1."""
-    figure, axes = panels(2, (len(maps) + 1) // 2, MAP_SHARE)
+    figure, axes = map_panels(2, (len(maps) + 1) // 2, 1, maps)
     for panel, one in zip(axes.flat, maps, strict=False):
-        draw_field(panel, one, f"{one['shown'].item()}: {float(one.mean()):.2f}", limits=(0, 1))
+        title = f"{one['shown'].item()}: {float(one.mean()):.2f}"
+        draw_map(panel, one, title, bar=panel in axes[:, -1], limits=(0, 1))
     return figure
 
 
 def coupling_figure(flows: xr.Dataset, name: str) -> Figure:
     """Return a field under velocity arrows for a few flows: true above and predicted below."""
     flows = flows.isel(sample=slice(SHOWN_FLOWS))
-    figure, axes = panels(2, flows.sizes["sample"], MAP_SHARE)
+    figure, axes = map_panels(2, flows.sizes["sample"], 1, flows)
     limits = colour_limits(flows[name].values[..., 1:-1, 1:-1], signed=name == "p")
     for row, kind in zip(axes, flows["kind"].values, strict=True):
         for sample, panel in enumerate(row):
             flow = flows.sel(kind=kind).isel(sample=sample)
-            draw_field(panel, flow[name], f"{name}, {kind}", name == "p", limits)
+            title = f"{name}, {kind}"
+            draw_map(panel, flow[name], title, panel is row[-1], signed=name == "p", limits=limits)
             panel.quiver(flow["x"], flow["y"], flow["u"], flow["v"], scale=16, pivot="middle")
     return figure
 
@@ -52,9 +55,9 @@ def studies_answer(results: Mapping[str, Any]) -> str:
     """Return the result in one sentence."""
     best = results["amounts"][-1]
     return (
-        f"With {best['cases']:,} training cases the accuracy, 1 − MAE/range, is at least "
-        f"{min(best['accuracy'].values()):.2%}, and the discriminator tells a time that is 4 s "
-        f"late with an AUC of {results['judge']['time shifted by 4 s']:.2f}."
+        f"With {best['cases']:,} training cases the relative L2 error is "
+        f"{by_field(best['relative_l2'])}, and the discriminator tells a time that is 4 s late "
+        f"with an AUC of {results['judge']['time shifted by 4 s']:.2f}."
     )
 
 
@@ -77,7 +80,7 @@ def studies_page(
     accuracy = Table(
         ["", *fields],
         [
-            ["MAE", *best["mae"].values()],
+            ["MAE", *(f"{best['mae'][n]:.3g} {results['units'][n]}" for n in fields)],
             ["1 − MAE/range", *(f"{value:.2%}" for value in best["accuracy"].values())],
         ],
         "The paper's measure flatters, since most values lie near the middle of their range.",
@@ -90,9 +93,10 @@ def studies_page(
     leads = Table(
         ["Case", *fields],
         [[kind, *lead.values()] for kind, lead in results["lead"].items()],
-        "Seconds by which the prediction runs ahead of the truth; a lag is negative.",
+        "Seconds by which the prediction runs ahead of the truth, sought within ±1 s. A lag is "
+        "negative.",
     )
-    extremes = [Picture(pictures[f"{kind}_case"], f"The {kind} case.") for kind in results["lead"]]
+    extremes = [Picture(pictures[f"{kind}_case"], text) for kind, text in results["cases"].items()]
     sections: dict[str, list[Any]] = {
         "The amount of data": [
             Picture(pictures["amount_of_data"]),
@@ -117,4 +121,5 @@ def studies_page(
         studies_answer(results),
         [Section(title, blocks) for title, blocks in sections.items()],
         provenance,
+        caution=max(best["relative_l2"].values()) > DOUBTFUL,
     )

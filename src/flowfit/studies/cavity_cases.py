@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from flowfit import __version__
 from flowfit.fields.cases import Case, Cases, Layout, Parameter, Values
 from flowfit.fields.errors import FlowfitError
 from flowfit.flows.cavity import TICK, Cavity, simulate
@@ -113,8 +112,9 @@ class _Recipe:
         if self.steady:
             return np.array([np.inf])
         if not self.augment:
-            stride = round(DURATION / TICK) // min(self.frames, round(DURATION / TICK))
-            count = min(self.frames, round(DURATION / TICK))
+            ticks = round(DURATION / TICK)
+            count = min(self.frames, ticks)
+            stride = ticks // count
             return TICK * (stride * np.arange(count) + random.integers(stride + 1))
         strata = (np.arange(self.frames) + random.random(self.frames)) / self.frames
         times = Clock(0, DURATION, logarithmic=True).times_at(_to_the_ends(strata))
@@ -175,7 +175,7 @@ def simulate_cavities(
         linear = tuple(f"{wall}_temperature" for wall in WALLS)
         layout = replace(layout, symmetries=("mirror_x", "mirror_y", "diagonal"), superposed=linear)
     for recipe, count in recipes.items():
-        key = fingerprint(__version__, recipe, count)
+        key = fingerprint(recipe, count)
         path = Path(folder).absolute() / f"cavity-{recipe.role}-{key}.h5"
         for old in path.parent.glob(f"cavity-{recipe.role}-*"):
             if old.stem != path.stem:

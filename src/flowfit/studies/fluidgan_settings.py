@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from flowfit.fields.errors import FlowfitError
+from flowfit.fields.ranges import check_ranges
 
 
 @dataclass(frozen=True)
@@ -14,11 +15,8 @@ class FluidGanStudySettings:
     steps: int = 2400
 
     def __post_init__(self) -> None:
-        if not self.amounts or min(self.amounts) < 4:
-            raise FlowfitError(
-                f"fluidgan_studies.amounts is {self.amounts}. List case counts of 4 or more."
-            )
-        if min(self.weights, default=0) < 0:
-            raise FlowfitError(f"fluidgan_studies.weights is {self.weights}. None may be negative.")
-        if self.steps < 1:
-            raise FlowfitError(f"fluidgan_studies.steps is {self.steps}, but must be at least 1.")
+        if not self.amounts:
+            raise FlowfitError("fluidgan_studies.amounts is empty. List some numbers of cases.")
+        check_ranges(
+            self, "fluidgan_studies", amounts=(4, 1_000_000), weights=(0, 1000), steps=(1, 10**9)
+        )

@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from flowfit.fields.cases import Cases, Layout
-from flowfit.formats.hdf5_cases import TIME, write_inputs
+from flowfit.formats.hdf5_channels import TIME, write_inputs
 
 ROWS = 3
 
@@ -30,8 +30,9 @@ def template_for(cases: Cases) -> pd.DataFrame | xr.DataArray:
 
 
 def _table(conditions: np.ndarray, times: np.ndarray, layout: Layout) -> pd.DataFrame:
-    table = pd.DataFrame(conditions, columns=[parameter.name for parameter in layout.parameters])
-    return table if layout.steady else table.assign(t=times)
+    headers = [f"{p.name} [{p.unit}]" if p.unit else p.name for p in layout.parameters]
+    table = pd.DataFrame(conditions, columns=headers)
+    return table if layout.steady else table.assign(**{"t [s]": times})
 
 
 def write_template(template: pd.DataFrame | xr.DataArray, folder: Path) -> None:

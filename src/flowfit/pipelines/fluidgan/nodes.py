@@ -5,14 +5,12 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from flowfit.fields.errors import FlowfitError
 from flowfit.pipelines.run import current_run
 
 if TYPE_CHECKING:
     import xarray as xr
 
     from flowfit.datasets.source import Source
-    from flowfit.fields.cases import Cases
     from flowfit.fluidgan.encoding import Encoding
     from flowfit.fluidgan.evaluation import Trial
     from flowfit.fluidgan.settings import FluidGanSettings
@@ -27,19 +25,15 @@ PAPER_STEP_SECONDS = 0.02
 def gather_cases(source: Source | None, setup: Setup, settings: FluidGanSettings) -> Split:
     """Return the user's cases or simulate the built-in ones, and split them by case."""
     from flowfit.fluidgan.splits import split_cases
-    from flowfit.formats.hdf5_cases import holds_cases, read_cases
+    from flowfit.studies.user_cases import read_cases
 
     run = current_run()
     if source is None:
-        _refuse_export_settings(settings, "the built-in cavity")
+        settings.refuse_export_settings("the built-in cavity")
         return simulate_built_in(setup, settings)
     if run.env == "paper":
         run.state_cost(settings.steps * PAPER_STEP_SECONDS / 3600, 0)
-    if len(source.files) == 1 and holds_cases(source.files[0]):
-        _refuse_export_settings(settings, "an HDF5 file")
-        cases = read_cases(source.files[0], run.scratch, run.runtime)
-    else:
-        cases = _read_exports(source, setup, settings)
+    cases = read_cases(source.files, settings, setup, run.scratch, run.runtime)
     for note in cases.notes:
         run.say(note)
     return split_cases(cases, settings, setup.seed)
@@ -55,31 +49,6 @@ def simulate_built_in(setup: Setup, settings: FluidGanSettings, trainings: int =
         run.state_cost(hours + trainings * settings.steps * PAPER_STEP_SECONDS / 3600, gigabytes)
     folder = run.scratch or Path("data", "02_intermediate")
     return simulate_cavities(folder, settings, setup.seed, run.runtime)
-
-
-def _refuse_export_settings(settings: FluidGanSettings, source: str) -> None:
-    if settings.imposed or settings.grid:
-        raise FlowfitError(
-            f"fluidgan.{'grid' if settings.grid else 'imposed'} applies to a sweep of exports, "
-            f"but the source is {source}. Leave it out."
-        )
-
-
-def _read_exports(source: Source, setup: Setup, settings: FluidGanSettings) -> Cases:
-    from dataclasses import replace
-
-    from flowfit.fluidgan.sweeps import cases_from_sweep
-    from flowfit.formats.sweep import read_sweep
-
-    sweep = read_sweep(source.files, setup)
-    cases = cases_from_sweep(
-        [case.data for case in sweep.cases],
-        {name: [case.parameters[name] for case in sweep.cases] for name in sweep.parameter_units},
-        settings,
-        sweep.parameter_units,
-        [case.name for case in sweep.cases],
-    )
-    return replace(cases, notes=sweep.notes + cases.notes)
 
 
 def encode_conditions(split: Split, settings: FluidGanSettings) -> Encoding:
@@ -113,12 +82,14 @@ def summarise_errors(
 ) -> dict[str, Any]:
     """Return fluidgan.json."""
     from flowfit.fluidgan.evaluation import summarise
-    from flowfit.reports.fluidgan_page import answer_sentence
+    from flowfit.fluidgan.splits import is_stepped
+    from flowfit.reports.fluidgan_accuracy import answer_sentence
 
     layout, interpolation = surrogate.layout, trials[0].surrogate.interpolation
     summary = summarise(errors) | {
         "units": dict(zip(layout.fields, layout.units, strict=True)),
         "training_cases": len(split.training),
+        "whole_values_left_out": split.test is None and is_stepped(split.training),
         "interpolated_cases": len(interpolation.points) if interpolation else 0,
         "interpolation_share": dict(zip(layout.fields, surrogate.shares.tolist(), strict=True)),
         "resampling": split.training.resampling,

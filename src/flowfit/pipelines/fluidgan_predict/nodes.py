@@ -24,7 +24,7 @@ BUILT_IN_QUESTIONS = {"top_speed": 1.0, "top_temperature": 20.0, "t": [0.5, 2.0,
 def read_questions(source: Source | None, surrogate: Surrogate) -> dict[str, Any]:
     """Return the questions' columns, in the units that the surrogate was trained in."""
     from flowfit.fluidgan.questions import question_columns
-    from flowfit.formats.hdf5_cases import holds_cases, read_inputs
+    from flowfit.formats.hdf5_channels import is_hdf5, read_inputs
 
     layout = surrogate.layout
     columns = question_columns(layout)
@@ -39,28 +39,32 @@ def read_questions(source: Source | None, surrogate: Surrogate) -> dict[str, Any
             raise FlowfitError(f"No questions are given. {way_out}")
         return {name: value for name, value in BUILT_IN_QUESTIONS.items() if name in columns}
     path = source.files[0]
-    if len(source.files) > 1 or holds_cases(path) == bool(layout.parameters):
+    if len(source.files) > 1 or is_hdf5(path) == bool(layout.parameters):
         raise FlowfitError(f"{source.path.name} is not what this surrogate takes. {way_out}")
     return _read_table(path, layout) if layout.parameters else read_inputs(path, layout)
 
 
 def _read_table(path: Path, layout: Layout) -> dict[str, Any]:
+    from flowfit.fluidgan.questions import TIME
     from flowfit.formats.conditions import read_conditions
 
     table = read_conditions(path)
     units = {parameter.name: parameter.unit for parameter in layout.parameters} | {"t": "s"}
     columns = {}
-    for name in table:
-        if name not in units and table[name].dtype.kind != "f":
+    for header in table:
+        name = (
+            "t" if TIME.fullmatch(header) and header not in units and "t" not in table else header
+        )
+        if name not in units and table[header].dtype.kind != "f":
             current_run().say(f"The column {name} holds no numbers, and was not used.")
             continue
-        columns[name], stated = table[name].to_numpy(), table.attrs["units"].get(name)
+        columns[name], stated = table[header].to_numpy(), table.attrs["units"].get(header)
         if stated and units.get(name) == "":
             raise FlowfitError(
                 f"{path.name} gives {name} in {stated}, but the training cases stated no unit for "
                 "it. Give it as they did, with no unit."
             )
-        if stated and name in units:
+        if stated and name in units and columns[name].dtype.kind == "f":
             columns[name] = convert(columns[name], stated, units[name], f"{name} in {path.name}")
     if not columns:
         raise FlowfitError(f"{path.name} holds no question. Put numbers under its header.")

@@ -61,7 +61,8 @@ def examine_surrogate(fullest: Outcome, split: Split, cells: Results) -> tuple[R
     from flowfit.fluidgan.examples import compare_case, ranked_cases
     from flowfit.reports import fluidgan_studies as plots
     from flowfit.reports.fluidgan_errors import error_histograms
-    from flowfit.reports.fluidgan_fields import case_figure
+    from flowfit.reports.fluidgan_fields import case_figure, shown_frame
+    from flowfit.reports.fluidgan_page import case_caption
     from flowfit.studies import fluidgan_couplings as couplings
     from flowfit.studies.fluidgan_judge import judge_aucs, judge_maps
 
@@ -70,6 +71,8 @@ def examine_surrogate(fullest: Outcome, split: Split, cells: Results) -> tuple[R
     flows, ranked = couplings.same_walls_other_flows(surrogate, test), ranked_cases(errors)
     extremes = {"best": ranked[0], "worst": ranked[-1]}
     results = cells | {
+        "units": dict(zip(surrogate.layout.fields, surrogate.layout.units, strict=True)),
+        "cases": {},
         "judge": judge_aucs(surrogate, test),
         "couplings": couplings.coupling_errors(flows),
         "lead": {kind: couplings.lead_in_time(surrogate, test, k) for kind, k in extremes.items()},
@@ -83,7 +86,8 @@ def examine_surrogate(fullest: Outcome, split: Split, cells: Results) -> tuple[R
     }
     for kind, number in extremes.items():
         case = compare_case([Trial(surrogate, test)], errors, number)
-        figures[f"{kind}_case"] = case_figure(case, case.sizes["t"] // 2)
+        figures[f"{kind}_case"] = case_figure(case, shown_frame(case, kind))
+        results["cases"][kind] = case_caption(case, kind, surrogate.layout)
     return results, figures
 
 
