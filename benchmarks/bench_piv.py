@@ -15,10 +15,10 @@ import tifffile
 
 from benchmarks.piv_peer import openpiv
 from benchmarks.table import Row, run
+from flowfit.fields.recording import Recording
 from flowfit.flows.particles import Camera, render_pairs, render_sequence
 from flowfit.flows.prescribed import Eddies
 from flowfit.piv.measure import measure_velocity
-from flowfit.piv.recording import Recording
 from flowfit.runtime.context import Runtime
 from flowfit.runtime.executor import open_executor
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.table import Row, run
+from flowfit.fields.recording import Recording
 from flowfit.fields.velocity import to_samples
 from flowfit.pinn.channel import channel_viscosity
 from flowfit.pinn.result import Viscosity
 from flowfit.piv.measure import measure_velocity
-from flowfit.piv.recording import Recording
 from flowfit.studies import microchannel
 
 VIEWS = {811: (24, 250e-6), 812: (-115, 340e-6), 813: (170, 120e-6)}

@@ -10,13 +10,13 @@ from scipy import io
 
 from benchmarks.piv_peer import openpiv
 from benchmarks.table import Row, run
+from flowfit.fields.recording import Recording
 from flowfit.flows.flow import Array, PlanarFlow
 from flowfit.flows.particles import Camera, render_pairs
 from flowfit.flows.prescribed import Eddies, Jet, Linear
 from flowfit.formats.listing import list_source
 from flowfit.formats.recording import open_recording
 from flowfit.piv.measure import measure_velocity
-from flowfit.piv.recording import Recording
 from flowfit.piv.settings import PivSettings
 
 SHARED = Path(__file__).parents[2] / "shared" / "data" / "piv"
@@ -132,8 +132,7 @@ def noise() -> Iterator[Row]:
 
 
 def measured(name: str) -> xr.Dataset:
-    opened = open_recording(list_source(SHARED / name), RECORDINGS[name])
-    return measure_velocity(Recording(opened.frames, opened.sequencing))
+    return measure_velocity(open_recording(list_source(SHARED / name), RECORDINGS[name]))
 
 
 def recordings() -> Iterator[Row]:

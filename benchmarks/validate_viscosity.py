@@ -15,6 +15,7 @@ import xarray as xr
 import yaml
 
 from benchmarks.table import Row, run
+from flowfit.fields.recording import Recording
 from flowfit.fields.velocity import to_samples
 from flowfit.formats.listing import list_source
 from flowfit.formats.recording import open_recording
@@ -24,7 +25,6 @@ from flowfit.pinn.measure import Measurement, measure_viscosity
 from flowfit.pinn.result import Verdict
 from flowfit.pinn.settings import PinnSettings
 from flowfit.piv.measure import measure_velocity
-from flowfit.piv.recording import Recording
 from flowfit.piv.settings import PivSettings
 from flowfit.runtime.context import Runtime
 from flowfit.runtime.executor import open_executor

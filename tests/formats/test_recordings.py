@@ -3,6 +3,7 @@
 import pickle
 import struct
 import sys
+from pathlib import Path
 
 import imagecodecs
 import numpy as np
@@ -14,16 +15,21 @@ from hypothesis import strategies as st
 from nd2_file import write_nd2
 
 from flowfit.fields.errors import FlowfitError
+from flowfit.formats.frames import read_mask
 from flowfit.formats.listing import list_source
-from flowfit.formats.recording import open_recording, read_mask
+from flowfit.formats.recording import open_recording
 from flowfit.formats.settings import FrameChoice
 
 DEEP = np.random.default_rng(0).integers(0, 4096, (6, 32, 48), dtype=np.uint16)
 BYTES = (DEEP >> 4).astype(np.uint8)
 
 
-def opened(source, sequencing=None, **choice):
-    return open_recording(list_source(source), sequencing, FrameChoice(**choice))
+def opened(source, sequencing=None, dt=None, **choice):
+    return open_recording(list_source(source), sequencing, dt, choice=FrameChoice(**choice))
+
+
+def files(recording):
+    return [Path(name) for name, *_ in recording.frames.places]
 
 
 def save(folder, *names):
@@ -75,9 +81,9 @@ def test_each_format_gives_the_frames_and_shows_a_cut(name, tmp_path):
     recording = opened(tmp_path, "consecutive")
     lossy = 3 if name.endswith("jpg") else 1 if name == "palette.tif" else 1e-3
     np.testing.assert_allclose(pickle.loads(pickle.dumps(recording.frames)), frames[:3], atol=lossy)
-    assert recording.pairs == ((0, 1), (1, 2)) and recording.shape == (32, 48)
+    assert list(recording.starts) == [0, 1]
     assert recording.pixel_size is None and recording.dt is None
-    last = recording.files[-1]
+    last = files(recording)[-1]
     for size in (last.stat().st_size - 300, 20, 0):
         last.write_bytes(last.read_bytes()[:size])
         with pytest.raises(FlowfitError, match=f"{last.name}.*(cut off|empty)"):
@@ -112,7 +118,7 @@ def test_double_frames(shape, sequencing, tmp_path):
         tifffile.imwrite(tmp_path / f"pair{index}.tif", pair)
     recording = opened(tmp_path, sequencing)
     np.testing.assert_array_equal(recording.frames, DEEP)
-    assert recording.pairs == ((0, 1), (2, 3), (4, 5)) and recording.shape == (32, 48)
+    assert list(recording.starts) == [0, 2, 4]
 
 
 @pytest.mark.parametrize(
@@ -137,17 +143,25 @@ def test_pairs_from_names(names, sequencing, tmp_path):
     for other in ("Thumbs.db", "._9a.png", "result.mat"):
         (tmp_path / other).touch()
     recording = opened(tmp_path, sequencing)
-    assert [path.name for path in recording.files] == names
-    assert recording.sequencing == "pairs" and len(recording.pairs) == len(names) // 2
+    assert [path.name for path in files(recording)] == names
+    assert recording.sequencing == "pairs" and len(recording.starts) == len(names) // 2
 
 
 def test_a_mask_beside_the_frames_is_not_a_frame(tmp_path):
     save(tmp_path, "f1.png", "f2.png", "mask.png")
     recording = opened(tmp_path)
-    assert len(recording.frames) == 2 and "mask.png" in " ".join(recording.notes)
+    assert len(recording.frames) == 2 and "mask.png" in recording.notes
     np.testing.assert_array_equal(read_mask(tmp_path / "mask.png", (32, 48)), BYTES[2] > 127)
-    with pytest.raises(FlowfitError, match="48 x 32 px, but the frames are 9 x 8"):
+    with pytest.raises(FlowfitError, match="48 × 32 px, but the frames are 9 × 8"):
         read_mask(tmp_path / "mask.png", (8, 9))
+
+
+def test_a_mask_drawn_only_in_transparency_is_refused(tmp_path):
+    pixels = np.zeros((32, 48, 4), np.uint8)
+    pixels[:10, :, 3] = 255
+    PIL.Image.fromarray(pixels).save(tmp_path / "mask.png")
+    with pytest.raises(FlowfitError, match="one colour"):
+        read_mask(tmp_path / "mask.png", (32, 48))
 
 
 @pytest.mark.parametrize(
@@ -190,7 +204,7 @@ def test_any_numbering_gives_the_order_or_the_gap(tmp_path_factory, first, step,
 def test_frames_of_two_sizes(tmp_path):
     save(tmp_path, "f1.png")
     PIL.Image.fromarray(BYTES[0, :20]).save(tmp_path / "f2.png")
-    with pytest.raises(FlowfitError, match=r"f1\.png is 48 x 32 px and f2\.png is 48 x 20"):
+    with pytest.raises(FlowfitError, match=r"f1\.png is 48 × 32 px and f2\.png is 48 × 20"):
         opened(tmp_path)
 
 
@@ -249,12 +263,10 @@ def test_nd2_calibrates_and_a_setting_wins(tmp_path):
     path = write_nd2(tmp_path / "a.nd2", DEEP[:, None, :, :, None], times, 0.1083)
     recording = opened(path, "consecutive")
     np.testing.assert_array_equal(recording.frames, DEEP)
-    stated, overruled = recording.calibration(), recording.calibration(dt=0.01)
-    assert (stated.pixel_size, stated.dt, stated.field_interval) == pytest.approx(
-        (0.1083e-6, 5e-3, 5e-3)
-    )
-    assert overruled.dt == overruled.field_interval == 0.01
-    assert "disagrees with the file's 0.005 s" in " ".join(overruled.notes)
+    assert (recording.pixel_size, recording.dt) == pytest.approx((0.1083e-6, 5e-3))
+    overruled = opened(path, "consecutive", dt=0.01)
+    assert (overruled.dt, overruled.field_interval) == (0.01, None)
+    assert "disagrees with the file's 0.005 s" in overruled.notes
     path.write_bytes(path.read_bytes()[:-5000])
     with pytest.raises(FlowfitError, match="cut off"):
         opened(path, "consecutive")

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
+from flowfit.fields.recording import Recording
 from flowfit.flows.particles import Camera, render_pairs
 from flowfit.flows.prescribed import Linear
 from flowfit.piv.measure import measure_velocity
-from flowfit.piv.recording import Recording
 from flowfit.piv.settings import PivSettings
 
 

@@ -6,9 +6,9 @@ import pytest
 import xarray as xr
 from loky import ProcessPoolExecutor
 
+from flowfit.fields.recording import Recording
 from flowfit.piv import sweep
 from flowfit.piv.measure import measure_velocity
-from flowfit.piv.recording import Recording
 from flowfit.piv.settings import PivSettings
 from flowfit.runtime.context import Runtime
 

@@ -5,10 +5,10 @@ import pytest
 from scipy import ndimage
 
 from flowfit.fields.errors import FlowfitError
+from flowfit.fields.recording import Recording
 from flowfit.fields.velocity import Flag
 from flowfit.flows.particles import Camera, render_sequence
 from flowfit.flows.prescribed import Jet, Linear
-from flowfit.piv.recording import Recording
 from flowfit.piv.settings import PivSettings
 
 
@@ -64,11 +64,34 @@ def test_a_texture_that_both_frames_share_exactly_is_no_fluid(
     assert "frames are copies" in velocity.attrs["notes"]
 
 
+@pytest.mark.parametrize(("grain", "contrast"), [(1, 1000), (2.5, 3000)])
+@pytest.mark.parametrize("dark", [False, True])
+def test_a_texture_under_noise_is_no_fluid(
+    grain, contrast, dark, flow, render, measure, errors, rms
+):
+    rng = np.random.default_rng(0)
+    frames = render(flow).astype(float)
+    texture = ndimage.gaussian_filter(rng.normal(0, contrast, (90, 256)), grain)
+    frames[:, :90] = texture + rng.normal(1000, 30, (2, 90, 256))
+    velocity = measure(4095 - frames if dark else frames)
+    assert velocity["u"].sel(y=slice(255 - 85, None)).isnull().all()
+    assert velocity["u"].sel(y=slice(None, 255 - 110)).notnull().all()
+    assert rms(errors(velocity, flow)) < 0.05
+    assert "texture unlike the tracers" in velocity.attrs["notes"]
+
+
 @pytest.mark.parametrize("noise", [0, 0.008])
 @pytest.mark.parametrize("flow", [Linear(), Jet(3, 12, (128, 128))])
 def test_fluid_at_rest_is_still_fluid(flow, noise, render, measure):
     far = measure(render(flow, noise=noise, out_of_plane=0))["u"].sel(y=slice(None, 40))
     assert far.values == pytest.approx(0, abs=0.1)
+
+
+@pytest.mark.parametrize("flow", [Linear(3, 1), Jet(4, 20, (128, 128))])
+def test_the_ground_between_sparse_tracers_without_noise_is_no_wall(flow, render, measure):
+    velocity = measure(render(flow, density=0.003, diameter=2, noise=0, out_of_plane=0))
+    assert "Masked" not in velocity.attrs["notes"]
+    assert velocity["u"].notnull().mean() > 0.9
 
 
 def test_a_repeated_frame_is_no_fluid_at_rest(flow, measure, errors, rms):
@@ -80,6 +103,22 @@ def test_a_repeated_frame_is_no_fluid_at_rest(flow, measure, errors, rms):
     ]
     assert rms(errors(velocity, flow)) < 0.03
     assert "from frame 9 on" in velocity.attrs["advice"]
+
+
+def test_a_lost_frame_is_no_faster_fluid(flow, measure, errors, rms):
+    frames = np.delete(render_sequence(flow, Camera((128, 128)), 0, 1, 12), 4, axis=0)
+    velocity = measure(frames, "consecutive")
+    kept = velocity.dropna("t", how="all", subset=["u"])
+    assert kept["t"].values.tolist() == [k + 0.5 for k in range(11) if k not in (3, 4)]
+    assert rms(errors(velocity, flow)) < 0.03
+    assert "after frame 4" in velocity.attrs["advice"]
+
+
+def test_frames_stored_several_times_are_no_fluid_at_rest(flow, measure):
+    frames = render_sequence(flow, Camera((128, 128)), 0, 1, 5)
+    with pytest.raises(FlowfitError, match="Every second frame only repeats"):
+        measure(frames.repeat(2, axis=0), "consecutive")
+    assert measure(frames.repeat(3, axis=0), "consecutive")["u"].isnull().all()
 
 
 def test_a_mask_hides_what_is_under_it(flow, render, measure, errors, rms):
@@ -217,7 +256,7 @@ def test_a_poor_recording_gets_advice(flow, camera, advice, render, measure):
         ({"passes": (30,)}, "multiples of 4"),
         ({"smallest_window": 4}, "smallest_window=4"),
         ({"roi": (1, 2, 3)}, "not a rectangle"),
-        ({"max_pairs": 0}, "no pair"),
+        ({"max_pairs": 0}, "max_pairs=0"),
         ({"high_pass": 1}, "high_pass=1"),
     ],
 )

@@ -44,7 +44,8 @@ def list_source(source: str | Path) -> tuple[Path, ...]:
     if path.is_dir():
         raise FlowfitError(f"source={source} holds no data files.")
     problem = "matches no file" if re.search(r"[*?[]", str(source)) else "does not exist"
-    raise FlowfitError(f"source={source} {problem} (looked for {path}).")
+    where = "" if str(source) == str(path) else f" (looked for {path})"
+    raise FlowfitError(f"source={source} {problem}{where}.")
 
 
 def _matches(pattern: Path) -> list[Path]:

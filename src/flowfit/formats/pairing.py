@@ -17,8 +17,6 @@ from flowfit.formats.numbering import (
     without_strays,
 )
 
-Pairs = tuple[tuple[int, int], ...]
-
 LATER = re.compile(r"after|end|last|final|deformed|next|post", re.IGNORECASE)
 """Words for the second of two frames that come first in the alphabet."""
 
@@ -79,25 +77,9 @@ def settle_sequencing(
     )
 
 
-def index_pairs(name: str, sequencing: str, frames: int) -> Pairs:
-    """Return the pairs among `frames` frames, stacked images being already split."""
-    if frames < 2:
-        raise FlowfitError(
-            f"{name} holds one image, and a pair needs two. Name the folder as the source, or "
-            "use sequencing=stacked if the image holds frame A above frame B."
-        )
-    if sequencing == "pairs" and frames % 2:
-        raise FlowfitError(
-            f"{name} holds {frames:,} images, but sequencing=pairs needs an even number. "
-            "Remove the unpaired frame, or use sequencing=consecutive."
-        )
-    step = 1 if sequencing == "consecutive" else 2
-    return tuple((i, i + 1) for i in range(0, frames - 1, step))
-
-
-def intervals(name: str, times: Sequence[float], pairs: Pairs) -> tuple[float, float | None]:
+def intervals(name: str, times: Sequence[float], starts: range) -> tuple[float, float | None]:
     """Return the time within a pair and between pairs, from the frames' time stamps."""
-    first, second = np.asarray(times)[np.array(pairs).T]
+    first, second = np.take(times, starts), np.take(times[1:], starts)
     between = np.diff(first)
     for steps in (second - first, between)[: 1 + bool(len(between))]:
         usual = np.median(steps)
@@ -105,7 +87,7 @@ def intervals(name: str, times: Sequence[float], pairs: Pairs) -> tuple[float, f
         excess = np.convolve(steps - usual, np.ones(3))[1:-1]
         if len(gaps := np.flatnonzero((steps > GAP * usual) & (excess > (GAP - 1) * usual))):
             raise FlowfitError(
-                f"{name} has a gap near frame {pairs[gaps[0]][1] + 1}: its time stamps step by "
+                f"{name} has a gap near frame {starts[gaps[0]] + 2}: its time stamps step by "
                 f"{steps[gaps[0]]:.4g} s there and by {usual:.4g} s elsewhere. Use an unbroken "
                 "part of the recording, or sequencing=pairs if it was taken in bursts of two."
             )

@@ -39,7 +39,7 @@ def scan(path: Path, choice: FrameChoice) -> Stack:
         if len(sizes := dict.fromkeys(shapes)) > 1:
             raise FlowfitError(
                 f"{path.name} holds pages of different sizes: "
-                f"{' and '.join(f'{w} x {h}' for h, w in sizes)} px. Save the frames alone."
+                f"{' and '.join(f'{w} × {h}' for h, w in sizes)} px. Save the frames alone."
             )
         return Stack(shapes[0], _unlisted_pages(path, tiff, len(offsets)) or tuple(offsets))
 

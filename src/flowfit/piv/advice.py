@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from flowfit.fields.recording import spread
 from flowfit.fields.velocity import Flag
 from flowfit.piv.grid import Grid
-from flowfit.piv.recording import spread
 from flowfit.piv.statistics import SAMPLED
 from flowfit.piv.sweep import Fields
 

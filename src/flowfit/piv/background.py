@@ -10,9 +10,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from flowfit.piv.filters import box_mean, high_pass
-from flowfit.piv.grid import Image, Where
-from flowfit.piv.recording import spread
+from flowfit.fields.recording import spread
+from flowfit.piv.filters import box_mean, high_pass, local_correlation
+from flowfit.piv.grid import TINY, Image, Where
 
 FEWEST_FRAMES = {"pairs": 4, "stacked": 4, "consecutive": 8}
 """In fewer, what stands still cannot be told from the tracers."""
@@ -30,7 +30,6 @@ SHORT = 100
 """Frames. In fewer, slow tracers may not have left their places."""
 DRIFT = (0.15, 0.3)
 """Share of the halves' difference that a shift explains, from a still pattern to tracers."""
-TINY = 1e-20
 
 
 def find_background(
@@ -48,7 +47,7 @@ def find_background(
             for key in ((kind, order % groups), ("half", 2 * order // len(starts))):
                 minima[key] = np.minimum(minima.get(key, frame), frame)
     early, late = (high_pass(minima["half", half], DETAIL, hidden) for half in (0, 1))
-    still = _ramp(_correlation(early, late), AGREEMENT)
+    still = _ramp(local_correlation(early, late, PATCH), AGREEMENT)
     if count < SHORT and still.any():
         still *= 1 - _ramp(_explained_by_shift(early, late), DRIFT)
     if not (still > 0.5).any():
@@ -71,10 +70,6 @@ def _distinct(read: Callable[[int], Image], starts: list[int]) -> list[int]:
             kept.append(start)
         seen |= marks
     return kept
-
-
-def _correlation(a: Image, b: Image) -> Image:
-    return 2 * box_mean(a * b, PATCH) / (box_mean(a * a + b * b, PATCH) + TINY)
 
 
 def _explained_by_shift(early: Image, late: Image) -> Image:

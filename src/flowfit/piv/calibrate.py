@@ -3,10 +3,10 @@
 import numpy as np
 import xarray as xr
 
+from flowfit.fields.recording import Recording
 from flowfit.fields.velocity import UNKNOWN_TIME, Flag
 from flowfit.piv.grid import Grid
 from flowfit.piv.prepare import Preparation
-from flowfit.piv.recording import Recording
 from flowfit.piv.sweep import Fields
 
 
@@ -16,8 +16,12 @@ def calibrated(
     preparation: Preparation,
     recording: Recording,
     pairs: int,
+    lost: np.ndarray,
 ) -> xr.Dataset:
-    """Return the velocity of `fields`, whose arrays it takes over, from so many `pairs`."""
+    """Return the velocity of `fields`, whose arrays it takes over, from so many `pairs`.
+
+    `lost` is the number of frames that are missing within each field's pair.
+    """
     pixel, length = (recording.pixel_size, "m") if recording.pixel_size else (1.0, "px")
     dt, duration = (recording.dt, "s") if recording.dt else (1.0, "frame")
     dimensions, speed = ("t", "y", "x"), {"units": f"{length}/{duration}"}
@@ -42,9 +46,9 @@ def calibrated(
     rows, columns = grid.reported
     x = preparation.columns.start + grid.centres(1)[columns]
     y = preparation.shape[0] - 1 - (preparation.rows.start + grid.centres(0)[rows])[::-1]
-    times, unit = _times(recording, pairs)
-    if len(fields["flag"]) < pairs:
-        times = times.mean(keepdims=True)
+    is_mean = len(fields["flag"]) < pairs
+    places = np.array([(pairs - 1) / 2]) if is_mean else np.arange(pairs) + np.cumsum(lost)
+    times, unit = _times(recording, places, pairs)
     coordinates = {
         "t": ("t", times, {"units": unit}),
         "y": ("y", y * pixel, {"units": length}),
@@ -56,13 +60,13 @@ def calibrated(
     return xr.Dataset(variables, coordinates, attributes)
 
 
-def _times(recording: Recording, pairs: int) -> tuple[np.ndarray, str]:
-    """Return the middle of each pair, from the first frame on, and the unit."""
+def _times(recording: Recording, places: np.ndarray, pairs: int) -> tuple[np.ndarray, str]:
+    """Return the middle of the pairs at these `places`, from the first frame on, and the unit."""
     dt, interval = recording.dt, recording.field_interval
     if recording.sequencing == "consecutive" or pairs == 1:
         interval = interval or dt
         if interval is None:
-            return np.arange(pairs) + 0.5, "frame"
+            return places + 0.5, "frame"
     if interval is None:
-        return np.arange(float(pairs)), UNKNOWN_TIME
-    return (dt or 0) / 2 + interval * np.arange(pairs), "s"
+        return places.astype(float), UNKNOWN_TIME
+    return (dt or 0) / 2 + interval * places.astype(float), "s"

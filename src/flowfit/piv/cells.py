@@ -13,11 +13,9 @@ from enum import IntEnum
 import numba
 import numpy as np
 
-from flowfit.piv.deform import deform
+from flowfit.piv.deform import BAND_PIXELS, deform
 from flowfit.piv.grid import Displacement, Grid, Image
 
-BAND_PIXELS = 2**17
-"""Of the image, deformed and summed at a time, so that the work stays in the cache."""
 REACH = 2
 """Pixels on each side that the fourth-order gradient needs."""
 
@@ -70,12 +68,8 @@ def _sum_cells(a: Image, b: Image, cell: int) -> Image:
         for j in range(width):
             ax, ay, bx, by = terms[0, j], terms[1, j], terms[2, j], terms[3, j]
             p, q = a[i + 2, j + 2], b[i + 2, j + 2]
-            mx, my, dx, dy = (
-                half * (ax + bx),
-                half * (ay + by),
-                half * (ax - bx),
-                half * (ay - by),
-            )
+            mx, my = half * (ax + bx), half * (ay + by)
+            dx, dy = half * (ax - bx), half * (ay - by)
             m, d = half * (p + q), half * (p - q)
             seen = not np.isnan(mx + my + m)
             columns[0, j] += mx * mx if seen else zero

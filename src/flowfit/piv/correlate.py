@@ -6,14 +6,11 @@ import numba
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from flowfit.piv.deform import deform
+from flowfit.piv.deform import BAND_PIXELS, deform
 from flowfit.piv.grid import Displacement, Grid, Image, Values
 
 with warnings.catch_warnings():  # Parts of OpenPIV switch off every warning of the process.
     from openpiv.pyprocess import fft_correlate_images
-
-BAND_PIXELS = 2**17
-"""Of the image, deformed and correlated at a time, so that the work stays in the cache."""
 
 
 def stride_of(grid: Grid) -> int:

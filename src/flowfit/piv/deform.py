@@ -26,6 +26,8 @@ CUTOFF = {1: 2.3, 2: 1.3}
 """Radians per pixel, for keeping every pixel and for keeping every second one."""
 BORDER = TAPS // 2
 """Pixels that `bordered` adds on each side."""
+BAND_PIXELS = 2**17
+"""Of deformed frames that are worked on at a time, so that they stay in the cache."""
 
 
 def bordered(image: Image) -> Image:
@@ -67,6 +69,8 @@ def _lane_sum(typer: Any, image: Any, corner: Any, kernel: Any, down: Any, acros
     A row of eight taps is one vector operation, which numba does not find by itself. This is
     portable LLVM, and several times as fast as the two loops.
     """
+    if any(array.dtype != numba.float32 or array.layout != "C" for array in (image, kernel)):
+        return None  # The loads below would misread any other array; numba now refuses it.
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         pixels, table = (
@@ -109,6 +113,10 @@ def _resample(
     kernel: Image,
     target: Image,
 ) -> None:
+    """Set `target` to `frame` at the places moved by `share` of `shift`.
+
+    Places are whole numbers of fractions. Pixel p's first tap is pixel p + 1 of a bordered frame.
+    """
     width = frame.shape[1]
     last_y, last_x = (frame.shape[0] - TAPS) * FRACTIONS, (width - TAPS) * FRACTIONS
     scale = np.float32(share * FRACTIONS)

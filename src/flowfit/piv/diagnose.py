@@ -9,11 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from flowfit.fields.errors import FlowfitError
+from flowfit.fields.recording import Frames, Recording, spread
 from flowfit.piv.deform import bordered
 from flowfit.piv.grid import Image
 from flowfit.piv.passes import Evidence, Vectors, run_passes
 from flowfit.piv.prepare import Preparation
-from flowfit.piv.recording import Recording, spread
 from flowfit.piv.settings import LARGEST_WINDOW
 
 TRIALS = 3
@@ -56,6 +56,8 @@ def check_sequencing(trial: Trial) -> None:
     """Raise if the frames pair up in another way than the recording says."""
     sequencing = trial.recording.sequencing
     places = trial.places(3) or [0]
+    if sequencing == "consecutive" and trial.count > 3:
+        _check_doubling(trial.recording.frames, places)
     even = [trial.vectors(k, k + 1) for k in places]
     if trial.count > 2 and sequencing != "stacked":
         _check_alternation(sequencing, even, [trial.vectors(k + 1, k + 2) for k in places])
@@ -114,6 +116,19 @@ def check_shift(trial: Trial) -> list[str]:
                 raise FlowfitError(message)
             return [message]
     return []
+
+
+def _check_doubling(frames: Frames, places: list[int]) -> None:
+    """Such frames alternate too, but as pairs they would read as fluid at rest."""
+    even, odd = (
+        all(np.array_equal(frames[k + shift], frames[k + shift + 1]) for k in places)
+        for shift in (0, 1)
+    )
+    if even != odd:
+        raise FlowfitError(
+            "Every second frame only repeats the one before. Export the recording at its own "
+            "rate, or keep every second frame."
+        )
 
 
 def _check_alternation(sequencing: str, even: list[Vectors], odd: list[Vectors]) -> None:

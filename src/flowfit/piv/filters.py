@@ -4,7 +4,7 @@ import numba
 import numpy as np
 from scipy import ndimage
 
-from flowfit.piv.grid import Image, Where
+from flowfit.piv.grid import TINY, Image, Where
 
 DARK, NOISY = 0.5, 5.0
 """Contrasts, over the frame's mean and over its noise, below which nothing is brightened."""
@@ -32,6 +32,11 @@ def level(detail: Image, width: int) -> Image:
         return np.zeros_like(detail)
     energy += floor
     return np.divide(detail, np.sqrt(energy, out=energy), out=energy)
+
+
+def local_correlation(a: Image, b: Image, width: int) -> Image:
+    """Return 2⟨ab⟩ / ⟨a² + b²⟩ of two high-passed images, over squares of `width`."""
+    return 2 * box_mean(a * b, width) / (box_mean(a * a + b * b, width) + TINY)
 
 
 def _noise(image: Image) -> float:

@@ -15,6 +15,8 @@ Image = NDArray[np.float32]
 Values = NDArray[np.float64]
 Where = NDArray[np.bool_]
 
+TINY = 1e-20
+"""Added to a denominator that a blank image makes zero."""
 MARGIN = 12
 """Pixels from the edge, within which tracers come and go: a node there is only a predictor."""
 GHOSTS = 4

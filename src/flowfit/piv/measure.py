@@ -7,22 +7,20 @@ import numpy as np
 import xarray as xr
 
 from flowfit.fields.errors import FlowfitError
+from flowfit.fields.recording import Recording, spread
 from flowfit.fields.velocity import Flag
 from flowfit.piv.advice import advise
 from flowfit.piv.calibrate import calibrated
-from flowfit.piv.copies import copied_pairs
 from flowfit.piv.grid import Grid, Where
 from flowfit.piv.passes import converge, search
 from flowfit.piv.plan import Plan, make_plan, shrink
 from flowfit.piv.prepare import Preparation, plan_preparation
-from flowfit.piv.recording import Recording, spread
 from flowfit.piv.settings import PivSettings
 from flowfit.piv.sweep import Fields, Sweep, as_fields
+from flowfit.piv.timing import reject_mistimed
 from flowfit.runtime.checkpoint import fingerprint
 from flowfit.runtime.context import IN_PROCESS, Runtime
 
-METHOD = 2
-"""Counts the changes to the method, so that checkpoints of an earlier one are not taken up."""
 MOST_VECTORS = 500e6
 """Of a result, which is held in memory: 6.5 GB, or 30,000 pairs of 2048² px."""
 ENSEMBLE_SEARCH = 256
@@ -61,8 +59,8 @@ def measure_velocity(
 
     if preparation.hidden is not None:
         _hide(fields, grid, preparation.hidden)
-    advice = plan.advice + _reject_copies(fields, recording)
-    advice += advise(fields, grid, preparation.diameter)
+    lost, on_timing = reject_mistimed(fields, recording)
+    advice = plan.advice + on_timing + advise(fields, grid, preparation.diameter)
     notes = [
         *recording.notes.splitlines(),
         *_describe(preparation, windows, grid, settings),
@@ -74,7 +72,7 @@ def measure_velocity(
         )
     if plan.last is None:
         notes.append(f"The one field is the ensemble correlation of {len(starts):,} pairs: a mean.")
-    return calibrated(fields, grid, preparation, recording, len(starts)).assign_attrs(
+    return calibrated(fields, grid, preparation, recording, len(starts), lost).assign_attrs(
         pairs=len(starts),
         ensemble=int(plan.last is None),
         sequencing=recording.sequencing,
@@ -108,7 +106,7 @@ def _key(recording: Recording, settings: PivSettings, mask: Where | None) -> str
     identity = recording.identity
     if identity is None:
         identity = [fingerprint(np.asarray(frame)) for frame in recording.frames]
-    return fingerprint(METHOD, identity, recording.sequencing, settings, mask)
+    return fingerprint(identity, recording.sequencing, settings, mask)
 
 
 def _single_pairs(sweep: Sweep, starts: range, windows: tuple[int, ...], grid: Grid) -> Fields:
@@ -141,23 +139,6 @@ def _hide(fields: Fields, grid: Grid, hidden: Where) -> None:
         values[:, hidden[np.ix_(rows, columns)]] = Flag.MASKED if name == "flag" else np.nan
 
 
-def _reject_copies(fields: Fields, recording: Recording) -> list[str]:
-    """Flag the pairs of a repeated frame, and return the advice on them."""
-    pairs = copied_pairs(recording, fields["right"], fields["down"])
-    if not pairs:
-        return []
-    first = recording.starts[pairs[0]] + 2
-    rejected = set(pairs)
-    if recording.sequencing == "consecutive":  # After a lost frame, the next shift is double.
-        rejected |= {pair + 1 for pair in pairs if pair + 1 < len(fields["flag"])}
-    for name, values in fields.items():
-        values[sorted(rejected)] = Flag.OUTLIER if name == "flag" else np.nan
-    return [
-        f"{len(pairs):,} of the frames, from frame {first:,} on, only repeat the one before, so "
-        f"{len(rejected):,} of the fields were rejected. Export the recording at its own rate."
-    ]
-
-
 def _describe(
     preparation: Preparation, windows: tuple[int, ...], grid: Grid, settings: PivSettings
 ) -> list[str]:
@@ -167,10 +148,12 @@ def _describe(
         notes.append(f"The last went on to {grid.window} px, {why}.")
     if preparation.background is not None:
         notes.append("A background that stands still was removed.")
-    if preparation.copied:
-        notes.append(f"Masked {preparation.copied:.1%} of the view, where the frames are copies.")
+    notes += preparation.notes
     if preparation.polarity:
-        notes.append("In so few frames a textured wall can read as still fluid; piv.mask hides it.")
+        notes.append(
+            "In so few frames, a wall that looks like tracers reads as fluid at rest: "
+            "hide any with piv.mask."
+        )
     if preparation.blur:
         notes.append(f"The filters were widened for tracers of {preparation.diameter:.0f} px.")
     return notes

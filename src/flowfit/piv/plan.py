@@ -7,10 +7,10 @@ from itertools import combinations
 
 import numpy as np
 
+from flowfit.fields.recording import spread
 from flowfit.piv.diagnose import CONVINCING, Trial, check_sequencing, check_shift, uneven
 from flowfit.piv.grid import Grid, Values
 from flowfit.piv.passes import Evidence, Vectors, narrow, run_passes
-from flowfit.piv.recording import spread
 from flowfit.piv.settings import PivSettings
 from flowfit.piv.sweep import Sweep
 
@@ -167,7 +167,4 @@ def _smallest_that_fits(sweep: Sweep, pairs: int) -> int:
     sizes = {
         window: pairs * math.prod(Grid(sweep.preparation.view, window).shape) for window in LADDER
     }
-    return min(
-        (window for window in LADDER if sizes[window] <= ROOMY_RESULT),
-        default=LADDER[0],
-    )
+    return min((window for window in LADDER if sizes[window] <= ROOMY_RESULT), default=LADDER[0])

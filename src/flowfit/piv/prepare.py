@@ -8,12 +8,12 @@ import numpy as np
 from scipy import ndimage
 
 from flowfit.fields.errors import FlowfitError
+from flowfit.fields.recording import Frames, Recording, spread
 from flowfit.piv.background import FEWEST_FRAMES, find_background
-from flowfit.piv.copies import copied_pixels
 from flowfit.piv.filters import high_pass, level, top_hat
 from flowfit.piv.grid import Image, Where
-from flowfit.piv.recording import Frames, Recording, spread
 from flowfit.piv.settings import PivSettings
+from flowfit.piv.walls import copied_pixels, still_texture
 
 SMALLEST_VIEW = 32
 """Pixels on a side."""
@@ -38,7 +38,7 @@ class Preparation:
     rows: range
     columns: range
     hidden: Where | None = None
-    copied: float = 0.0  # Share of the view that is hidden for being the same in all frames
+    notes: tuple[str, ...] = ()  # On what is hidden, and why
     background: tuple[Image, Image] | None = None
     polarity: int = 0  # Of the tracers, +1 if bright, where each frame is its own background
     high_pass: int = HIGH_PASS
@@ -97,27 +97,44 @@ def plan_preparation(
     frames, count = recording.frames, len(recording.frames)
     shape = np.shape(frames[0])
     rows, columns = _view(shape, settings.roi)
-    plan = Preparation(shape, rows, columns, _hidden(mask, shape, rows, columns))
+    plan = Preparation(shape, rows, columns)
+    plan = _hiding(plan, _in_view(mask, plan), "piv.mask is white")
     fewest = FEWEST_FRAMES[recording.sequencing]
-    if settings.background and count >= fewest:
+    too_few = settings.background and count < fewest
+    if too_few:
+        copied = copied_pixels([plan.read(frames, index) for index in range(count)])
+        plan = _hiding(plan, copied, "the frames are copies")
+    elif settings.background:
         background = find_background(partial(plan.read, frames), count, fewest, plan.hidden)
         plan = replace(plan, background=background)
-    elif settings.background:
-        copied = copied_pixels([plan.read(frames, index) for index in range(count)])
-        if copied is not None:
-            hidden = copied if plan.hidden is None else copied | plan.hidden
-            plan = replace(plan, hidden=hidden, copied=float(copied.mean()))
     probes = spread(range(count), 2)
     diameter = _tracer_diameter([plan.detail(frames, index) for index in probes])
     if diameter > LARGE_TRACER:  # The first filter cut into them.
         plan = replace(plan, high_pass=round(3 * diameter))
         diameter = _tracer_diameter([plan.detail(frames, index) for index in probes])
         plan = replace(plan, blur=diameter / 8)
-    if settings.background and count < fewest:
-        skew = np.sum(level(plan.detail(frames, 0), plan.high_pass) ** 3)
-        plan = replace(plan, polarity=1 if skew >= 0 else -1)
+    if too_few:
+        plan = _without_background(plan, frames)
     width = settings.high_pass or plan.high_pass
     return replace(plan, high_pass=width, clahe=settings.clahe, diameter=diameter)
+
+
+def _without_background(plan: Preparation, frames: Frames) -> Preparation:
+    """Make each frame its own background, and hide the walls that this would leave."""
+    ends = (0, len(frames) - 1)
+    first, last = (level(plan.detail(frames, index), plan.high_pass) for index in ends)
+    equal = np.equal(*(plan.read(frames, index) for index in ends))
+    wall = still_texture(first, last, equal, plan.high_pass)
+    plan = replace(plan, polarity=1 if np.sum(first**3) >= 0 else -1)
+    return _hiding(plan, wall, "a texture unlike the tracers stands still")
+
+
+def _hiding(plan: Preparation, pixels: Where | None, why: str) -> Preparation:
+    if pixels is None:
+        return plan
+    note = f"Masked {pixels.mean():.1%} of the view, where {why}."
+    hidden = pixels if plan.hidden is None else pixels | plan.hidden
+    return replace(plan, hidden=hidden, notes=(*plan.notes, note))
 
 
 def _view(shape: tuple[int, ...], roi: tuple[int, ...] | None) -> tuple[range, range]:
@@ -137,17 +154,15 @@ def _view(shape: tuple[int, ...], roi: tuple[int, ...] | None) -> tuple[range, r
     return range(top, top + height), range(left, left + width)
 
 
-def _hidden(
-    mask: Where | None, shape: tuple[int, ...], rows: range, columns: range
-) -> Where | None:
+def _in_view(mask: Where | None, plan: Preparation) -> Where | None:
     if mask is None:
         return None
-    if np.shape(mask) != shape:
+    if np.shape(mask) != plan.shape:
         raise FlowfitError(
-            f"The mask has the shape {np.shape(mask)}, but the frames have {shape}. "
-            "Draw it on one of the frames."
+            f"The mask has the shape {np.shape(mask)}, but the frames have {plan.shape}. "
+            "Give one of their size."
         )
-    hidden = np.asarray(mask, bool)[np.ix_(rows, columns)]
+    hidden = np.asarray(mask, bool)[np.ix_(plan.rows, plan.columns)]
     if hidden.all():
         raise FlowfitError("piv.mask hides the whole view. Paint only what to leave out white.")
     return hidden if hidden.any() else None
@@ -173,10 +188,8 @@ def _tracer_diameter(details: list[Image]) -> float:
     images = np.array([level(detail[middle], 63) for detail in details])
 
     def alike(lag: int) -> float:
-        down, across = (
-            images[:, lag:] * images[:, :-lag],
-            images[..., lag:] * images[..., :-lag],
-        )
+        down = images[:, lag:] * images[:, :-lag]
+        across = images[..., lag:] * images[..., :-lag]
         return float(down.mean() + across.mean()) / 2
 
     first = alike(1)

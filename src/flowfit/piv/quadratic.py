@@ -45,15 +45,14 @@ def _reduce(cells: Values, powers: Values, exponents: np.ndarray) -> Values:
     factor = np.empty(columns)
     for i in range(rows):
         _moments(cells, 2 * i, powers, moments)
+        # Unknown p is component p % 2 of term p // 2. The system is symmetric, so only its upper
+        # triangle is kept; the last column is its right side.
         for p in range(size):
             px, py = exponents[p // 2]
             for q in range(p, size + 1):
                 if q < size:
-                    source = moments[
-                        p % 2 + q % 2,
-                        px + exponents[q // 2, 0],
-                        py + exponents[q // 2, 1],
-                    ]
+                    qx, qy = exponents[q // 2]
+                    source = moments[p % 2 + q % 2, px + qx, py + qy]
                 else:
                     source = moments[3 + p % 2, px, py]
                 for j in range(columns):
@@ -66,9 +65,10 @@ def _reduce(cells: Values, powers: Values, exponents: np.ndarray) -> Values:
                     target, source = system[p, q], system[k, q]
                     for j in range(columns):
                         target[j] -= factor[j] * source[j]
-        for n, (p, q) in enumerate(((2, 3), (2, 2), (1, 2), (2, 1), (1, 1))):
+        x, y = size - 2, size - 1
+        for n, (p, q) in enumerate(((x, x), (x, y), (y, y), (x, size), (y, size))):
             for j in range(columns):
-                reduced[n, i, j] = system[-p, -q, j]
+                reduced[n, i, j] = system[p, q, j]
     return reduced
 
 

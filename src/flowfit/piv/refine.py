@@ -17,6 +17,7 @@ LEAST_SHARED = 0.25
 SPREAD = 10.0
 """The area in which cells share one tracer's error, over the variance of its image."""
 TINY = 1e-12
+"""Keeps the fit regular where the frames are blank."""
 LEAST_MISMATCH = 0.002
 """Of the slopes' energy, that even flawless frames are taken to differ by."""
 

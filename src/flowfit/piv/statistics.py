@@ -3,7 +3,7 @@
 import numpy as np
 import xarray as xr
 
-from flowfit.piv.recording import spread
+from flowfit.fields.recording import spread
 
 BLOCK = 64
 """Fields at a time, so that a long recording is never copied whole."""
@@ -36,10 +36,7 @@ def mean_flow(velocity: xr.Dataset) -> xr.Dataset:
         "v": (v, speed),
         "u_rms": (np.sqrt(np.maximum(uu - u * u, 0) * unbiased), speed),
         "v_rms": (np.sqrt(np.maximum(vv - v * v, 0) * unbiased), speed),
-        "uv": (
-            (uv - u * v) * unbiased,
-            "/".join(f"{part}^2" for part in speed.split("/")),
-        ),
+        "uv": ((uv - u * v) * unbiased, "/".join(f"{part}^2" for part in speed.split("/"))),
         "valid": (share, "1"),
     }
     mean = xr.Dataset(

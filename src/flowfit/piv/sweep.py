@@ -12,17 +12,18 @@ from typing import Any
 
 import numpy as np
 
+from flowfit.fields.recording import Recording
 from flowfit.piv.deform import bordered
 from flowfit.piv.grid import Image
 from flowfit.piv.passes import Evidence, Pair, Statistic, Vectors, run_passes
 from flowfit.piv.prepare import Preparation
-from flowfit.piv.recording import Frames, Recording
 from flowfit.runtime.context import Runtime
 
 CHUNK_PIXELS = 2**23
 """Of the first frames of a chunk's pairs: about a second's work."""
 
-Chunk = tuple[Frames, Sequence[int]]
+Chunk = tuple[Any, Sequence[int]]
+"""Frames by their index, and the first of each pair."""
 Fields = dict[str, np.ndarray]
 
 
@@ -38,34 +39,37 @@ class Sweep:
     def fields(self, starts: range, windows: Sequence[int], last: int) -> Iterator[Fields]:
         """Yield `as_fields` of the pairs that begin at `starts`, a chunk at a time."""
         chunks = self._chunks(starts)
-        kept = [self.runtime.checkpoint("piv", self.key, windows, last, part) for part in chunks]
-        missing = [store.load() is None for store in kept]
+        kept = {
+            part: self.runtime.checkpoint("piv", self.key, windows, last, part) for part in chunks
+        }
+        missing = {part for part in chunks if kept[part].load() is None}
         work = partial(_measure_chunk, self.preparation, windows, last)
-        fresh = self._map(work, [part for part, todo in zip(chunks, missing, strict=True) if todo])
+        fresh = self._map(work, [part for part in chunks if part in missing])
         done = 0
         self.runtime.progress("Correlating pairs", done, len(starts))
-        for part, store, todo in zip(chunks, kept, missing, strict=True):
-            fields = next(fresh) if todo else store.load()
-            if todo:
-                store.save(fields)
+        for part, store in kept.items():
+            if part in missing:
+                store.save(fields := next(fresh))
+            else:
+                fields = store.load()
             done += len(part)
             self.runtime.progress("Correlating pairs", done, len(starts))
             yield fields
 
     def ensemble(self, starts: Sequence[int], task: str) -> Evidence:
         """Return the evidence of all these pairs together. Each use of it reads them once more."""
-        rounds = count(1)
+        rounds = count()
         chunks = self._chunks(starts)
 
         def total(statistic: Statistic) -> Image:
-            title = f"{task}, round {next(rounds)}"
-            store = self.runtime.checkpoint("piv-ensemble", self.key, starts, title)
+            before = next(rounds) * len(chunks)
+            store = self.runtime.checkpoint("piv-ensemble", self.key, starts, task, before)
             done, summed = store.load() or (0, np.float32(0))
             for part in self._map(partial(_sum_chunk, self.preparation, statistic), chunks[done:]):
                 done, summed = done + 1, summed + part
                 if store.due() or done == len(chunks):
                     store.save([done, summed])
-                self.runtime.progress(title, done, len(chunks))
+                self.runtime.progress(task, before + done, before + len(chunks))
             return np.asarray(summed)
 
         return Evidence(total, self.preparation.view, len(starts))
@@ -78,7 +82,14 @@ class Sweep:
     def _map(self, work: Callable[[Chunk], Any], chunks: list[Sequence[int]]) -> Iterator[Any]:
         # One chunk is over before a worker would have started.
         runtime = self.runtime if len(chunks) > 1 else replace(self.runtime, executor=None)
-        return runtime.map(work, ((self.recording.frames_for(part), part) for part in chunks))
+        return runtime.map(work, map(self._to_send, chunks))
+
+    def _to_send(self, starts: Sequence[int]) -> Chunk:
+        """Of frames in memory, a worker gets only its own. It reads any others itself."""
+        frames = self.recording.frames
+        if isinstance(frames, np.ndarray | list | tuple):
+            return {k: frames[k] for start in starts for k in (start, start + 1)}, starts
+        return frames, starts
 
 
 def as_fields(measured: Sequence[Vectors]) -> Fields:

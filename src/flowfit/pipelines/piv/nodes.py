@@ -9,9 +9,9 @@ import xarray as xr
 
 from flowfit.datasets.source import Source
 from flowfit.fields.errors import FlowfitError
+from flowfit.fields.recording import Recording
 from flowfit.pipelines.run import current_run
 from flowfit.pipelines.setup import Setup
-from flowfit.piv.recording import Recording
 from flowfit.piv.settings import PivSettings
 from flowfit.piv.statistics import mean_flow
 
@@ -40,7 +40,7 @@ def open_images(source: Source | None, setup: Setup, settings: PivSettings) -> R
 
 def correlate(recording: Recording, setup: Setup, settings: PivSettings) -> xr.Dataset:
     """Return the validated, calibrated vectors of each pair, or of their ensemble."""
-    from flowfit.formats.recording import read_mask
+    from flowfit.formats.frames import read_mask
     from flowfit.piv.measure import measure_velocity
 
     run = current_run()
@@ -49,8 +49,7 @@ def correlate(recording: Recording, setup: Setup, settings: PivSettings) -> xr.D
             setup.source is None and setup.example == "microchannel"
         )
         settings = replace(settings, finest=run.wants_viscosity and not in_channel)
-    rows, columns = np.shape(recording.frames[0])
-    mask = read_mask(settings.mask, (rows, columns)) if settings.mask else None
+    mask = read_mask(settings.mask, np.shape(recording.frames[0])) if settings.mask else None
     velocity = measure_velocity(recording, settings, run.runtime, mask)
     notes = velocity.attrs["notes"].removeprefix(recording.notes).strip()
     for text in (notes.replace("\n", " "), *velocity.attrs["advice"].splitlines()):
@@ -62,6 +61,7 @@ def average(velocity: xr.Dataset) -> tuple[xr.Dataset, pd.DataFrame]:
     """Return the mean flow and its fluctuations, and the mean u and v as a table."""
     mean = mean_flow(velocity)
     table = mean[["u", "v"]].to_dataframe(["y", "x"]).reset_index()[["x", "y", "u", "v"]]
+    table = table.astype("float32")  # As the vectors are; more digits would only be round-off.
     return mean, table.rename(columns=lambda name: f"{name} [{mean[name].attrs['units']}]")
 
 
@@ -80,23 +80,14 @@ def report(velocity: xr.Dataset, figures: dict[str, bytes]) -> str:
     summary = summarise(velocity)
     run.log({"piv": summary.numbers})
     run.answer(summary.sentence)
-    return piv_page(velocity, summary, figures, run.provenance())
+    return piv_page(velocity, summary, figures, run.provenance(without=["pinn", "fluidgan"]))
 
 
 def _from_files(source: Source, setup: Setup) -> Recording:
     from flowfit.formats.recording import open_recording
 
-    opened = open_recording(source.files, setup.sequencing, setup.nd2)
-    scale = opened.calibration(setup.pixel_size, setup.dt, setup.field_interval)
-    return Recording(
-        opened.frames,
-        opened.sequencing,
-        scale.dt,
-        scale.pixel_size,
-        scale.field_interval,
-        notes="\n".join((*opened.notes, *scale.notes)),
-        identity=(opened.files, setup.nd2),
-    )
+    calibration = setup.dt, setup.pixel_size, setup.field_interval
+    return open_recording(source.files, setup.sequencing, *calibration, setup.nd2)
 
 
 def _built_in(setup: Setup, settings: PivSettings) -> Recording:
@@ -106,7 +97,10 @@ def _built_in(setup: Setup, settings: PivSettings) -> Recording:
     most = TEST_FRAMES if current_run().env == "test" else example.FRAMES
     count = min(most, (settings.max_pairs or most) + 1)
     frames = example.frames(setup.seed, count)
-    notes = f"Rendered {count} frames of the example {setup.example}."
+    notes = (
+        f"Rendered {count} frames of the example {setup.example}, with "
+        f"dt={example.DT * 1e3:g} ms and pixel_size={example.PIXEL_SIZE * 1e6:g} um."
+    )
     if any((setup.dt, setup.pixel_size, setup.sequencing, setup.field_interval)):
         notes += "\nNo source is given, so the example's own calibration and sequencing hold."
     return Recording(frames, "consecutive", example.DT, example.PIXEL_SIZE, notes=notes)

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from flowfit.fields.errors import FlowfitError
 
 Frames = Sequence[np.ndarray] | np.ndarray
+
+SEQUENCINGS = ("pairs", "consecutive", "stacked")
 
 
 @dataclass(frozen=True)
@@ -30,33 +31,35 @@ class Recording:
     identity: object = None
 
     def __post_init__(self) -> None:
-        count = len(self.frames)
-        if self.sequencing not in ("pairs", "consecutive", "stacked"):
+        if self.sequencing not in SEQUENCINGS:
             raise FlowfitError(
-                f"sequencing={self.sequencing} is not known. Give pairs, consecutive or stacked."
+                f"sequencing={self.sequencing} is not one of {', '.join(SEQUENCINGS)}."
             )
-        if count < 2:
-            raise FlowfitError(f"The recording holds {count} frame(s). PIV needs at least two.")
-        if count % 2 and self.sequencing != "consecutive":
-            raise FlowfitError(
-                f"The recording holds {count:,} frames, but sequencing={self.sequencing} needs an "
-                "even number. Remove the unpaired frame, or use sequencing=consecutive."
-            )
+        pair_starts("The recording", self.sequencing, len(self.frames))
         for name in ("dt", "pixel_size", "field_interval"):
             value = getattr(self, name)
             if value is not None and not 0 < value < np.inf:
-                raise FlowfitError(f"{name}={value} is not a positive number.")
+                raise FlowfitError(f"{name}={value} must be a number above zero.")
 
     @property
     def starts(self) -> range:
         """The index of each pair's first frame. The second is the next."""
-        return range(0, len(self.frames) - 1, 1 if self.sequencing == "consecutive" else 2)
+        return pair_starts("The recording", self.sequencing, len(self.frames))
 
-    def frames_for(self, starts: Sequence[int]) -> Any:
-        """Return what a worker can index for the frames of these pairs, and is cheap to send."""
-        if isinstance(self.frames, np.ndarray | list | tuple):
-            return {k: self.frames[k] for start in starts for k in (start, start + 1)}
-        return self.frames
+
+def pair_starts(name: str, sequencing: str, frames: int) -> range:
+    """Return the first frame of each pair among so many `frames` of the recording `name`."""
+    if frames < 2:
+        raise FlowfitError(
+            f"{name} holds {'one' if frames else 'no'} image, and a pair needs two. Name the "
+            "folder as the source, or use sequencing=stacked if frame A lies above frame B."
+        )
+    if sequencing != "consecutive" and frames % 2:
+        raise FlowfitError(
+            f"{name} holds {frames:,} images, but sequencing={sequencing} needs an even number. "
+            "Remove the unpaired frame, or use sequencing=consecutive."
+        )
+    return range(0, frames - 1, 1 if sequencing == "consecutive" else 2)
 
 
 def spread(items: range, count: int) -> list[int]:

@@ -1,0 +1,71 @@
+"""Frames that a camera or its software wrote twice, or lost, with no gap in their numbers.
+
+The first would read as fluid at rest, and the second as fluid twice as fast.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from flowfit.fields.recording import Recording
+from flowfit.fields.velocity import Flag
+from flowfit.piv.grid import Values
+from flowfit.piv.sweep import Fields
+
+STILL = 0.1
+"""Of the fastest field's shift, below which a pair's frames are compared."""
+AROUND = 7
+"""Fields whose median is the usual shift of the middle one."""
+EVEN = 0.15
+"""Of the usual shift: how near to it the neighbours are, and a lost frame's to a multiple."""
+MOVING = 0.3
+"""Pixels, below which a ratio of shifts is noise."""
+
+
+def reject_mistimed(fields: Fields, recording: Recording) -> tuple[NDArray[np.int_], list[str]]:
+    """Flag the fields of such frames. Return how many frames each field lost, and the advice."""
+    shifts = np.array(list(map(_mean_shift, fields["right"], fields["down"])))
+    rejected = np.zeros(len(shifts), bool)
+    for pair in np.flatnonzero(shifts < STILL * np.nan_to_num(shifts).max()):
+        start = recording.starts[pair]
+        rejected[pair] = np.array_equal(recording.frames[start], recording.frames[start + 1])
+    repeats = np.flatnonzero(rejected)
+    lost = np.zeros(len(shifts), int)
+    if recording.sequencing == "consecutive":
+        rejected[1:] |= rejected[:-1].copy()  # If it stands for a lost frame, the next is double.
+        lost = np.where(rejected, 0, _lost_frames(np.nan_to_num(shifts)))
+    for name, values in fields.items():
+        values[rejected | (lost > 0)] = Flag.OUTLIER if name == "flag" else np.nan
+
+    advice = []
+    if repeats.size:
+        advice.append(
+            f"{repeats.size:,} of the frames, from frame {recording.starts[repeats[0]] + 2:,} on, "
+            f"only repeat the one before, so {rejected.sum():,} of the fields were rejected. "
+            "Export the recording at its own rate."
+        )
+    if lost.any():
+        advice.append(
+            f"The camera seems to have lost {lost.sum():,} of its frames, the first after frame "
+            f"{np.flatnonzero(lost)[0] + 1:,}: a pair there moves a multiple of what its "
+            "neighbours do. Such pairs were rejected, and the later times allow for the loss. "
+            "Record at a lower rate, or to a faster disk."
+        )
+    return lost, advice
+
+
+def _mean_shift(right: Values, down: Values) -> float:
+    length = np.hypot(right, down)
+    return float(np.nanmean(length)) if np.isfinite(length).any() else np.nan
+
+
+def _lost_frames(shifts: Values) -> NDArray[np.int_]:
+    """Return n − 1 for a field that moves n times as far as its steady neighbours; else 0."""
+    if len(shifts) < 3:
+        return np.zeros(len(shifts), int)
+    usual = ndimage.median_filter(shifts, AROUND, mode="reflect")
+    ratio = shifts / np.maximum(usual, MOVING)
+    multiple = np.rint(ratio)
+    whole = np.abs(ratio - multiple) < EVEN
+    steady = np.pad(whole & (multiple == 1), 1, constant_values=True)
+    return np.where(whole & (multiple > 1) & steady[:-2] & steady[2:], multiple - 1, 0).astype(int)
