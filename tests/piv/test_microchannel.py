@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from flowfit.fields.errors import FlowfitError
+from flowfit.fields.recording import Recording
 from flowfit.fields.samples import make_samples
 from flowfit.fields.velocity import to_samples
 from flowfit.flows.duct import Duct
@@ -13,7 +14,7 @@ from flowfit.pinn.channel import channel_viscosity
 from flowfit.pinn.channel_settings import ChannelSettings
 from flowfit.pinn.result import Verdict
 from flowfit.piv.measure import measure_velocity
-from flowfit.piv.recording import Recording
+from flowfit.reports.channel_figure import channel_figure
 from flowfit.studies import microchannel
 
 VISCOSITY = 2.3e-3
@@ -93,11 +94,24 @@ def test_another_flow_gets_no_number(samples, reason):
     assert answer.verdict != Verdict.IDENTIFIED
     assert answer.dynamic_viscosity is answer.kinematic_viscosity is answer.interval is None
     assert reason in answer.reason
+    assert len(channel_figure(samples, CHANNEL).axes) == 2
 
 
-def test_a_turbulent_reynolds_number_gets_no_number():
-    answer = channel_viscosity(plane(), replace(CHANNEL, pressure_gradient=0.01), 1000.0)
+@pytest.mark.parametrize("density", [1000.0, None])
+def test_a_turbulent_reynolds_number_gets_no_number(density):
+    answer = channel_viscosity(plane(), replace(CHANNEL, pressure_gradient=0.01), density)
     assert "Reynolds" in answer.reason
+    assert answer.dynamic_viscosity is None
+
+
+def test_the_figure_lays_the_profile_through_the_vectors():
+    view = channel_figure(plane(offset=-300e-6), CHANNEL).axes[1]
+    vectors, curve = view.lines[0].get_xydata(), view.lines[-1].get_xydata()
+    assert vectors[:, 0].mean() == pytest.approx(300)
+    assert vectors[:, 1] == pytest.approx(
+        np.interp(vectors[:, 0], *curve[curve[:, 0].argsort()].T), rel=1e-3
+    )
+    assert (view.get_xlabel(), view.get_ylabel()) == ("From the axis [µm]", "Speed [µm/s]")
 
 
 @pytest.mark.parametrize(

@@ -21,15 +21,15 @@ from flowfit.pinn.channel_profile import (
     fit_profile,
     parts,
     scatter,
+    sided,
     streamwise,
 )
-from flowfit.pinn.channel_settings import ChannelSettings
+from flowfit.pinn.channel_settings import Channel, ChannelSettings
 from flowfit.pinn.result import Verdict, Viscosity
 
 FEWEST_VECTORS = 30
 FEWEST_STRIPS = 6
-STRIP_WINDOWS = 1.0
-"""Least width of a strip, in PIV windows."""
+"""A strip is at least one PIV window wide."""
 PERIODS = 8
 """Into which a recording is cut, to count a pump's unsteadiness."""
 PIV_BIAS = 0.005
@@ -38,7 +38,10 @@ WIDEST = 0.2
 """Relative half-width of an interval that is still an answer."""
 LAMINAR = 2000
 """Reynolds number on the hydraulic diameter."""
-NUDGE = 1e-4
+WATER = 1000.0
+"""kg/m³. Stands in for a missing density in the Reynolds number, and nowhere else."""
+NUDGE = -1e-4
+"""Relative change of a setting. Downward, since the image plane may lie just under the ceiling."""
 ASSUMPTIONS = (
     "Laminar, fully developed flow of a Newtonian fluid in a rigid rectangular channel, no slip.",
     "The pressure gradient is the channel's alone, without the tubing, the inlet or gravity.",
@@ -55,12 +58,12 @@ def channel_viscosity(
     The sensitivities are those of the dynamic viscosity. The kinematic one needs `density`.
     """
     try:
-        return _measure(samples, channel, density)
+        return _measure(samples, channel.values(), density)
     except RefusalError as refusal:
         return Viscosity(refusal.verdict, refusal.reason, assumptions=ASSUMPTIONS)
 
 
-def _measure(samples: xr.Dataset, channel: ChannelSettings, density: float | None) -> Viscosity:
+def _measure(samples: xr.Dataset, channel: Channel, density: float | None) -> Viscosity:
     if "z" in samples:
         raise RefusalError(
             "The channel model takes the vectors of one image plane, and these data are 3D. "
@@ -70,13 +73,12 @@ def _measure(samples: xr.Dataset, channel: ChannelSettings, density: float | Non
     window = float(samples.attrs.get("window", 0))
     stream = streamwise(samples)
     check_parallel(stream)
-    stream, offset = inside_walls(stream, channel, window)
-    strips = (
-        min(STRIPS, int(np.ptp(stream.across) / (STRIP_WINDOWS * window))) if window else STRIPS
-    )
+    channel = sided(stream, channel)
+    stream = inside_walls(stream, channel, window)
+    strips = min(STRIPS, int(np.ptp(stream.across) / window)) if window else STRIPS
     groups = parts(stream.across, max(strips, 1))
     _check_enough(stream.speed.size, int(groups.max()) + 1)
-    profile = fit_profile(stream, channel, offset)
+    profile = fit_profile(stream, channel)
     check_profile(stream, profile, channel, groups)
 
     margins = [stats.norm.ppf(0.975) * PIV_BIAS]
@@ -90,7 +92,8 @@ def _measure(samples: xr.Dataset, channel: ChannelSettings, density: float | Non
             "the pump.",
             Verdict.NOT_IDENTIFIABLE,
         )
-    viscosity = abs(channel.values()[2]) / profile.drive
+    viscosity = abs(channel.pressure_gradient) / profile.drive
+    _check_laminar(profile.drive, viscosity / (density or WATER), channel)
     low, high = viscosity / (1 + margin), viscosity / (1 - margin)
     answer = Viscosity(
         Verdict.IDENTIFIED,
@@ -103,7 +106,6 @@ def _measure(samples: xr.Dataset, channel: ChannelSettings, density: float | Non
     )
     if density is None:
         return answer
-    _check_laminar(profile.drive, viscosity / density, channel)
     return replace(
         answer, kinematic_viscosity=viscosity / density, interval=(low / density, high / density)
     )
@@ -119,30 +121,21 @@ def _check_enough(vectors: int, strips: int) -> None:
         )
 
 
-def _check_laminar(drive: float, kinematic: float, channel: ChannelSettings) -> None:
-    depth, width, *_ = channel.values()
+def _check_laminar(drive: float, kinematic: float, channel: Channel) -> None:
+    depth, width = channel.depth, channel.width
     reynolds = 2 * drive * Duct(width, depth).flow_rate() / ((width + depth) * kinematic)
     if reynolds > LAMINAR:
         raise RefusalError(
             f"The fit implies a Reynolds number of {reynolds:,.0f}, where flow in a channel is no "
-            "longer laminar. Check the calibration, or lower the flow rate."
+            "longer laminar. Check the calibration and the density, or lower the flow rate."
         )
 
 
-def _sensitivity(stream: Stream, profile: Profile, channel: ChannelSettings) -> dict[str, float]:
+def _sensitivity(stream: Stream, profile: Profile, channel: Channel) -> dict[str, float]:
     """Return d ln μ / d ln (each calibration value), by fitting again."""
-    more = 1 + NUDGE
-    refits = {
-        "pixel_size": fit_profile(stream.scaled(more), channel, profile.offset),
-        "channel.offset": fit_profile(stream, channel, profile.offset * more),
-    }
-    for name in ("depth", "width"):
-        larger = replace(channel, **{name: getattr(channel, name) * more})
-        refits[f"channel.{name}"] = fit_profile(stream, larger, profile.offset)
+    refits = {"pixel_size": fit_profile(stream.scaled(1 + NUDGE), channel)}
+    for name in ("focal_height", "depth", "width", "offset"):
+        nudged = channel._replace(**{name: getattr(channel, name) * (1 + NUDGE)})
+        refits[f"channel.{name}"] = fit_profile(stream, nudged)
     result = {name: (profile.drive / refit.drive - 1) / NUDGE for name, refit in refits.items()}
-    # Downward, since the plane may lie just under the ceiling.
-    lower = replace(channel, focal_height=channel.values()[3] / more)
-    result["channel.focal_height"] = (
-        fit_profile(stream, lower, profile.offset).drive / profile.drive - 1
-    ) / NUDGE
     return {"dt": 1.0, "channel.pressure_gradient": 1.0} | result

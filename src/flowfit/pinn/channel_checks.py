@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from scipy import stats
 
 from flowfit.pinn.channel_profile import STRIPS, Profile, Stream, fit_profile, parts, pattern
-from flowfit.pinn.channel_settings import ChannelSettings
+from flowfit.pinn.channel_settings import Channel
 from flowfit.pinn.result import Verdict
 
 TOLERANCE = 0.02
@@ -60,16 +60,9 @@ def check_parallel(stream: Stream) -> None:
         )
 
 
-def inside_walls(stream: Stream, channel: ChannelSettings, window: float) -> tuple[Stream, float]:
-    """Return the vectors to fit, and the offset with the sign that suits them.
-
-    Those whose `window` touches a wall are left out, and so are a few wild ones.
-    """
-    _, width, _, _, offset = channel.values()
-    profile = min(
-        (fit_profile(stream, channel, side * offset) for side in (1, -1)), key=lambda p: p.misfit
-    )
-    beyond = np.abs(profile.offset + stream.across) - width / 2
+def inside_walls(stream: Stream, channel: Channel, window: float) -> Stream:
+    """Return the vectors to fit: not those whose `window` touches a wall, nor a few wild ones."""
+    beyond = np.abs(channel.offset + stream.across) - channel.width / 2
     moving = stream.speed > MOVING * np.quantile(stream.speed, 0.95)
     inside = beyond < -window
     if np.mean(beyond[moving] > window) > ASTRAY or not inside.any():
@@ -79,15 +72,13 @@ def inside_walls(stream: Stream, channel: ChannelSettings, window: float) -> tup
             "Check these and pixel_size."
         )
     stream = stream.only(inside)
-    error = np.hypot(
-        stream.speed - fit_profile(stream, channel, profile.offset).speed, stream.sideways
-    )
+    error = np.hypot(stream.speed - fit_profile(stream, channel).speed, stream.sideways)
     tame = error < max(WILD * stream.speed.mean(), WILD_DEVIATIONS * np.median(error))
-    return (stream.only(tame) if np.mean(~tame) < MOST_WILD else stream), profile.offset
+    return stream.only(tame) if np.mean(~tame) < MOST_WILD else stream
 
 
 def check_profile(
-    stream: Stream, profile: Profile, channel: ChannelSettings, strips: NDArray[np.intp]
+    stream: Stream, profile: Profile, channel: Channel, strips: NDArray[np.intp]
 ) -> None:
     """Refuse a flow that the fitted `profile` does not describe."""
     speed = np.average(stream.speed, weights=stream.weight)
@@ -115,25 +106,25 @@ def check_profile(
 
 
 def _check_offset(
-    stream: Stream, given: Profile, channel: ChannelSettings, strips: NDArray[np.intp]
+    stream: Stream, given: Profile, channel: Channel, strips: NDArray[np.intp]
 ) -> None:
     """Refuse an offset that the profile's slope contradicts: a narrow view hides that otherwise."""
 
     def misfit(profile: Profile) -> float:
         return float(np.sum(stream.means(stream.speed - profile.speed, strips) ** 2))
 
-    offsets = np.linspace(-0.5, 0.5, OFFSETS + 2)[1:-1] * channel.values()[1]
-    best = min((fit_profile(stream, channel, offset) for offset in offsets.tolist()), key=misfit)
+    offsets = np.linspace(-0.5, 0.5, OFFSETS + 2)[1:-1] * channel.width
+    fits = ((fit_profile(stream, channel._replace(offset=at)), at) for at in offsets.tolist())
+    best, offset = min(fits, key=lambda fit: misfit(fit[0]))
     freedom = strips.max() - 1
-    significant = (misfit(given) - misfit(best)) * freedom > stats.f.ppf(SURE, 1, freedom) * misfit(
-        best
-    )
-    if significant and abs(given.drive / best.drive - 1) > TOLERANCE:
+    gain = (misfit(given) - misfit(best)) * freedom
+    change = abs(given.drive / best.drive - 1)
+    if gain > stats.f.ppf(SURE, 1, freedom) * misfit(best) and change > TOLERANCE:
         raise RefusalError(
-            f"The profile has the slope of a view {abs(best.offset) * 1e6:,.0f} µm from the "
-            f"axis, not of channel.offset={abs(given.offset) * 1e6:,.0f} um, which changes the "
-            f"viscosity by {abs(given.drive / best.drive - 1):.0%}. Check channel.offset, "
-            "channel.width and channel.depth, and that the stage is level."
+            f"The profile has the slope of a view {abs(offset) * 1e6:,.0f} µm from the axis, not "
+            f"of channel.offset={abs(channel.offset) * 1e6:,.0f} um, which changes the viscosity "
+            f"by {change:.0%}. Check channel.offset, channel.width and channel.depth, and that "
+            "the stage is level."
         )
 
 

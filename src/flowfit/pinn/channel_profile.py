@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from flowfit.flows.duct import Duct
 from flowfit.flows.flow import Array
-from flowfit.pinn.channel_settings import ChannelSettings
+from flowfit.pinn.channel_settings import Channel
 
 MOST_VECTORS = 300_000
 """Drawn from a longer recording, whose error by then lies in where the tracers ran."""
@@ -47,7 +47,6 @@ class Stream:
 class Profile:
     """The fitted `speed` of each vector: `drive`, which is G/μ, times the duct's series."""
 
-    offset: float
     drive: float
     speed: Array
     misfit: float
@@ -78,15 +77,25 @@ def parts(values: Array, count: int) -> NDArray[np.intp]:
     return np.unique(np.searchsorted(edges, values), return_inverse=True)[1]
 
 
-def fit_profile(stream: Stream, channel: ChannelSettings, offset: float) -> Profile:
-    """Return the least-squares profile, with the view's centre at the signed `offset`."""
-    depth, width, _, height, _ = channel.values()
+def duct_shape(channel: Channel, across: Array) -> Array:
+    """Return the speed for G/μ = 1 in the image plane, so far `across` from the view's centre."""
+    return Duct(channel.width, channel.depth).speed(channel.offset + across, channel.focal_height)
+
+
+def sided(stream: Stream, channel: Channel) -> Channel:
+    """Return `channel` with its offset to that side of the axis whose profile fits better."""
+    sides = channel, channel._replace(offset=-channel.offset)
+    return min(sides, key=lambda side: fit_profile(stream, side).misfit)
+
+
+def fit_profile(stream: Stream, channel: Channel) -> Profile:
+    """Return the least-squares profile. The sign of the channel's offset counts."""
     places = np.linspace(stream.across.min(), stream.across.max(), PROFILE_POINTS)
-    shape = np.interp(stream.across, places, Duct(width, depth).speed(offset + places, height))
+    shape = np.interp(stream.across, places, duct_shape(channel, places))
     energy = np.sum(stream.weight * shape**2)
     drive = float(np.sum(stream.weight * shape * stream.speed) / energy) if energy else 0.0
     misfit = np.average((stream.speed - drive * shape) ** 2, weights=stream.weight)
-    return Profile(offset, drive, drive * shape, float(misfit))
+    return Profile(drive, drive * shape, float(misfit))
 
 
 def scatter(stream: Stream, profile: Profile, groups: NDArray[np.intp]) -> float:

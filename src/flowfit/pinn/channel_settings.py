@@ -1,8 +1,19 @@
 """The settings of the group `channel`: a rectangular microchannel and its pressure drop."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from flowfit.fields.errors import FlowfitError
+
+
+class Channel(NamedTuple):
+    """The settings of a channel that is given."""
+
+    depth: float
+    width: float
+    pressure_gradient: float
+    focal_height: float
+    offset: float
 
 
 @dataclass(frozen=True)
@@ -52,6 +63,6 @@ class ChannelSettings:
         """Whether there is a channel."""
         return self.depth is not None
 
-    def values(self) -> tuple[float, ...]:
-        """Return the five settings of a channel that is given, in their order."""
-        return tuple(map(float, vars(self).values()))
+    def values(self) -> Channel:
+        """Return the five settings of a channel that is given."""
+        return Channel(*map(float, vars(self).values()))
