@@ -8,8 +8,14 @@ import tifffile
 import xarray as xr
 from scipy import io
 
+from flowfit.fields.recording import Recording
+from flowfit.flows.prescribed import Linear
 from flowfit.formats.listing import list_source
 from flowfit.formats.recording import open_recording
+from flowfit.piv.measure import measure_velocity
+from flowfit.piv.statistics import mean_flow
+from flowfit.reports.piv_figures import piv_figures
+from flowfit.reports.piv_page import summarise
 
 
 @pytest.fixture
@@ -46,6 +52,22 @@ def test_files_to_vectors_table_and_page(flowfit, folder, flow, tmp_path):
     assert page.count("data:image/png") >= 6
 
 
+def test_figures_and_answer_are_in_the_units_of_the_view(render):
+    frames = render(Linear(4, 0, shear=0.01), shape=(96, 128))
+    velocity = measure_velocity(Recording(frames, "pairs", dt=1e-3, pixel_size=1e-7))
+    figures = piv_figures(frames[0], velocity, mean_flow(velocity))
+    image = figures["vectors"].axes[0]
+    assert image.get_xlabel() == "x [µm]"
+    assert image.get_xlim() == pytest.approx((-0.05, 12.75))
+    assert figures["mean"].axes[0].get_xlim() == figures["mean"].axes[1].get_xlim()
+    u = figures["mean"].axes[2].collections[0]
+    assert u.colorbar.ax.get_ylabel() == "µm/s"
+    assert u.get_array().data == pytest.approx(1e6 * velocity["u"][0].values, rel=1e-5)
+    assert u.norm.vmin > 300
+    speed = 1e6 * float(np.hypot(velocity["u"], velocity["v"]).mean())
+    assert f"a mean speed of {speed:.0f} µm/s" in summarise(velocity).sentence
+
+
 def test_frames_without_a_vector_still_get_their_page(flowfit, tmp_path):
     tifffile.imwrite(tmp_path / "tank.tif", np.zeros((2, 40, 40), np.uint8))
     outcome = flowfit("--pipeline=piv", f"--params=source={tmp_path / 'tank.tif'}")
@@ -71,7 +93,7 @@ def test_the_jet_agrees_with_pivlab(shared_data, measure):
     ours = measure(opened.frames, opened.sequencing, max_pairs=1).isel(t=0)
     pivlab = io.loadmat(shared_data / "piv" / "jet" / "pivlab_result.mat")
     x, y, u, v = (pivlab[name][0, 0].astype(float) for name in ("x", "y", "u_filt", "v_filt"))
-    ours = ours.interp(x=x[0] - 1, y=opened.shape[0] - y[:, 0])
+    ours = ours.interp(x=x[0] - 1, y=len(opened.frames[0]) - y[:, 0])
     assert ours["u"].notnull().mean() > 0.85
     assert np.nanmedian(np.hypot(ours["u"] - u, ours["v"] + v)) < 0.15
 

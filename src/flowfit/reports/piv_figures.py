@@ -9,14 +9,16 @@ from matplotlib.patches import Patch
 
 from flowfit.fields.velocity import Flag
 from flowfit.piv.statistics import sampled_shifts, vorticity
-from flowfit.reports.style import COLOURS, draw_field, label, panels, plain
+from flowfit.reports.prefixes import prefixed
+from flowfit.reports.style import COLOURS, colour_limits, draw_field, label, panels, plain
 
 ARROWS = 48
 """Along the longer side, at most."""
-ARROW_COLOUR = "#ffd23f"
-REJECTED_COLOUR = "#ff4f7b"
+ARROW_COLOUR, REJECTED_COLOUR, MASKED_COLOUR = "#ffd23f", "#ff4f7b", "#56b4e9"
 SHOWN_PIXELS = 1500
 """Along the longer side of the image, at most."""
+FEWEST_FRACTIONS = 0.05
+"""Share of a component's shifts that must exceed a pixel for their fractions to be shown."""
 FLAG_NAMES = {
     Flag.VALID: "valid",
     Flag.MASKED: "masked or out of view",
@@ -28,18 +30,36 @@ FLAG_NAMES = {
 
 def piv_figures(frame: np.ndarray, velocity: xr.Dataset, mean: xr.Dataset) -> dict[str, Figure]:
     """Return the figures by name. `frame` is the recording's first."""
+    several = velocity.sizes["t"] > 1
     first = velocity.isel(t=0).compute()
-    aspect = velocity.sizes["y"] / velocity.sizes["x"]
+    first = _readable(first.assign(vorticity=vorticity(first)), velocity)
+    mean = _readable(mean, velocity)
     figures = {
         "vectors": _vectors(frame, first),
-        "mean": _flow(mean, "Mean ", aspect),
-        "quality": _quality(first, mean, aspect),
+        "mean": _flow(mean, "Mean " if several or velocity.attrs["ensemble"] else ""),
+        "quality": _quality(first, mean if several else None),
         "histograms": _histograms(velocity),
     }
-    if velocity.sizes["t"] > 1:
-        figures["first"] = _flow(first.assign(vorticity=vorticity(first)), "First field: ", aspect)
-        figures["fluctuations"] = _fluctuations(mean, aspect)
+    if several:
+        figures["first"] = _row(first, {"u": "u", "v": "v", "vorticity": "Vorticity"})
+        titles = {"u_rms": "RMS of u′", "v_rms": "RMS of v′", "uv": "Mean of u′v′"}
+        figures["fluctuations"] = _row(mean, titles)
     return figures
+
+
+def _readable(field: xr.Dataset, velocity: xr.Dataset) -> xr.Dataset:
+    """Return `field` in units that need no power of ten: the same for all fields of `velocity`."""
+    length, length_unit = prefixed(float(velocity["x"].max()), velocity["x"].attrs["units"])
+    shown = field.assign_coords(
+        {axis: (axis, field[axis].values * length, {"units": length_unit}) for axis in "xy"}
+    )
+    top = colour_limits(np.hypot(velocity["u"][0], velocity["v"][0]))[1]
+    speed, unit = prefixed(top, velocity["u"].attrs["units"])
+    for name in {"u", "v", "uncertainty", "u_rms", "v_rms"} & set(map(str, field)):
+        shown[name] = (shown[name] * speed).assign_attrs(units=unit)
+    if "uv" in field:
+        shown["uv"] = (shown["uv"] * speed**2).assign_attrs(units=f"({unit})²")
+    return shown.assign_attrs({key: velocity.attrs[key] * length for key in ("pixel", "window")})
 
 
 def _vectors(frame: np.ndarray, field: xr.Dataset) -> Figure:
@@ -54,8 +74,11 @@ def _vectors(frame: np.ndarray, field: xr.Dataset) -> Figure:
     axes.imshow(shown, cmap="gray", vmin=dark, vmax=1.4 * bright - 0.4 * dark, extent=extent)
     axes.set(xlabel=label("x", field["x"]), ylabel=label("y", field["y"]))
     _arrows(axes, field)
-    row, column = np.nonzero(field["flag"].values > Flag.MASKED)
-    axes.plot(field["x"][column], field["y"][row], ".", color=REJECTED_COLOUR, markersize=3)
+    flag, size = field["flag"].values, min(3, 200 / max(field["flag"].shape))
+    marks = {REJECTED_COLOUR: flag > Flag.MASKED, MASKED_COLOUR: flag == Flag.MASKED}
+    for colour, marked in marks.items():
+        row, column = np.nonzero(marked)
+        axes.plot(field["x"][column], field["y"][row], "o", color=colour, ms=size, mew=0)
     return figure
 
 
@@ -65,62 +88,85 @@ def _arrows(axes: Axes, field: xr.Dataset) -> None:
     speed = np.hypot(few["u"].values, few["v"].values)
     if not np.any(speed > 0):
         return
-    fast = float(np.quantile(speed[speed > 0], 0.97))
+    fast = float(np.quantile(speed[speed > 0], 0.9))
     arrows = axes.quiver(
         *(few[name].values for name in "xyuv"),
         color=ARROW_COLOUR,
         angles="xy",
         pivot="middle",
         scale_units="xy",
-        scale=fast / (1.3 * every * field.attrs["window"] / 2),
+        scale=fast / (0.9 * every * field.attrs["window"] / 2),  # Just short of the next arrow.
         width=0.0022,
     )
     key = float(f"{fast:.1g}")
     text = plain(f"{key:g} {field['u'].attrs['units']}")
     axes.quiverkey(arrows, 0.95, 1.025, key, text, labelpos="W", color="black")
-    axes.set_title("Velocity of the first field", fontsize=10.5, pad=12)
+    axes.set_title("Velocity", fontsize=10.5, pad=12)
 
 
-def _flow(field: xr.Dataset, prefix: str, aspect: float) -> Figure:
-    figure, axes = panels(1, 3, aspect)
-    for panel, name in zip(axes.flat, ("u", "v", "vorticity"), strict=True):
-        draw_field(panel, field[name], prefix + name, signed=True)
+def _panels(field: xr.Dataset, rows: int, columns: int) -> tuple[Figure, list[Axes]]:
+    figure, axes = panels(rows, columns, field.sizes["y"] / field.sizes["x"])
+    return figure, list(axes.flat)
+
+
+def _draw(axes: Axes, values: xr.DataArray, title: str) -> None:
+    """Centre the scale if the sign changes: a channel's u would else be of one colour."""
+    low, high = colour_limits(values)
+    draw_field(axes, values, title, signed=low < 0 < high)
+
+
+def _flow(field: xr.Dataset, prefix: str) -> Figure:
+    figure, axes = _panels(field, 2, 2)
+    figure.set_size_inches(figure.get_size_inches() * (1.5, 1.35))  # As wide as a row of three.
+    u, v = field["u"], field["v"]
+    field = field.assign(speed=((u**2 + v**2) ** 0.5).assign_attrs(u.attrs))
+    for panel, name in zip(axes, ("speed", "vorticity", "u", "v"), strict=True):
+        _draw(panel, field[name], prefix + name if prefix or len(name) == 1 else name.title())
+    if min(u.shape) > 1 and field["speed"].max() > 0:
+        x, y = field["x"].values, field["y"].values
+        style = {"color": "white", "linewidth": 0.5, "arrowsize": 0.6, "density": 0.7}
+        axes[0].streamplot(x, y, u.values, v.values, **style)  # type: ignore[arg-type]
     return figure
 
 
-def _fluctuations(mean: xr.Dataset, aspect: float) -> Figure:
-    figure, axes = panels(1, 3, aspect)
-    titles = {"u_rms": "RMS of u′", "v_rms": "RMS of v′", "uv": "Mean of u′v′"}
-    for panel, (name, title) in zip(axes.flat, titles.items(), strict=True):
-        draw_field(panel, mean[name], title, signed=name == "uv")
+def _row(field: xr.Dataset, titles: dict[str, str]) -> Figure:
+    figure, axes = _panels(field, 1, len(titles))
+    for panel, (name, title) in zip(axes, titles.items(), strict=True):
+        _draw(panel, field[name], title)
     return figure
 
 
-def _quality(first: xr.Dataset, mean: xr.Dataset, aspect: float) -> Figure:
-    figure, [[flags, share, uncertainty]] = panels(1, 3, aspect)
+def _quality(first: xr.Dataset, mean: xr.Dataset | None) -> Figure:
+    figure, (flags, uncertainty, *others) = _panels(first, 1, 2 if mean is None else 3)
+    which = "" if mean is None else ", first field"
     colours = ["0.95", COLOURS[-1], *COLOURS[:3]]
     flags.pcolormesh(
         first["x"], first["y"], first["flag"], cmap=ListedColormap(colours), vmin=0, vmax=len(Flag)
     )
     flags.set(aspect="equal", xlabel=label("x", first["x"]), ylabel=label("y", first["y"]))
-    flags.set_title("Flags of the first field", fontsize=10.5)
+    flags.set_title("Flags" + which, fontsize=10.5)
     flags.locator_params(nbins=5)
     key = [Patch(color=colours[flag], label=name) for flag, name in FLAG_NAMES.items() if flag]
     figure.legend(handles=key, loc="outside lower left", ncols=4, frameon=False, fontsize=8.5)
-    rejected = (100 * (1 - mean["valid"])).assign_attrs(units="%")
-    draw_field(share, rejected, "Rejected, of all fields", limits=(0, 100), cmap="magma_r")
-    draw_field(uncertainty, first["uncertainty"], "Uncertainty of the first field")
+    draw_field(uncertainty, first["uncertainty"], "Uncertainty" + which)
+    if mean is not None:
+        missing = (100 * (1 - mean["valid"])).assign_attrs(units="%")
+        draw_field(others[0], missing, "Fields without a vector", limits=(0, 100), cmap="magma_r")
     return figure
 
 
 def _histograms(velocity: xr.Dataset) -> Figure:
     figure, [[whole, fraction]] = panels(1, 2)
-    shifts = sampled_shifts(velocity)
-    for name, axis in ("ux", "vy"):
-        shift = shifts[name].values[np.isfinite(shifts[name].values)]
-        whole.hist(shift, 60, histtype="step", label=f"along {axis}")
-        fraction.hist(shift[np.abs(shift) > 1] % 1, 20, range=(0, 1), histtype="step")
+    sample = sampled_shifts(velocity)
+    shifts = np.array([sample[name].values[sample["u"].notnull().values] for name in "uv"])
+    edges = np.histogram_bin_edges(shifts, int(np.clip(shifts.size**0.5, 10, 80))).tolist()
+    for axis, shift, colour in zip("xy", shifts, COLOURS, strict=False):
+        whole.hist(shift, edges, histtype="step", color=colour, label=f"along {axis}")
+        moved = shift[np.abs(shift) > 1]  # Fluid at rest would crowd at 0 and 1 by right.
+        if moved.size > FEWEST_FRACTIONS * shift.size:
+            bins = 20 if moved.size > 1000 else 10
+            fraction.hist(moved % 1, bins, range=(0, 1), histtype="step", color=colour)
     whole.set(xlabel="Displacement [px]", ylabel="Vectors")
-    whole.legend(frameon=False, fontsize=8.5)
-    fraction.set(xlabel="Sub-pixel fraction [px]", ylabel="Vectors")
+    fraction.set(xlabel="Sub-pixel fraction [px]", ylabel="Vectors", xlim=(0, 1))
+    figure.legend(loc="outside upper left", ncols=2, frameon=False, fontsize=8.5)
     return figure

@@ -9,17 +9,20 @@ from flowfit.fields.velocity import Flag
 from flowfit.piv.statistics import sampled_shifts
 from flowfit.reports.page import Advice, Picture, Provenance, Section, Table, render_page
 from flowfit.reports.piv_figures import FLAG_NAMES
+from flowfit.reports.prefixes import prefixed
 
 DOUBTFUL = 0.5
 """Share of valid vectors below which the page opens with a caution."""
 CAPTIONS = {
-    "vectors": "The first field over the first frame. Pink dots are rejected vectors.",
-    "first": "Velocity and vorticity of the first pair. Grey is without a vector.",
-    "mean": "The mean of the valid vectors, and its vorticity.",
+    "vectors": "{field}, over the first frame. Pink dots are rejected vectors, and blue ones are "
+    "masked or out of view.",
+    "first": "Velocity and vorticity of the first field. Grey is without a vector.",
+    "mean": "{mean}, with its streamlines. Vorticity is positive anticlockwise. Grey is without "
+    "a vector.",
     "fluctuations": "Departures from the mean. They include the vectors' own noise.",
     "quality": "Where vectors were rejected and why, and one standard deviation of the others.",
-    "histograms": "The fractions are of the shifts over one pixel. Where those vary by several, "
-    "peaks at 0 and 1 mean that the tracers are too small for the sensor.",
+    "histograms": "The fractions are those of shifts over one pixel. They should be even if the "
+    "shifts span several pixels; peaks at 0 and 1 then mean that the tracers are too small.",
 }
 
 
@@ -55,10 +58,11 @@ def summarise(velocity: xr.Dataset) -> Summary:
         shift = float(np.nanmean(np.hypot(shifts["u"].values, shifts["v"].values)))
         noise = float(np.nanmedian(shifts["uncertainty"].values))
         numbers |= {"mean_shift_px": shift, "uncertainty_px": noise}
-        unit = velocity["u"].attrs["units"]
         scale = velocity.attrs["pixel"] / velocity.attrs["pair_time"]
-        sentence += f", with a mean speed of {shift * scale:.3g} {unit} "
-        sentence += f"and a median uncertainty of {noise * scale:.2g} {unit}"
+        factor, unit = prefixed(shift * scale, velocity["u"].attrs["units"])
+        scale *= factor
+        sentence += f", with a mean speed of {_digits(shift * scale, 3)} {unit} "
+        sentence += f"and a median uncertainty of {_digits(noise * scale, 2)} {unit}"
     return Summary(sentence + ".", numbers, counts)
 
 
@@ -66,9 +70,13 @@ def piv_page(
     velocity: xr.Dataset, summary: Summary, figures: dict[str, bytes], provenance: Provenance
 ) -> str:
     """Return the page, with the `figures` of `piv_figures` as PNG."""
+    field = mean = "The ensemble's mean field" if velocity.attrs["ensemble"] else "The one field"
+    if velocity.sizes["t"] > 1:
+        field, mean = "The first field", "The mean of the valid vectors"
+    captions = {name: text.format(field=field, mean=mean) for name, text in CAPTIONS.items()}
 
     def pictures(*names: str) -> list[Picture]:
-        return [Picture(figures[name], CAPTIONS[name]) for name in names if name in figures]
+        return [Picture(figures[name], captions[name]) for name in names if name in figures]
 
     total = sum(summary.flags)
     flags = Table(
@@ -83,12 +91,13 @@ def piv_page(
         "valid": ("Valid vectors", "{:.1%}"),
         "window_px": ("Last window", "{} px"),
         "mean_shift_px": ("Mean shift", "{:.2f} px"),
-        "uncertainty_px": ("Median uncertainty", "{:.2g} px"),
+        "uncertainty_px": ("Median uncertainty", "{:#.2g} px"),
     }
+    flow = "Mean flow" if velocity.attrs["pairs"] > 1 else "Flow"
     sections = [
         Section("Advice", [Advice(text) for text in velocity.attrs["advice"].splitlines()]),
         Section("Vectors", pictures("vectors", "first")),
-        Section("Mean flow", pictures("mean", "fluctuations")),
+        Section(flow, pictures("mean", "fluctuations")),
         Section("Quality", [*pictures("quality"), flags, *pictures("histograms")]),
         Section("What was done", velocity.attrs["notes"].splitlines()),
     ]
@@ -100,3 +109,8 @@ def piv_page(
         {shown[key][0]: shown[key][1].format(value) for key, value in summary.numbers.items()},
         caution=summary.numbers["valid"] < DOUBTFUL,
     )
+
+
+def _digits(value: float, count: int) -> str:
+    """Return `value` to so many digits, and without an exponent."""
+    return np.format_float_positional(value, count, unique=False, fractional=False).rstrip(".")
