@@ -72,6 +72,7 @@ def test_a_config_file_gives_params(toy, run_in):
         ("source='',study=tank", "no value for source"),
         ("study=tank density=1000", "comma between settings"),
         ("seed=-1", "seed=-1 is out of range"),
+        ("pipeline=piv", "--pipeline="),
         ("piv=3", "piv is a group"),
         ("dt=5 kg", "dt=5 kg"),
         ("dt=0,5 ms", "decimal point"),

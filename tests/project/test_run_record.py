@@ -13,6 +13,7 @@ def test_a_run_is_recorded_in_full(toy):
     assert "The answer is 42 [m/s]." in output
     (run,), (cell,) = toy.runs(), toy.runs(cells=True)
     assert (run.info.run_name, run.info.status) == ("tank", "FINISHED")
+    assert run.data.tags["answer"] == "The answer is 42 [m/s]."
     assert run.data.params["dt"] == "0.005"
     assert "piv.passes" in run.data.params
     assert run.data.metrics["dt"] == 0.005

@@ -53,7 +53,8 @@ class Tracker:
             elif isinstance(value, list | tuple) and len(value) == 2 and "interval" in key:
                 self.log_results({key: {"low": value[0], "high": value[1]}})
             elif value is not None:
-                self._client.set_tag(self.run_id, key, str(value)[:MAX_TEXT])
+                items = value if isinstance(value, list | tuple) else [value]
+                self._client.set_tag(self.run_id, key, " ".join(map(str, items))[:MAX_TEXT])
         self._flush()
 
     def log_file(self, path: Path) -> None:

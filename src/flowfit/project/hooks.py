@@ -78,6 +78,7 @@ class RunHooks:
         """End with the answer and where to see it."""
         run = current_run()
         run.runtime.prune_checkpoints()
+        run.log({"answer": run.answers})
         self.end(None)
         pages = [item.path for item in self._outputs.values() if isinstance(item, PageDataset)]
         run.terminal.conclude(run.answers, pages, self._paths)

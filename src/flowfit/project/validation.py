@@ -72,6 +72,8 @@ def _build(kind: Any, values: Any, prefix: str, known: list[str]) -> Any:
 
 
 def _unknown(name: str, siblings: list[str], known: list[str]) -> FlowfitError:
+    if name in ("env", "pipeline"):
+        return FlowfitError(f"{name} is no setting. Give it as an option: --{name}=...")
     last = {other: other.split(".")[-1] for other in known if other != name}
     likely = get_close_matches(name.lower(), last, n=1, cutoff=0.85)
     if (
