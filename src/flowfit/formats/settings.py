@@ -28,10 +28,10 @@ class ReadSettings:
     `columns` maps a quantity to the file's name for it, or to its column's number from 1.
     """
 
-    dt: float | None = None
-    pixel_size: float | None = None
-    field_interval: float | None = None
-    density: float | None = None
+    dt: float | None = field(default=None, metadata={"unit": "s"})
+    pixel_size: float | None = field(default=None, metadata={"unit": "m"})
+    field_interval: float | None = field(default=None, metadata={"unit": "s"})
+    density: float | None = field(default=None, metadata={"unit": "kg/m^3"})
     use_pressure: bool = True
     units: Units = Units()
     columns: dict[str, str | int] = field(default_factory=dict)

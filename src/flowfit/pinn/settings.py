@@ -1,9 +1,11 @@
 """Settings of the physics-informed network."""
 
+import math
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from flowfit.fields.errors import FlowfitError
+from flowfit.fields.ranges import check_ranges
 
 LIMITS = {
     "layers": (1, 32),
@@ -12,6 +14,7 @@ LIMITS = {
     "batch": (16, 65_536),
     "networks": (2, 64),
     "learning_rate": (1e-6, 1.0),
+    "time_step": (1e-15, math.inf),
 }
 PAPER_SIZES = {
     "plane": {"layers": 8, "width": 128, "steps": 100_000},
@@ -40,12 +43,8 @@ class PinnSettings:
     derive_pressure: bool = False
 
     def __post_init__(self) -> None:
-        for name, (low, high) in LIMITS.items():
-            value = getattr(self, name)
-            if not (low <= value <= high or (value == 0 and name in PAPER_SIZES["plane"])):
-                raise FlowfitError(f"pinn.{name}={value} must lie between {low:,} and {high:,}.")
-        if self.time_step is not None and not self.time_step > 0:
-            raise FlowfitError(f"pinn.time_step={self.time_step} must be a positive time in s.")
+        papers = [name for name in PAPER_SIZES["plane"] if getattr(self, name) == 0]
+        check_ranges(self, "pinn", **{k: ends for k, ends in LIMITS.items() if k not in papers})
 
     def sized(self, dimensions: int) -> "PinnSettings":
         """Return the settings with each size that is 0 set to the paper's for such data."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from flowfit.fields.errors import FlowfitError
+from flowfit.fields.ranges import check_ranges
 
 LIMITS = {
     "time_steps": (1e-4, 1.0),
@@ -11,6 +12,7 @@ LIMITS = {
     "noises": (0.0, 1.0),
     "points": (50, 200_000),
     "dimensions": (2, 3),
+    "effort": (1e-3, 100),
 }
 
 
@@ -27,11 +29,7 @@ class ViscosityStudySettings:
     effort: float = 0.25
 
     def __post_init__(self) -> None:
-        for name, (low, high) in LIMITS.items():
-            values = getattr(self, name)
-            if not values or not all(low <= value <= high for value in values):
-                raise FlowfitError(
-                    f"viscosity_studies.{name} needs one or more values from {low:,} to {high:,}."
-                )
-        if not 0 < self.effort <= 100:
-            raise FlowfitError(f"viscosity_studies.effort={self.effort} must lie in (0, 100].")
+        check_ranges(self, "viscosity_studies", **LIMITS)
+        for name in LIMITS:
+            if getattr(self, name) == ():
+                raise FlowfitError(f"viscosity_studies.{name} is empty. Give one or more values.")
