@@ -79,6 +79,7 @@ def test_each_format_gives_the_flow_and_leaves_its_folder_alone(name, tmp_path):
     assert_flow(samples, points, pressure=settings is CFD)
     assert ("t" in samples) == (points == SERIES)
     assert "not_laminar_planar" not in samples.attrs
+    assert ("unknown_window" in samples.attrs) == (settings is not CFD)
     assert {file: file.stat().st_mtime_ns for file in tmp_path.rglob("*")} == before
 
 
@@ -178,7 +179,10 @@ def test_own_velocity_keeps_uncertainty_and_window(units, settings, tmp_path):
     assert_flow(samples, 3 * VALID)
     np.testing.assert_allclose(samples["uncertainty"], 0.01)
     assert samples.attrs["window"] == pytest.approx(32 * PIXEL)
-    xr.testing.assert_equal(samples, velocity_samples(velocity, ReadSettings(**settings)))
+    assert "unknown_window" not in samples.attrs
+    direct = velocity_samples(velocity, ReadSettings(**settings))
+    xr.testing.assert_equal(samples, direct)
+    assert direct.attrs["notes"].startswith(f"Read {3 * VALID} points at 3 times.\n")
 
 
 def test_another_program_s_netcdf_may_keep_numbers_under_its_flags(tmp_path):

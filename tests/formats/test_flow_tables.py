@@ -148,7 +148,7 @@ def test_capital_t_is_time_or_temperature_as_the_values_show(tmp_path):
         (["x,y,u,v,Zeit", *lines(X, Y, U, V, 0), *lines(X, Y, V, U, 1)], r"columns\.t"),
         (["x,y,u,u,v", *lines(X, Y, U, V, V)], "2 different columns named u"),
         (["x,y,z,u,v", *lines(X, Y, X * Y, U, V)], r"columns\.w"),
-        (lines(X, Y, U, V), "dt and pixel_size.*units.length"),
+        (lines(X / PIXEL, Y / PIXEL, U, V), "dt and pixel_size.*units.length"),
         (lines(X, Y, 0, U, V, 0), r"columns\.u"),
         (lines(*np.indices(X.shape), Y, X, U, V), r"columns\.u"),
     ],
@@ -268,12 +268,26 @@ def test_a_table_is_in_pixels_only_if_it_can_be(tmp_path):
 
 def test_a_piv_file_is_in_pixels_only_if_it_can_be(tmp_path):
     calibration = {"dt": DT, "pixel_size": PIXEL}
-    with pytest.raises(FlowfitError, match="scaled already"):
-        read(write(tmp_path / "a.txt", *lines(X * 1e3, Y * 1e3, U, V)), **calibration)
+    for known in (calibration, {}):
+        with pytest.raises(FlowfitError, match=r"\(1.6, 3.2, 4.8, ...\).*scaled already"):
+            read(write(tmp_path / "a.txt", *lines(X * 1e3, Y * 1e3, U, V)), **known)
     shifted, tracked = X / PIXEL + 0.3, np.random.default_rng(0).uniform(0, 99, X.shape)
     for x in (shifted, tracked):
         samples = read(write(tmp_path / "a.txt", *lines(x, Y / PIXEL, U, V)), **calibration)
         assert samples["x"].max() == pytest.approx(x.max() * PIXEL)
+
+
+def test_pixels_per_second_are_not_divided_by_dt_again(tmp_path):
+    path = write(tmp_path / "a.txt", *lines(X / PIXEL, -Y / PIXEL, U / PIXEL, -V / PIXEL))
+    with pytest.raises(FlowfitError, match=r"too large for pixels per frame.*px/s"):
+        read(path, dt=DT, pixel_size=PIXEL)
+    samples = read(path, pixel_size=PIXEL, units=Units(velocity="px/s"))
+    np.testing.assert_allclose(np.sort(samples["u"]), np.sort(U.ravel()))
+
+
+def test_a_table_without_a_pressure_may_have_been_smoothed_by_piv(tmp_path):
+    assert read(write(tmp_path / "a.csv", "x,y,u,v", *lines(X, Y, U, V))).attrs["unknown_window"]
+    assert "unknown_window" not in read(files.table(tmp_path), use_pressure=False).attrs
 
 
 @pytest.mark.parametrize("header", ["Points:0,Points:1,U:0,U:1,p", "x,y,U_0,U_1,p_rgh"])

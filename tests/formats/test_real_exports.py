@@ -70,6 +70,9 @@ def test_exports_without_a_flow(shared_data):
     speed = tecplot.columns[3].values
     assert (tecplot.rows, speed.min(), speed.max()) == pytest.approx((180, 0, 1.1))
 
+    with pytest.raises(FlowfitError, match="no velocity columns"):
+        read(shared_data / "cfd/comsol_csv/pressure_parametric_specific.csv")
+
     ghia = read_conditions(shared_data / "cfd/tables/ghia_1982_u.csv")
     assert ghia.shape == (17, 4)
 

@@ -9,10 +9,13 @@ from flowfit.fields.errors import FlowfitError
 from flowfit.fields.samples import make_samples
 from flowfit.flows.exact import Kovasznay, Poiseuille, TaylorGreen
 from flowfit.flows.sampling import grid_points, sample_flow
-from flowfit.pinn import adjoint, ensemble
+from flowfit.flows.turbulence import decaying_flow
+from flowfit.pinn import adjoint, ensemble, flow_field
 from flowfit.pinn.measure import measure_viscosity
 from flowfit.pinn.result import Verdict
 from flowfit.pinn.settings import PinnSettings
+from flowfit.pinn.verdict import judge, weigh
+from flowfit.pinn.weak_form import Estimate
 from flowfit.runtime import checkpoint
 from flowfit.runtime.context import Runtime
 from flowfit.studies.no_answer import EXAMPLES
@@ -22,8 +25,9 @@ WAKE, GRID = Kovasznay(0.025), grid_points(-0.5, 0.5, 32)
 
 
 @pytest.fixture(autouse=True)
-def coarse_lattice(monkeypatch):
+def coarse_grids(monkeypatch):
     monkeypatch.setattr(adjoint, "CELLS", {2: 200, 3: 100})
+    monkeypatch.setattr(flow_field, "MOST_VALUES", 20_000)
 
 
 def holds(answer, truth, tolerance):
@@ -131,9 +135,38 @@ def test_a_pipe_gets_no_viscosity_though_it_is_bent_or_has_bad_rows(bend):
     assert "planar=true" in answer.reason
 
 
+def test_eddies_that_the_networks_miss_are_not_called_a_parallel_flow():
+    x, y = grid_points(0, 24, 60)
+    samples = make_samples(x=x, y=y, u=3 + np.sin(x) * np.cos(y), v=-np.cos(x) * np.sin(y))
+    answer = measure_viscosity(samples, replace(QUICK, steps=20, width=8)).viscosity
+    assert answer.verdict is Verdict.POOR_FIT, answer.reason
+
+
+def test_a_wide_interval_is_blamed_on_the_training_only_where_the_data_would_do():
+    """Networks that disagree by a third, on clean data and on noisy ones."""
+    fit = measure_viscosity(sample_flow(WAKE, 0, GRID), replace(QUICK, steps=20)).fit.ensemble
+    for noise, advice in ((0.01, "more pinn.steps"), (0.5, "more and finer vectors")):
+        for member, value in zip(fit.members, (1.0, 1.3), strict=True):
+            member.estimates[:] = [Estimate(value, noise, signal=0.1, test_fields=100)] * 2
+        answer = judge(fit, planar=True)
+        assert answer.verdict is Verdict.NOT_IDENTIFIABLE
+        assert advice in answer.reason
+
+
+def test_smoothing_by_an_unknown_window_does_not_pass_for_viscosity():
+    flow, times = decaying_flow(0.02, 1.5, 5, wavenumber=1.2), np.linspace(0, 1.5, 12)
+    grid, across = grid_points(0, 5, 24), grid_points(-0.12, 0.12, 2)  # Gauss's rule for W = 0.42.
+    fields = [sample_flow(flow, times, grid + offset[:, None]) for offset in across.T]
+    samples = (sum(fields) / len(fields)).drop_vars("p").assign_attrs(unknown_window=1)
+    found = measure_viscosity(samples, replace(QUICK, steps=400))
+    holds(found.viscosity, 0.02, 0.04)
+    estimate = weigh(found.fit.ensemble).estimate
+    assert estimate.smoothing > 0.1 * estimate.viscosity
+
+
 def test_a_poor_fit_gives_no_pressure_even_with_the_true_viscosity():
     snapshot = EXAMPLES[Verdict.POOR_FIT]["snapshot"](0)
-    found = measure_viscosity(snapshot, QUICK, assumed_viscosity=0.01)
+    found = measure_viscosity(snapshot, replace(QUICK, steps=120), assumed_viscosity=0.01)
     assert found.viscosity.verdict is Verdict.POOR_FIT
     assert "p" not in found.flow
 
@@ -147,7 +180,7 @@ def test_an_assumed_viscosity_gives_a_pressure_and_is_never_the_answer():
 
 def test_the_papers_route_is_refused_where_it_hands_the_assumption_back():
     samples = sample_flow(Poiseuille(3.0), 0, GRID).drop_vars("p")
-    route = replace(QUICK, derive_pressure=True)
+    route = replace(QUICK, steps=160, derive_pressure=True)
     answer = measure_viscosity(samples, route, assumed_viscosity=3.0, planar=True).viscosity
     assert answer.verdict is Verdict.NOT_IDENTIFIABLE
     assert "hands the assumption back" in answer.reason

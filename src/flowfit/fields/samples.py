@@ -15,6 +15,7 @@ An `xarray.Dataset` whose variables all lie on the dimension `point`, each with 
 | `notes` | What was read, assumed and dropped, one sentence to a line |
 | `not_laminar_planar` | Why the laminar planar equation does not govern these data, if so |
 | `window` | Side in metres of the PIV window that each vector averages over. Absent otherwise |
+| `unknown_window` | 1 where the vectors may come from another PIV program, with its smoothing |
 """
 
 import numpy as np

@@ -52,8 +52,6 @@ def from_velocity(name: str, velocity: xr.Dataset) -> Export:
     columns = [replace(c, name="frame", unit="") if c.unit == UNKNOWN_TIME else c for c in columns]
     missing = velocity["u"].size - samples.sizes["point"]
     notes = str(velocity.attrs.get("notes", "")).splitlines()
-    if velocity.attrs.get("ensemble"):
-        notes.append("The one field is the mean over all pairs, from ensemble correlation.")
     if missing:
         notes.append(f"{missing:,} of {velocity['u'].size:,} vectors are rejected or masked.")
     length, _, duration = _unit(velocity["u"].variable).partition("/")

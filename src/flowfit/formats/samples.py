@@ -59,6 +59,7 @@ def _exports(files: Sequence[Path], settings: ReadSettings) -> Iterator[Export]:
         exports = read_exports(path, settings.columns)
         if not first:
             first = exports[:1]
+            require(first[0], recognise(first[0], settings.columns), "uv")
             rows = sum(export.rows for export in exports) * len(files)
             check_points(str(path.parent) if files[1:] else path.name, rows)
         check_one_case(files, first + exports)
@@ -79,7 +80,7 @@ def _assemble(
         for why, count in record.dropped.items()
         if count
     ]
-    notes[:0] = _summary(name, program, samples)
+    notes[:0] = _summary(f" from {name} ({program})" if files else "", samples)
     return samples.assign_attrs(attrs, notes="\n".join(dict.fromkeys(notes)))
 
 
@@ -102,6 +103,10 @@ def _gather(
         key: value * scales.length(roles["x"]) if key in LENGTHS else value
         for key, value in export.attrs.items()
     }
+    # A table without a pressure is as likely to come from PIV as from a solver.
+    from_piv = export.kind == "piv" or (export.kind == "table" and "p" not in roles)
+    if from_piv and "window" not in attrs:
+        attrs["unknown_window"] = 1
     if reason := not_laminar_planar(export, roles, plane="z" not in rows):
         attrs["not_laminar_planar"] = reason
     return name, export.program, rows, attrs, in_seconds
@@ -164,7 +169,8 @@ def _without_empty(roles: Roles, notes: list[str]) -> Roles:
 
 def _note_columns(scales: Scales, used: Roles, flags: list[str]) -> None:
     sources = (
-        f"{role} from {column.name}{f' [{column.unit}]' if column.unit else ''}"
+        (role if role == column.name else f"{role} from {column.name}")
+        + (f" [{column.unit}]" if column.unit else "")
         for role, column in used.items()
     )
     scales.notes.append(f"Columns: {', '.join(sources)}.")
@@ -189,7 +195,7 @@ def _complete(name: str, rows: Rows, notes: list[str]) -> Rows:
     return rows
 
 
-def _summary(name: str, program: str, samples: xr.Dataset) -> list[str]:
+def _summary(origin: str, samples: xr.Dataset) -> list[str]:
     t = samples["t"].values if "t" in samples else np.zeros(1)
     times = len(np.unique(t[np.r_[True, t[1:] != t[:-1]]]))
     ranges = (
@@ -197,7 +203,6 @@ def _summary(name: str, program: str, samples: xr.Dataset) -> list[str]:
         for column, v in samples.items()
     )
     return [
-        f"Read {samples.sizes['point']:,} points at {times:,} time{'s' * (times != 1)} "
-        f"from {name} ({program}).",
+        f"Read {samples.sizes['point']:,} points at {times:,} time{'s' * (times != 1)}{origin}.",
         f"Ranges: {'; '.join(ranges)}.",
     ]

@@ -9,14 +9,19 @@ from flowfit.fields.errors import FlowfitError
 from flowfit.fields.units import PIXEL, factor
 from flowfit.formats.columns import Roles, key
 from flowfit.formats.export import Column, Export
+from flowfit.formats.faults import listed
+from flowfit.formats.flags import without_number
 from flowfit.formats.settings import AGREEMENT, ReadSettings, settle
 
 SI = {"length": "m", "time": "s", "velocity": "m/s", "pressure": "Pa"}
 IN_PIXELS = {"length": "px", "velocity": "px/frame"}
 FRAME = re.compile(r"frames?|deltat|dt|pair", re.IGNORECASE)
+TAKEN_AS_SI = "Values for which the file states no unit were taken as SI."
 KINEMATIC = "m^2/s^2"
 NARROWEST_VIEW = 32
 """Pixels that tracked particles, which lie on no grid, must span."""
+LONGEST_SHIFT = 64
+"""Pixels per frame: half of the widest first window in common use."""
 
 
 @dataclass(frozen=True)
@@ -91,12 +96,16 @@ class Scales:
     def _default(self, kind: str) -> str:
         export, settings = self.export, self.settings
         if kind in IN_PIXELS and export.kind != "cfd" and self._unstated_are_pixels():
+            if kind == "velocity" and {"u", "v"} <= self.roles.keys():
+                self._check_shifts()
             self.notes.append(
                 f"The file states no unit of {kind}; as pixel_size is given, it was taken as "
                 f"{IN_PIXELS[kind]}."
             )
             return IN_PIXELS[kind]
         if export.kind == "piv" and kind in IN_PIXELS:
+            if not (settings.units.length or self.roles["x"].unit):
+                self._check_pixel_grid()
             raise FlowfitError(
                 f"{export.name} ({export.program}) states no unit of {kind}. Set dt and "
                 "pixel_size if it is in pixels per frame; otherwise set units.length and "
@@ -104,29 +113,44 @@ class Scales:
             )
         if export.kind == "piv" and kind == "time" and settings.field_interval is None:
             raise FlowfitError(f"{export.name} states no unit of time. Set units.time.")
-        self.notes.append(f"The file states no unit of {kind}; it was taken as SI ({SI[kind]}).")
+        self.notes.append(TAKEN_AS_SI)
         return SI[kind]
 
     def _unstated_are_pixels(self) -> bool:
-        settings = self.settings
-        if settings.pixel_size is None:
+        if self.settings.pixel_size is None:
             return False
-        if length := settings.units.length or self.roles["x"].unit:
+        if length := self.settings.units.length or self.roles["x"].unit:
             return bool(PIXEL.fullmatch(length))
-        # Windows are centred on whole or half pixels, and are a whole number of pixels apart.
+        self._check_pixel_grid()
+        return True
+
+    def _check_pixel_grid(self) -> None:
+        """Windows are centred on whole or half pixels, and are a whole number of pixels apart."""
         x = np.unique(self.roles["x"].values[np.isfinite(self.roles["x"].values)].real)
         steps = np.diff(x)
         if np.all(2 * x == np.round(2 * x)) and np.all(steps >= 1):
-            return True
+            return
         if self.export.kind == "piv":
             tracked = len(x) > self.export.rows / 2 and np.ptp(x) >= NARROWEST_VIEW
             if tracked or np.allclose(steps, np.maximum(np.round(steps), 1), rtol=AGREEMENT):
-                return True
+                return
         raise FlowfitError(
-            f"pixel_size is set, but {self.export.name} states no units and its positions are "
-            "not whole pixels, so they may be scaled already. Set units.length and units.velocity: "
-            "px and px/frame if they are not, or the file's own, such as mm and mm/s."
+            f"{self.export.name} states no units, and its x ({listed(f'{a:g}' for a in x[:3])}, "
+            "...) are not whole pixels, so it seems scaled already. Set units.length and "
+            "units.velocity to the file's own, such as mm and mm/s; or, if it is in pixels after "
+            "all, to px and px/frame, with dt and pixel_size."
         )
+
+    def _check_shifts(self) -> None:
+        """OpenPIV divides by a dt that it is given, even where it leaves lengths in pixels."""
+        u, v = (self.roles[component].values.real for component in "uv")
+        speed = np.hypot(u, v)[~without_number({"u": u, "v": v})]
+        if speed.any() and (typical := np.median(speed[speed > 0])) > LONGEST_SHIFT:
+            raise FlowfitError(
+                f"{self.export.name} states no unit of velocity, and its typical {typical:.4g} is "
+                "too large for pixels per frame. Set units.velocity: px/s if the program divided "
+                "by dt already, or px/frame if it did not."
+            )
 
     def _calibration(self, name: str, unit: str, column: Column) -> float:
         stated = getattr(self.export, name)

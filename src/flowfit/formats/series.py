@@ -65,8 +65,9 @@ def check_one_case(files: Sequence[Path], exports: Sequence[Export]) -> None:
         for export in exports
     )
     if len(cases) > 1:
+        shown = "; ".join(list(cases)[:4] + ["..."] * (len(cases) > 4))
         raise FlowfitError(
-            f"{exports[0].name} holds {len(cases)} cases ({'; '.join(list(cases)[:4])}), and a "
+            f"{exports[0].name} holds {len(cases)} cases ({shown}), and a "
             "viscosity belongs to one. Export one case; a sweep goes to --pipeline=fluidgan."
         )
     timeless = not any(column.name.lower() in ("t", "time") for column in exports[0].columns)

@@ -33,11 +33,15 @@ REFINEMENTS = 5
 
 
 class Design(NamedTuple):
-    """Each local test field's values at the nodes of some cells."""
+    """Each local test field's values at the nodes of some cells.
+
+    `stress` is ∇φ : (∇u)ᵀ∇u, the work of the stress that a smoothing window leaves out.
+    """
 
     value: Float[Tensor, "cells nodes d local"]
     laplacian: Float[Tensor, "cells nodes d local"]
     influence: Float[Tensor, "cells nodes fields local"]
+    stress: Float[Tensor, "cells nodes local"]
 
 
 @dataclass(frozen=True)
@@ -74,11 +78,14 @@ class Splines:
         on_pressure = -equation.euler * torch.einsum("kcnkl->cnl", slopes)
         of_phi = torch.cat([on_velocity, on_pressure[:, :, None]], 2)
         of_q = torch.stack([*(spline(k) for k in space), torch.zeros_like(spline())], 2)
+        products = (gradient.mT @ gradient).permute(2, 0, 1, 3)
+        stress = (products[..., None] * slopes).sum((0, 3))
         no_q = (0, of_q.shape[-1])
         return Design(
             nn.functional.pad(value, no_q),
             nn.functional.pad(laplacian, no_q),
             torch.cat([of_phi, of_q], 3),
+            nn.functional.pad(stress, no_q),
         )
 
 

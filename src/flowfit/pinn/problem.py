@@ -7,7 +7,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from flowfit.pinn.consistency import Momentum
-from flowfit.pinn.domain import Array, collocation_points, neighbours_in_field
+from flowfit.pinn.domain import Array, collocation_points, grid_lines, neighbours_in_field
 from flowfit.pinn.settings import PinnSettings
 
 TIME_STEP = 0.004
@@ -16,6 +16,8 @@ SMALLEST_SPREAD = 0.3
 """Of the velocity's: keeps a component that hardly varies from outweighing the others."""
 POINTS_PER_GAUGE = 5
 """With fewer points at a time, a pressure offset for each time would absorb the pressure itself."""
+WIDEST_WINDOW = 8
+"""In steps of the grid: PIV windows overlap by seven eighths at most."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,8 @@ class Problem:
 
     `values` are the velocity's components and the pressure. `weights` are their inverse variances,
     0 where there is no value. `gauge` numbers each point's pressure offset. `wavenumber` is the
-    velocity's typical one, and `window` the side of the PIV's window, or 0.
+    velocity's typical one, and `window` the side of our PIV's window, or 0. Another program's is
+    at most `widest_window`, which is 0 where there is none.
     """
 
     points: NDArray[np.float32]
@@ -59,6 +62,7 @@ class Problem:
     spread: NDArray[np.float32]
     wavenumber: float
     window: float
+    widest_window: float
     equation: Momentum
     scales: Scales
 
@@ -137,6 +141,7 @@ def pose(
         spread=spread.astype(np.float32),
         wavenumber=_wavenumber(points, values[:, :-1]),
         window=float(samples.attrs.get("window", 0)) / length,
+        widest_window=_widest_window(points) if samples.attrs.get("unknown_window") else 0.0,
         equation=equation,
         scales=scales,
     )
@@ -165,6 +170,12 @@ def _wavenumber(points: Array, velocity: Array) -> float:
     difference = np.minimum(squares, np.quantile(squares, 0.9, 0)).mean(0)
     slope = (difference[1] - difference[0]) / max(distance[1] - distance[0], 1e-9)
     return float(np.sqrt(max(slope, 0) * velocity.shape[1]))
+
+
+def _widest_window(points: Array) -> float:
+    """Return 0 for points on no grid: those are tracked particles, which no window smooths."""
+    lines = grid_lines(np.unique(points[:, 1:], axis=0)) or []
+    return WIDEST_WINDOW * max((float(np.median(np.diff(line))) for line in lines), default=0.0)
 
 
 def _confidence(samples: xr.Dataset) -> Array:

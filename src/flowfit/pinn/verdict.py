@@ -1,7 +1,7 @@
 """From the networks' estimates to a viscosity with an interval, or to the reason for none."""
 
 import math
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, field
 
 import numpy as np
 
@@ -27,16 +27,28 @@ POOR = 0.15
 NEGLIGIBLE = 1e-3
 """Of the velocity's spread: a signal or misfit that the network's own error could make."""
 MOSTLY_NOISE = 0.5
+"""Of the velocity's mean square: with more left over, the vectors are no flow."""
+LOST = 0.3
+"""Of the velocity's spread: networks that miss more of a flow cannot tell that it is parallel."""
+SHORT = 20.0
+"""The Strouhal number of a record in which the eddies move by a twentieth of the view."""
 
 CHANNEL_ADVICE = "In a microchannel, measure the pressure drop and give channel.*."
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """The networks' mean `estimate`, and the relative standard errors that make up the interval."""
+    """The networks' mean `estimate`, and the relative standard errors that make up the interval:
+    those of the data, and those that longer training would lessen."""
 
     estimate: Estimate
-    errors: dict[str, float]
+    of_data: dict[str, float]
+    of_training: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def errors(self) -> dict[str, float]:
+        """All standard errors, by their source."""
+        return self.of_data | self.of_training
 
     @property
     def half_width(self) -> float:
@@ -51,25 +63,29 @@ def weigh(ensemble: Ensemble) -> Evidence:
         return Evidence(mean, {"noise in the data": math.inf})
     first, last = np.array([[e.viscosity for e in m.estimates] for m in ensemble.members]).T
     size = abs(mean.viscosity)
-    errors = {
-        "noise in the data": mean.standard_error / size,
+    of_training = {
         "choice of network and lattice": float(last.std(ddof=1)) / size,
         "unfinished training": float(np.sqrt(np.mean((last - first) ** 2))) / size,
         "scales that the network misses": mean.unresolved**2 / mean.signal,
+    }
+    of_data = {
+        "noise in the data": mean.standard_error / size,
         "errors that mimic viscosity": math.hypot(HIDDEN * _excess(mean, 1.0) / mean.signal, FLOOR),
     }
     if window := ensemble.problem.window:
-        smoothing = SMOOTHING * (ensemble.problem.wavenumber * window) ** 3
-        errors["smoothing by the PIV window (piv.finest=true lessens it)"] = smoothing / mean.signal
-    return Evidence(mean, errors)
+        smoothing = SMOOTHING * (ensemble.problem.wavenumber * window) ** 3 / mean.signal
+        of_data["smoothing by the PIV window (piv.finest=true lessens it)"] = smoothing
+    if ensemble.problem.widest_window:
+        source = f"smoothing by a PIV window, after a correction of {-mean.smoothing / size:+.1%}"
+        of_data[source] = mean.smoothing_error / size
+    return Evidence(mean, of_data, of_training)
 
 
 def judge(ensemble: Ensemble, planar: bool) -> Viscosity:
     """Return the verdict and, where there is one, the kinematic viscosity with its interval."""
     evidence, problem = weigh(ensemble), ensemble.problem
-    if refusal := _refusal(
-        evidence, problem, not planar and is_parallel(ensemble, evidence.estimate)
-    ):
+    parallel = not planar and is_parallel(ensemble, evidence.estimate)
+    if refusal := _refusal(evidence, problem, parallel):
         return refusal
     viscosity, margin = evidence.estimate.viscosity * problem.scales.viscosity, evidence.half_width
     return Viscosity(
@@ -92,7 +108,8 @@ def _refusal(evidence: Evidence, problem: Problem, parallel: bool) -> Viscosity 
             "No smooth flow explains even half of these vectors: they are noise, or too far apart "
             "to follow the flow. Check them, or record finer fields with a shorter field_interval.",
         )
-    if parallel:
+    poor = max(_excess(found, CHANCE), found.unresolved**2) > max(POOR * found.signal, NEGLIGIBLE)
+    if parallel and not (poor and found.unresolved > LOST):
         return Viscosity(Verdict.NOT_IDENTIFIABLE, _parallel_reason(problem))
     if found.test_fields < 1:
         return Viscosity(
@@ -100,8 +117,7 @@ def _refusal(evidence: Evidence, problem: Problem, parallel: bool) -> Viscosity 
             "The fluid is nowhere wide enough, in points, to test the equation. Measure at least "
             "a dozen points across it, or give only its wider parts.",
         )
-    unexplained = max(_excess(found, CHANCE), found.unresolved**2)
-    if unexplained > max(POOR * found.signal, NEGLIGIBLE):
+    if poor:
         if found.creeping_misfit < max(CHANCE * found.noise, found.misfit / 4):
             return Viscosity(
                 Verdict.NOT_IDENTIFIABLE,
@@ -111,7 +127,7 @@ def _refusal(evidence: Evidence, problem: Problem, parallel: bool) -> Viscosity 
             )
         return Viscosity(Verdict.POOR_FIT, _poor_fit_reason(found, problem))
     if not (found.signal > NEGLIGIBLE and evidence.half_width < WIDEST):
-        return Viscosity(Verdict.NOT_IDENTIFIABLE, _weak_signal_reason(problem))
+        return Viscosity(Verdict.NOT_IDENTIFIABLE, _wide_interval_reason(evidence, problem))
     if found.viscosity <= 0:
         return Viscosity(
             Verdict.POOR_FIT,
@@ -134,7 +150,9 @@ def _parallel_reason(problem: Problem) -> str:
 
 def _poor_fit_reason(found: Estimate, problem: Problem) -> str:
     causes = ["one plane of a 3D flow"] * (problem.dimensions == 2)
-    if problem.equation.strouhal:
+    if problem.equation.strouhal > SHORT:
+        causes += ["a record too short for the flow to change (record for longer), or a wrong dt"]
+    elif problem.equation.strouhal:
         causes += ["fields too far apart, or a wrong dt or field_interval"]
     else:
         causes += [
@@ -150,12 +168,19 @@ def _poor_fit_reason(found: Estimate, problem: Problem) -> str:
     )
 
 
-def _weak_signal_reason(problem: Problem) -> str:
+def _wide_interval_reason(evidence: Evidence, problem: Problem) -> str:
+    of_data = TWO_SIDED_95 * math.hypot(*evidence.of_data.values())
+    if evidence.estimate.signal > NEGLIGIBLE and of_data < WIDEST:
+        return (
+            f"The networks have not settled on a viscosity to within {WIDEST:.0%}, though the data "
+            "may allow it. Train for longer, with --env=thorough or more pinn.steps, or give a "
+            "smaller region."
+        )
     ways = ["a slower or smaller flow with eddies", "more and finer vectors"]
     ways += ["a longer record" if problem.equation.strouhal else "its change over time"]
     ways += ["the pressure too"] * (not problem.has_pressure)
     return (
         f"The data do not fix the viscosity to within {WIDEST:.0%}: the viscous force is absent, "
-        f"below their errors, unresolved, or absorbed by the pressure. "
+        "below their errors, unresolved, or absorbed by the pressure. "
         f"Measure {', or '.join(ways)}."
     )

@@ -9,6 +9,9 @@ the network's first-order error is put right from its residuals e at the data:
 With A the Gram matrix of the influences, mᵀA⁻¹m is the mean square of the least change to the data
 that satisfies all these equations. ν minimises it. Its curvature tells whether the data feel ν, and
 what is left of it whether they obey the equation.
+
+Vectors that are means over a window of side W lack the stress β (∇u)ᵀ∇u, with β = W²/12, and part
+of that passes for viscosity. Where W is unknown, the other part gives β.
 """
 
 import math
@@ -33,6 +36,8 @@ CHANCE = 2.5
 """Times the effect of independent noise, that correlated noise such as PIV's may reach."""
 APART = 10
 """The neighbour, by rank, whose PIV window no longer overlaps a vector's own by much."""
+ROUGHNESS = 0.2
+"""Of the correction for a window: its standard error, as the stress is a series' first term."""
 RIDGE = 1e-7
 VALUES_PER_PASS = 300_000
 
@@ -45,7 +50,7 @@ class Estimate:
     away the viscous force. `misfit` is needed at the best ν, and `noise` is what independent errors
     would make of that. `creeping_misfit` is needed where ν is infinite. `scatter` is the residual
     of held-out velocities, and `unresolved` the part of the residuals that is still a flow.
-    `pressure_share` is d ln ν / d ln p.
+    `pressure_share` is d ln ν / d ln p. `smoothing` is what an unknown window had added to ν.
     """
 
     viscosity: float = math.nan
@@ -58,6 +63,8 @@ class Estimate:
     unresolved: float = 0.0
     pressure_share: float = 0.0
     test_fields: float = 0.0
+    smoothing: float = 0.0
+    smoothing_error: float = 0.0
 
 
 class _Flow(NamedTuple):
@@ -78,6 +85,7 @@ class _Moments(NamedTuple):
     slope: Tensor
     defect: Tensor
     pressure: Tensor
+    stress: Tensor
     noise: Tensor
 
 
@@ -110,6 +118,9 @@ def estimate(
     response = float(m.viscous @ m.slope)
     if not response > 0:
         return fit
+    mimicry = float(m.viscous @ m.stress) / response
+    beta, beta_error = _window_stress(m, problem.widest_window)
+    m = m._replace(defect=m.defect - beta * m.stress)
     shift, reach = float(m.viscous @ m.defect) / response, response / float(m.viscous.norm())
     best = torch.linalg.solve_triangular(m.root.T, m.viscous[:, None] / response, upper=True)
     pulls = means.transposed(_influence(splines, flow, start, shift, best)) * residuals.values
@@ -133,7 +144,22 @@ def estimate(
         noise=noise * unit,
         creeping_misfit=creeping * unit,
         pressure_share=float(m.viscous @ m.pressure / response / viscosity),
+        smoothing=mimicry * beta,
+        smoothing_error=abs(mimicry) * beta_error,
     )
+
+
+def _window_stress(m: _Moments, widest_window: float) -> tuple[float, float]:
+    """Return β and its standard error, from what no viscosity explains of the defect."""
+    stress, defect = (
+        part - m.slope * (m.viscous @ part) / (m.viscous @ m.slope) for part in (m.stress, m.defect)
+    )
+    most, size = widest_window**2 / 12, float(stress.norm())
+    if not most * size > 0:
+        return 0.0, 0.0
+    beta = min(max(float(stress @ defect) / size**2, 0.0), most)
+    by_chance = CHANCE * float((defect - beta * stress).norm()) / math.sqrt(len(stress)) / size
+    return beta, math.hypot(ROUGHNESS * beta, min(by_chance, most / 2))
 
 
 def _moments(
@@ -147,7 +173,7 @@ def _moments(
     defect = flow.force - viscosity * flow.laplacian
     terms = torch.stack([flow.laplacian, flow.laplacian, defect, flow.pressure_gradient], -1)
     gram = torch.zeros(size * size, dtype=torch.float64)
-    moments = torch.zeros(size, 4 + NOISE_DRAWS, dtype=torch.float64)
+    moments = torch.zeros(size, 5 + NOISE_DRAWS, dtype=torch.float64)
     for part, index, design in _designs(splines, flow, viscosity):
         scaled = design.influence * (weights[:, None] * variance[part]).sqrt()[..., None]
         scaled = scaled.flatten(1, 2).double()
@@ -159,13 +185,15 @@ def _moments(
         )
         local[..., 1] += integrate(design.laplacian, error[part, :, :-1, :1])[..., 0]
         local[..., 2] += through[..., 0]
-        local = torch.cat([local, through[..., 1:]], -1)
+        stress = torch.einsum("cnl,n->cl", design.stress, weights)
+        local = torch.cat([local, stress[..., None], through[..., 1:]], -1)
         moments.index_add_(0, index.ravel(), local.flatten(0, 1).double())
     gram = gram.view(size, size)[:-1, :-1]
     gram.diagonal().mul_(1 + RIDGE).add_(torch.finfo(torch.float32).tiny)
     root = torch.linalg.cholesky(gram)
     whitened = torch.linalg.solve_triangular(root, moments[:-1], upper=False).T
-    return _Moments(root, whitened[0], whitened[1], whitened[2], whitened[3], whitened[4:])
+    viscous, slope, defect, pressure, stress = whitened[:5]
+    return _Moments(root, viscous, slope, defect, pressure, stress, whitened[5:])
 
 
 def _influence(splines: Splines, flow: _Flow, start: float, shift: float, best: Tensor) -> Tensor:
