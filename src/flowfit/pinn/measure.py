@@ -19,6 +19,8 @@ CIRCULAR = 0.05
 """How far the answer may move when the viscosity assumed in deriving the pressure is doubled."""
 LAGGING = 0.95
 """Of the answer: a network whose own ν is lower has not learned the pressure that goes with it."""
+SMOOTHING_STEPS = 150
+"""In a channel the networks only smooth a plain profile. With more steps they follow its noise."""
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,8 @@ def fit_flow(
         problem = pose(samples, settings, experiment.seed)
         return fit_ensemble(problem, settings, experiment.seed, runtime, task)
 
-    by_channel = experiment.channel.given
+    if by_channel := experiment.channel.given:
+        settings = replace(settings, steps=min(settings.sized(2).steps, SMOOTHING_STEPS))
     if by_channel or not settings.derive_pressure:
         return Fit(data, fitted(data.samples, "Fitting the flow"), by_channel=by_channel)
     coordinates = columns(data.samples, ["t", *axes_of(data.samples)[0]])
@@ -194,4 +197,9 @@ def _sensitivity(fit: Fit) -> dict[str, float]:
     if not fit.ensemble.problem.has_pressure:
         return {"length": 1.0, "velocity": 1.0}
     share = round(weigh(fit.ensemble).estimate.pressure_share, 2)
-    return {"length": 1.0, "velocity": 1 - 2 * share, "pressure": share, "density": -share}
+    return {
+        "length": 1.0,
+        "velocity": round(1 - 2 * share, 2),
+        "pressure": share,
+        "density": -share,
+    }

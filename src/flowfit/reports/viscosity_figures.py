@@ -1,59 +1,61 @@
 """The figures that justify a viscosity, or its refusal."""
 
 import numpy as np
+import pandas as pd
 import xarray as xr
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.interpolate import griddata
 
 from flowfit.pinn.ensemble import estimate_steps
 from flowfit.pinn.flow_field import fields_at
-from flowfit.pinn.measure import Fit
+from flowfit.pinn.measure import Experiment, Fit
 from flowfit.pinn.problem import axes_of, columns
 from flowfit.pinn.result import Viscosity
 from flowfit.pinn.verdict import weigh
+from flowfit.reports.channel_figure import channel_figure
+from flowfit.reports.prefixes import prefixed
 from flowfit.reports.style import COLOURS, colour_limits, draw_field, panels
 
 FEWEST_SHOWN = 400
 """Where a time holds fewer points, those of neighbouring times are shown with them."""
 MOST_SHOWN = 20_000
-NU = "ν [m²/s]"
+INTERVAL = {"color": "0.85", "zorder": 0, "label": "95% interval"}
 
 
-def viscosity_figures(fit: Fit, viscosity: Viscosity, flow: xr.Dataset) -> dict[str, Figure]:
-    """Return the figures by name. In 3D they show the middle plane."""
-    middle = flow.isel({axis: flow.sizes[axis] // 2 for axis in ("t", "z") if axis in flow.dims})
-    return {
-        "training": _training(fit, viscosity),
-        "misfit": _misfit(fit, viscosity),
-        "fit": _measured_beside_fitted(fit, middle),
-        "pressure": _pressure(middle),
-    }
+def middle_of(flow: xr.Dataset) -> xr.Dataset:
+    """Return the plane that the figures show: that of the middle time and height."""
+    return flow.isel({axis: flow.sizes[axis] // 2 for axis in ("t", "z") if axis in flow.dims})
+
+
+def viscosity_figures(
+    experiment: Experiment, fit: Fit, viscosity: Viscosity, flow: xr.Dataset
+) -> dict[str, Figure]:
+    """Return the figures by name."""
+    middle = middle_of(flow)
+    figures = {"fit": _measured_beside_fitted(fit, middle), "pressure": _pressure(middle)}
+    if fit.by_channel:
+        return figures | {"channel": channel_figure(experiment.samples, experiment.channel)}
+    return figures | {"training": _training(fit, viscosity), "misfit": _misfit(fit, viscosity)}
 
 
 def _training(fit: Fit, viscosity: Viscosity) -> Figure:
     figure, ((left, right),) = panels(1, 2, aspect=0.9)
-    unit = fit.ensemble.problem.scales.viscosity
+    unit, stops = fit.ensemble.problem.scales.viscosity, estimate_steps(fit.ensemble.settings)
     for member, colour in zip(fit.ensemble.members, COLOURS, strict=False):
         step, own, misfit, defect = np.transpose(member.curve)
-        first = member.number == 0
-        left.plot(step, own * unit, color=colour, label="Network's own" if first else None)
-        found = [e.viscosity * unit for e in member.estimates]
-        left.plot(
-            estimate_steps(fit.ensemble.settings),
-            found,
-            "o",
-            color=colour,
-            label="Weak form" if first else None,
-        )
-        right.semilogy(step, misfit, color=colour, label="Misfit to the data" if first else None)
-        right.semilogy(
-            step, defect, "--", color=colour, label="Equation's defect" if first else None
-        )
+        left.plot(step, own * unit, color=colour)
+        left.plot(stops, [e.viscosity * unit for e in member.estimates], "o", color=colour)
+        right.semilogy(step, misfit, color=colour)
+        right.semilogy(step, defect, "--", color=colour)
+    names = ["Network's own", "Weak form"], ["Misfit to the data", "Equation's defect"]
     if viscosity.interval:
-        left.axhspan(*viscosity.interval, color="0.85", zorder=0, label="95% interval")
-    left.set(xlabel="Step", ylabel=NU)
-    right.set(xlabel="Step", ylabel="Relative RMS")
-    for axes in (left, right):
+        left.axhspan(*viscosity.interval, **INTERVAL)
+    for axes, two, ylabel in zip((left, right), names, ("ν [m²/s]", "Relative RMS"), strict=True):
+        for line, name in zip(axes.lines, two, strict=False):
+            line.set_label(name)
+        axes.set(xlabel="Step", ylabel=ylabel, xlim=(0, None))
+        axes.tick_params(which="minor", labelsize=8.5)
         axes.legend(frameon=False, fontsize=8.5)
     return figure
 
@@ -67,11 +69,9 @@ def _misfit(fit: Fit, viscosity: Viscosity) -> Figure:
     axes.axhline(100 * found.noise, color="0.4", linestyle=":", label="Independent noise alone")
     best = viscosity.kinematic_viscosity
     if best and viscosity.interval:
-        axes.axvspan(
-            *np.divide(viscosity.interval, best), color="0.85", zorder=0, label="95% interval"
-        )
-    axes.set(xlabel=f"ν / {best:.4g} m²/s" if best else "ν over its best value")
+        axes.axvspan(*np.divide(viscosity.interval, best), **INTERVAL)
     axes.set(
+        xlabel=f"ν over {best:.4g} m²/s" if best else "ν over its best value",
         ylabel="Misfit [% of the velocity's spread]",
         ylim=(0, 130 * max(misfit.max(), found.noise) or 1),
     )
@@ -84,26 +84,23 @@ def _measured_beside_fitted(fit: Fit, middle: xr.Dataset) -> Figure:
     axes, components = axes_of(samples)
     coordinates = columns(samples, ["t", *axes])
     rows = _nearest_to_plane(coordinates, middle)
-    fitted = fields_at(fit.ensemble, coordinates[rows])
+    fields = fields_at(fit.ensemble, coordinates[rows])
     names = [*components, *["p"] * ("p" in samples)]
     figure, grid = panels(len(names), 3, aspect=_aspect(middle))
     nodes = tuple(np.meshgrid(middle["x"], middle["y"]))
+    nearest = griddata(coordinates[rows, 1:3], np.arange(len(rows)), nodes, "nearest").astype(int)
     for name, row in zip(names, grid, strict=True):
-        measured = samples[name].values[rows]
-        residual = measured - fitted[name]
+        fitted = fields[name]
+        residual = samples[name].values[rows] - fitted
         if name == "p":  # Its level is free at each time.
-            for t in np.unique(coordinates[rows, 0]):
-                now = (coordinates[rows, 0] == t) & np.isfinite(residual)
-                residual[now] -= residual[now].mean() if now.any() else 0
-        model = fitted[name] - (fitted[name].mean() if name == "p" else 0)
-        limits = colour_limits(model + residual, signed=True)
-        shown = {"measured": model + residual, "fitted": model, "residual": residual}
+            residual -= pd.Series(residual).groupby(coordinates[rows, 0]).transform("mean").values
+            fitted = fitted - fitted.mean()
+        shown = {"measured": fitted + residual, "fitted": fitted, "residual": residual}
         for panel, (kind, values) in zip(row, shown.items(), strict=True):
-            image = griddata(coordinates[rows, 1:3], values, nodes, "nearest")
-            field = middle["u"].copy(data=image).where(middle["u"].notnull())
+            field = middle["u"].copy(data=values[nearest]).where(middle["u"].notnull())
             field.attrs = samples[name].attrs
-            title = f"{name}, {kind}"
-            draw_field(panel, field, title, True, None if kind == "residual" else limits)
+            scale = [-residual, residual] if kind == "residual" else shown["measured"]
+            _draw(panel, field, f"{name}, {kind}", np.asarray(scale))
     return figure
 
 
@@ -120,11 +117,25 @@ def _nearest_to_plane(coordinates: np.ndarray, middle: xr.Dataset) -> np.ndarray
 
 def _pressure(middle: xr.Dataset) -> Figure:
     titles = {"p": "Pressure", "vorticity": "Vorticity", "vorticity_z": "Vorticity about z"}
+    if "p" in middle and middle["p"].units != "Pa":
+        titles["p"] = "Pressure over density"
     names = [name for name in titles if name in middle]
     figure, (row,) = panels(1, len(names), aspect=_aspect(middle))
     for panel, name in zip(row, names, strict=True):
-        draw_field(panel, middle[name], titles[name], signed=True)
+        _draw(panel, middle[name], titles[name], middle[name].values)
     return figure
+
+
+def _draw(panel: Axes, field: xr.DataArray, title: str, scale: np.ndarray) -> None:
+    """Draw in the colours that suit the values `scale`: centred on zero if they change sign."""
+    low, high = colour_limits(scale)
+    signed = low * high <= 0
+    low, high = colour_limits(scale, signed)
+    size, unit = prefixed(10 * max(-low, high), field.attrs["units"])
+    length, length_unit = prefixed(float(max(np.ptp(field[a].values) for a in "xy")), "m")
+    axes = {a: (a, length * field[a].values, {"units": length_unit}) for a in "xy"}
+    field = (size * field).assign_coords(axes).assign_attrs(units=unit.replace("^2", "²"))
+    draw_field(panel, field, title, signed, (size * low, size * high))
 
 
 def _aspect(field: xr.Dataset) -> float:

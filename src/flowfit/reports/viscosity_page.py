@@ -2,39 +2,44 @@
 
 from collections.abc import Mapping
 
+import numpy as np
 import xarray as xr
 
 from flowfit.pinn.measure import Fit
 from flowfit.pinn.result import Verdict, Viscosity
 from flowfit.pinn.verdict import weigh
-from flowfit.reports.page import Picture, Provenance, Section, Table, render_page
+from flowfit.reports import channel_figure
+from flowfit.reports.page import Advice, Picture, Provenance, Section, Table, render_page
+from flowfit.reports.viscosity_figures import FEWEST_SHOWN, middle_of
 
 REFUSALS = {
-    Verdict.NOT_IDENTIFIABLE: "These data cannot determine the viscosity (not_identifiable).",
-    Verdict.POOR_FIT: "These data do not fit the model, so there is no viscosity (poor_fit).",
+    Verdict.NOT_IDENTIFIABLE: "These data do not determine the viscosity (not_identifiable).",
+    Verdict.POOR_FIT: "These data do not fit the model, so they give no viscosity (poor_fit).",
 }
+MISFIT = (
+    "The least change to the data that makes them obey the equation, for each ν. "
+    "A sharp minimum near the noise determines ν."
+)
+TRAINING = (
+    "One colour for each network. Its own ν is biased by the scales that it misses; "
+    "the weak form corrects for them."
+)
 
 
-def answer_sentence(viscosity: Viscosity) -> str:
-    """Return the numbers with their units, or the verdict and its reason."""
+def answer_sentence(fit: Fit, viscosity: Viscosity) -> str:
+    """Return the numbers with their units, the measured one first, or else the verdict."""
     if viscosity.verdict in REFUSALS:
-        return f"{REFUSALS[viscosity.verdict]} {viscosity.reason}"
+        return REFUSALS[viscosity.verdict]
+    kinds = [
+        ("kinematic", viscosity.kinematic_viscosity, viscosity.interval, "m²/s"),
+        ("dynamic", viscosity.dynamic_viscosity, viscosity.dynamic_interval, "Pa·s"),
+    ]
     stated = " and the ".join(
-        f"{name.lower()} is {text}" for name, text in _numbers(viscosity).items()
+        f"{kind} viscosity is {_digits(value)} {unit} ± {np.ptp(interval) / 2 / value:.1%}"
+        for kind, value, interval, unit in (kinds[::-1] if fit.by_channel else kinds)
+        if value and interval
     )
     return f"The {stated}, with 95% confidence."
-
-
-def _numbers(viscosity: Viscosity) -> dict[str, str]:
-    kinds = [
-        ("Kinematic viscosity", viscosity.kinematic_viscosity, viscosity.interval, "m²/s"),
-        ("Dynamic viscosity", viscosity.dynamic_viscosity, viscosity.dynamic_interval, "Pa·s"),
-    ]
-    return {
-        name: f"{value:.3e} {unit} ± {(interval[1] - interval[0]) / 2 / value:.1%}"
-        for name, value, interval, unit in kinds
-        if value and interval
-    }
 
 
 def viscosity_page(
@@ -45,45 +50,30 @@ def viscosity_page(
     provenance: Provenance,
 ) -> str:
     """Return the page."""
-    identified = viscosity.verdict is Verdict.IDENTIFIED
+    refused = viscosity.verdict in REFUSALS
     highlights = {"Verdict": str(viscosity.verdict)}
     for unit, interval in (("m²/s", viscosity.interval), ("Pa·s", viscosity.dynamic_interval)):
         if interval:
-            highlights[f"95% interval [{unit}]"] = _whole("{:.3e} to {:.3e}".format(*interval))
+            highlights[f"95% interval [{unit}]"] = _whole(" to ".join(map(_digits, interval)))
     highlights["Points fitted"] = f"{fit.data.samples.sizes['point']:,}"
-    where = "at the middle time" + (", in the middle plane" if "z" in flow.dims else "")
+    assumptions = " ".join(viscosity.assumptions)
+    if refused:
+        grounds = Section("Why", [Advice(viscosity.reason), f"What was assumed: {assumptions}"])
+    else:
+        blocks = [viscosity.reason, assumptions, *_tables(fit, viscosity)]
+        grounds = Section("What the answer rests on", blocks)
     sections = [
-        Section(
-            "What the answer rests on",
-            [
-                *[viscosity.reason] * identified,
-                " ".join(viscosity.assumptions),
-                *_tables(fit, viscosity),
-            ],
-        ),
-        Section("Do the data feel the viscosity?", _evidence(fit, viscosity, figures)),
-        Section(
-            "Measured and fitted",
-            [
-                Picture(
-                    figures["fit"],
-                    "The points nearest to the middle of the record, each drawn over its own area.",
-                )
-            ],
-        ),
-        Section(
-            "Pressure and vorticity",
-            [
-                f"The pressure is {flow.attrs['pressure']}.",
-                Picture(figures["pressure"], f"From flow.nc, {where}."),
-            ],
-        ),
-        Section("The data", [" ".join(fit.data.all_notes)]),
+        grounds,
+        _evidence(fit, figures, refused),
+        *_fields(fit, flow, figures),
+        Section("The data", ["\n".join(fit.data.all_notes)]),
     ]
-    answer = _whole(answer_sentence(viscosity)) if identified else answer_sentence(viscosity)
-    return render_page(
-        "Viscosity", answer, sections, provenance, highlights, caution=not identified
-    )
+    answer = _whole(answer_sentence(fit, viscosity))
+    return render_page("Viscosity", answer, sections, provenance, highlights, caution=refused)
+
+
+def _digits(value: float) -> str:
+    return f"{value:#.4g}" if 0.1 <= value < 1000 else f"{value:.3e}"
 
 
 def _whole(numbers: str) -> str:
@@ -92,8 +82,6 @@ def _whole(numbers: str) -> str:
 
 
 def _tables(fit: Fit, viscosity: Viscosity) -> list[Table]:
-    if viscosity.verdict is not Verdict.IDENTIFIED:
-        return []
     moves = [[name, f"{change:+.2f}%"] for name, change in viscosity.sensitivity.items()]
     calibration = Table(
         ["If this is 1% larger", "the viscosity moves by"],
@@ -102,28 +90,34 @@ def _tables(fit: Fit, viscosity: Viscosity) -> list[Table]:
     )
     if fit.by_channel:
         return [calibration]
-    errors = [
-        [name[0].upper() + name[1:], f"{size:.2%}"]
-        for name, size in weigh(fit.ensemble).errors.items()
-    ]
+    errors = sorted(weigh(fit.ensemble).errors.items(), key=lambda error: -error[1])
+    rows = [[name[0].upper() + name[1:], f"{size:.2%}"] for name, size in errors]
     caption = "The interval is 1.96 times the root of the sum of their squares."
-    return [Table(["Source of error", "Standard error"], errors, caption), calibration]
+    return [Table(["Source of error", "Standard error"], rows, caption), calibration]
 
 
-def _evidence(fit: Fit, viscosity: Viscosity, figures: Mapping[str, bytes]) -> list[str | Picture]:
+def _evidence(fit: Fit, figures: Mapping[str, bytes], refused: bool) -> Section:
     if fit.by_channel:
-        return ["The viscosity comes from the channel's exact profile. The network only smooths."]
-    pictures = [
-        Picture(
-            figures["misfit"],
-            "The misfit against ν, with the flow free to adapt to first order. "
-            "A sharp, low minimum determines ν.",
-        ),
-        Picture(
-            figures["training"],
-            "One colour for each network. Its own ν is biased by the scales that it misses; "
-            "the weak form's is the answer.",
-        ),
+        profile = Picture(figures["channel"], channel_figure.CAPTION)
+        return Section("Does the flow have the channel's profile?", [profile])
+    caveat = ["The values of ν in these figures are no measurement."] * refused
+    pictures = [Picture(figures["misfit"], MISFIT), Picture(figures["training"], TRAINING)]
+    return Section("Do the data feel the viscosity?", [*caveat, *pictures])
+
+
+def _fields(fit: Fit, flow: xr.Dataset, figures: Mapping[str, bytes]) -> list[Section]:
+    samples, middle = fit.data.samples, middle_of(flow)
+    units = {axis: unit for axis, unit in (("t", "s"), ("z", "m")) if axis in samples}
+    at = " and ".join(f"{axis} = {float(middle[axis]):.4g} {unit}" for axis, unit in units.items())
+    on_plane = np.all([samples[axis].values == float(middle[axis]) for axis in units], 0)
+    points = ""
+    if at:
+        points = f"The points {'at' if on_plane.sum() >= FEWEST_SHOWN else 'nearest to'} {at}. "
+    grey = " Grey is outside the data." * bool(middle["u"].isnull().any())
+    role = ["The network only smooths the vectors for flow.nc."] * fit.by_channel
+    beside = Picture(figures["fit"], f"{points}Each point colours the area nearest to it.{grey}")
+    fitted = Picture(figures["pressure"], f"From flow.nc{f', at {at}' * bool(at)}.{grey}")
+    return [
+        Section("Measured and fitted", [*role, beside]),
+        Section("Pressure and vorticity", [f"The pressure is {flow.attrs['pressure']}.", fitted]),
     ]
-    caveat = ["The values of ν in these figures are no measurement."] * (viscosity.interval is None)
-    return [*caveat, *pictures]

@@ -7,7 +7,7 @@ import xarray as xr
 
 from flowfit.datasets.source import Source
 from flowfit.fields.errors import FlowfitError
-from flowfit.pinn.result import Viscosity
+from flowfit.pinn.result import Verdict, Viscosity
 from flowfit.pinn.settings import PinnSettings
 from flowfit.pipelines.run import current_run
 from flowfit.pipelines.setup import Setup
@@ -77,30 +77,43 @@ def recover(experiment: "Experiment", fit: "Fit", viscosity: Viscosity) -> xr.Da
     return recover_flow(experiment, fit, viscosity, current_run().runtime)
 
 
-def draw(fit: "Fit", viscosity: Viscosity, flow: xr.Dataset) -> dict[str, "Figure"]:
+def draw(
+    experiment: "Experiment", fit: "Fit", viscosity: Viscosity, flow: xr.Dataset
+) -> dict[str, "Figure"]:
     """Return the report's figures."""
     from flowfit.reports.viscosity_figures import viscosity_figures
 
-    return viscosity_figures(fit, viscosity, flow)
+    return viscosity_figures(experiment, fit, viscosity, flow)
 
 
 def report(
-    fit: "Fit", viscosity: Viscosity, flow: xr.Dataset, figures: dict[str, bytes], setup: Setup
+    experiment: "Experiment",
+    fit: "Fit",
+    viscosity: Viscosity,
+    flow: xr.Dataset,
+    figures: dict[str, bytes],
+    setup: Setup,
 ) -> str:
     """Return the page, and give the run its answer."""
     from flowfit.reports.viscosity_page import answer_sentence, viscosity_page
     from flowfit.studies import decaying_water, microchannel
 
     run = current_run()
-    run.answer(answer_sentence(viscosity))
+    run.answer(answer_sentence(fit, viscosity))
+    if viscosity.verdict is not Verdict.IDENTIFIED:
+        run.answer(viscosity.reason)
     inputs = {}
     if setup.source is None:
         truth = f"ν = {decaying_water.VISCOSITY:.3e} m²/s"
         if setup.example == "microchannel":
             truth = f"μ = {microchannel.VISCOSITY:.3e} Pa·s"
+            known = (f"{name}={value:.4g}" for name, value in asdict(experiment.channel).items())
+            inputs["Channel, in SI"] = ", ".join(known)
+        inputs["Density"] = f"{experiment.density:g} kg/m³"
         inputs["True viscosity, which the fit is not told"] = truth
         run.answer(f"The example was simulated with {truth}.")
-    return viscosity_page(fit, viscosity, flow, figures, run.provenance(inputs))
+    provenance = run.provenance(inputs, without=["fluidgan"])
+    return viscosity_page(fit, viscosity, flow, figures, provenance)
 
 
 def _experiment(samples: xr.Dataset, setup: Setup) -> "Experiment":

@@ -18,6 +18,8 @@ def create_from_velocity() -> Pipeline:
 
 
 def _measurement() -> list[Node]:
+    fit = ["experiment", "flow_networks"]
+    found = [*fit, "verdict", "flow"]
     return [
         Node(
             nodes.screen, ["experiment", "params:pinn"], "screened_samples", name="screen_samples"
@@ -28,24 +30,12 @@ def _measurement() -> list[Node]:
             "flow_networks",
             name="train_consistent_networks",
         ),
-        Node(
-            nodes.judge,
-            ["experiment", "flow_networks"],
-            ["verdict", "viscosity"],
-            name="judge_viscosity",
-        ),
-        Node(
-            nodes.recover,
-            ["experiment", "flow_networks", "verdict"],
-            "flow",
-            name="recover_pressure",
-        ),
-        Node(
-            nodes.draw, ["flow_networks", "verdict", "flow"], "viscosity_figures", name="draw_fit"
-        ),
+        Node(nodes.judge, fit, ["verdict", "viscosity"], name="judge_viscosity"),
+        Node(nodes.recover, [*fit, "verdict"], "flow", name="recover_pressure"),
+        Node(nodes.draw, found, "viscosity_figures", name="draw_fit"),
         Node(
             nodes.report,
-            ["flow_networks", "verdict", "flow", "viscosity_figures", "params:setup"],
+            [*found, "viscosity_figures", "params:setup"],
             "viscosity_page",
             name="report_viscosity",
         ),
