@@ -10,8 +10,13 @@ from pathlib import Path
 from flowfit.fields.errors import FlowfitError
 from flowfit.formats.faults import listed
 
-NUMBER = re.compile(r"\d+(?:\.\d+)?(?:e[-+]\d+)?")
-"""With decimals, because solvers put the time in the name, and 0.25 comes before 0.5."""
+NUMBER = re.compile(r"(?:(?<![^_=/\\])-)?\d+(?:\.\d+)?(?:e[-+]\d+)?")
+"""With decimals, because solvers put the time in the name, and 0.25 comes before 0.5.
+
+A dash is a sign only where it separates nothing, as in `shot_-12`: a frame before the trigger.
+"""
+SIGNED = re.compile(r"-?\d+")
+ZEROTH = re.compile(r"(.*[^\d.])0+")
 WHOLE = re.compile(r"\d+")
 NINTH = re.compile(r"(?<=\d)\.9(?=\D*$)")
 
@@ -23,9 +28,10 @@ def families(files: Sequence[Path]) -> dict[str, list[Path]]:
     """Group files whose names differ only in their numbers, each group in numerical order."""
     root = len(os.path.commonpath([path.parent for path in files]))
     groups = defaultdict(list)
-    for path in files:
-        stem, suffix = _split(str(path)[root:].lstrip("/\\"))
-        groups[NUMBER.sub("*", stem) + suffix].append(path)
+    names = [_split(str(path)[root:].lstrip("/\\")) for path in files]
+    number = SIGNED if _through_zero([stem for stem, _ in names]) else NUMBER
+    for path, (stem, suffix) in zip(files, names, strict=True):
+        groups[number.sub("*", stem) + suffix].append(path)
     return {
         pattern: [path for _, path in sorted(zip(_numbered(group), group, strict=True))]
         for pattern, group in groups.items()
@@ -97,7 +103,15 @@ def _numbered(files: Sequence[Path]) -> list[tuple[float, ...]]:
     stems = [_split(str(path))[0] for path in files]
     names = set(stems)
     counts = any(NINTH.sub(".10", stem) in names for stem in stems if NINTH.search(stem))
-    return [tuple(map(float, (WHOLE if counts else NUMBER).findall(stem))) for stem in stems]
+    number = SIGNED if _through_zero(stems) else WHOLE if counts else NUMBER
+    return [tuple(map(float, number.findall(stem))) for stem in stems]
+
+
+def _through_zero(stems: list[str]) -> bool:
+    """Say whether the names run as img-1, img0, img1, which shows that the dash is a sign."""
+    heads = {zeroth[1] for stem in stems if (zeroth := ZEROTH.fullmatch(stem))}
+    parts = (stem.rpartition("-") for stem in stems)
+    return any(head in heads and tail.isdecimal() for head, _, tail in parts)
 
 
 def _columns(files: Sequence[Path]) -> list[tuple[float, ...]]:

@@ -17,8 +17,9 @@ from flowfit.formats.numbering import (
     without_strays,
 )
 
+EARLIER = re.compile(r"before|first|initial|start|ref|orig|prev|old", re.IGNORECASE)
 LATER = re.compile(r"after|end|last|final|deformed|next|post", re.IGNORECASE)
-"""Words for the second of two frames that come first in the alphabet."""
+"""Words that order two unnumbered frames. The alphabet would often reverse the flow."""
 
 
 def order_files(
@@ -42,10 +43,14 @@ def order_files(
         if len(groups) > 3:
             break
     if len(files) == 2 and files[0].suffix.lower() == files[1].suffix.lower():
-        first, second = sorted(files, key=lambda path: bool(LATER.search(path.stem)))
+        first, second = sorted(files, key=_lateness)
         notes.append(f"{first.name} is taken to come before {second.name}.")
         return [first, second], False
     raise several_sequences(groups)
+
+
+def _lateness(path: Path) -> int:
+    return bool(LATER.search(path.stem)) - bool(EARLIER.search(path.stem))
 
 
 def _interleave(first: list[Path], second: list[Path]) -> list[Path]:
