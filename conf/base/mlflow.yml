@@ -6,7 +6,7 @@ tracking:
   experiment:
     name: flowfit
     create_experiment_kwargs:
-      # Has the UI open on the runs, and not on its pages for language models.
+      # Says that it holds trainings. The UI still opens on its pages for language models.
       tags: {mlflow.experimentKind: custom_model_development}
   disable_tracking:
     # Nothing here switches autologging on, and switching it off imports every framework it knows.
