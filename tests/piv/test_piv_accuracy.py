@@ -182,7 +182,7 @@ def test_statistics_are_those_of_the_valid_vectors(render, measure):
 def test_openpiv_does_not_silence_the_users_warnings():
     script = (
         "import warnings, numpy as np\n"
-        "from flowfit.piv.measure import Recording, measure_velocity\n"
+        "from flowfit import Recording, measure_velocity\n"
         "measure_velocity(Recording(np.random.rand(2, 64, 64), 'pairs'))\n"
         "warnings.warn('heard')"
     )

@@ -51,6 +51,13 @@ def test_an_interrupted_run_goes_on(settings, recording, chunks, tmp_path):
     xr.testing.assert_identical(resumed, whole)
 
 
+def test_an_ensemble_is_two_tasks_that_each_end_once(recording):
+    ended = []
+    runtime = Runtime(lambda task, done, total: done == total and ended.append(task))
+    measure_velocity(recording, PivSettings(ensemble=True), runtime)
+    assert ended == ["Ensemble search", "Ensemble refinement"]
+
+
 def test_a_checkpoint_that_was_cut_off_is_done_again(recording, tmp_path):
     runtime = Runtime(checkpoints=tmp_path)
     whole = measure_velocity(recording, runtime=runtime)

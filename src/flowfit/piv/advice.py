@@ -21,7 +21,7 @@ SMALL_TRACER = 1.9
 """Measured diameter in pixels, below which the sensor itself draws shifts to whole pixels."""
 
 
-def advise(fields: Fields, grid: Grid, diameter: float) -> list[str]:
+def advise(fields: Fields, grid: Grid, diameter: float, is_ensemble: bool) -> list[str]:
     """Return a sentence or two on each weakness of the recording; none for a good one."""
     sample = {name: values[spread(range(len(values)), SAMPLED)] for name, values in fields.items()}
     valid = sample["flag"] == Flag.VALID
@@ -45,9 +45,10 @@ def advise(fields: Fields, grid: Grid, diameter: float) -> list[str]:
     if max(np.sum(slope > STEEP * grid.step) for slope in slopes) > 0.01 * valid.sum():
         advice.append(f"Shifts change by over {STEEP} px per pixel in places. Shorten dt.")
     if (noise := np.median(sample["uncertainty"][valid])) > NOISY:
+        last = "more frames" if is_ensemble else "a thicker sheet"
         advice.append(
             f"The median uncertainty is {noise:.2f} px; a good recording has under 0.1. "
-            "Use more light or more tracers, or a thicker sheet."
+            f"Use more light or more tracers, or {last}."
         )
     if diameter < SMALL_TRACER:
         advice.append(

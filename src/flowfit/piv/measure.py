@@ -12,7 +12,7 @@ from flowfit.fields.velocity import Flag
 from flowfit.piv.advice import advise
 from flowfit.piv.calibrate import calibrated
 from flowfit.piv.grid import Grid, Where
-from flowfit.piv.passes import converge, search
+from flowfit.piv.passes import MOST_STEPS, converge, search
 from flowfit.piv.plan import Plan, make_plan, shrink
 from flowfit.piv.prepare import Preparation, plan_preparation
 from flowfit.piv.settings import PivSettings
@@ -60,7 +60,7 @@ def measure_velocity(
     if preparation.hidden is not None:
         _hide(fields, grid, preparation.hidden)
     lost, on_timing = reject_mistimed(fields, recording)
-    advice = plan.advice + on_timing + advise(fields, grid, preparation.diameter)
+    advice = plan.advice + on_timing + advise(fields, grid, preparation.diameter, plan.last is None)
     notes = [
         *recording.notes.splitlines(),
         *_describe(preparation, windows, grid, settings),
@@ -124,9 +124,10 @@ def _single_pairs(sweep: Sweep, starts: range, windows: tuple[int, ...], grid: G
 def _ensemble(
     sweep: Sweep, starts: range, windows: tuple[int, ...], smallest: int
 ) -> tuple[Grid, Fields]:
-    predictor = search(sweep.ensemble(spread(starts, ENSEMBLE_SEARCH), "Ensemble search"), windows)
-    evidence = sweep.ensemble(starts, "Ensemble refinement")
-    field = shrink([evidence], [converge(evidence, predictor, windows[-1])], smallest)
+    with sweep.ensemble(spread(starts, ENSEMBLE_SEARCH), "Ensemble search", len(windows)) as some:
+        predictor = search(some, windows)
+    with sweep.ensemble(starts, "Ensemble refinement", MOST_STEPS) as evidence:
+        field = shrink([evidence], [converge(evidence, predictor, windows[-1])], smallest)
     return field[0].displacement.grid, as_fields(field)
 
 

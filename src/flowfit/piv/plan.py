@@ -10,7 +10,7 @@ import numpy as np
 from flowfit.fields.recording import spread
 from flowfit.piv.diagnose import CONVINCING, Trial, check_sequencing, check_shift, uneven
 from flowfit.piv.grid import Grid, Values
-from flowfit.piv.passes import Evidence, Vectors, narrow, run_passes
+from flowfit.piv.passes import MOST_STEPS, Evidence, Vectors, narrow, run_passes
 from flowfit.piv.settings import PivSettings
 from flowfit.piv.sweep import Sweep
 
@@ -112,8 +112,9 @@ def _too_sparse(sweep: Sweep, trial: Trial, starts: range) -> str | None:
     somewhere = np.any([field.valid for field in fields], axis=0).sum()
     if single > HOPELESS and np.mean([field.valid.sum() for field in fields]) > enough * somewhere:
         return None  # The gaps stay in their places: walls or shadows.
-    sample = sweep.ensemble(spread(starts, ENSEMBLE_PROBE), "Trying an ensemble")
-    together = run_passes(sample, trial.windows, trial.windows[-1]).coverage
+    rounds = len(trial.windows) + MOST_STEPS
+    with sweep.ensemble(spread(starts, ENSEMBLE_PROBE), "Trying an ensemble", rounds) as sample:
+        together = run_passes(sample, trial.windows, trial.windows[-1]).coverage
     if single >= enough * together - LOSS:
         return None
     return (

@@ -5,9 +5,9 @@ A worker reads and prepares its own frames, so memory does not grow with the rec
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import count
 from typing import Any
 
 import numpy as np
@@ -56,23 +56,30 @@ class Sweep:
             self.runtime.progress("Correlating pairs", done, len(starts))
             yield fields
 
-    def ensemble(self, starts: Sequence[int], task: str) -> Evidence:
-        """Return the evidence of all these pairs together. Each use of it reads them once more."""
-        rounds = count()
+    @contextmanager
+    def ensemble(self, starts: Sequence[int], task: str, expected: int) -> Iterator[Evidence]:
+        """Give the evidence of all these pairs together, for about `expected` uses.
+
+        Each use reads them once more.
+        """
         chunks = self._chunks(starts)
+        used = 0
 
         def total(statistic: Statistic) -> Image:
-            before = next(rounds) * len(chunks)
-            store = self.runtime.checkpoint("piv-ensemble", self.key, starts, task, before)
+            nonlocal used
+            store = self.runtime.checkpoint("piv-ensemble", self.key, starts, task, used)
             done, summed = store.load() or (0, np.float32(0))
+            foreseen = max(expected, used + 2) * len(chunks)  # Any use may call for another.
             for part in self._map(partial(_sum_chunk, self.preparation, statistic), chunks[done:]):
                 done, summed = done + 1, summed + part
                 if store.due() or done == len(chunks):
                     store.save([done, summed])
-                self.runtime.progress(task, before + done, before + len(chunks))
+                self.runtime.progress(task, used * len(chunks) + done, foreseen)
+            used += 1
             return np.asarray(summed)
 
-        return Evidence(total, self.preparation.view, len(starts))
+        yield Evidence(total, self.preparation.view, len(starts))
+        self.runtime.progress(task, used * len(chunks), used * len(chunks))
 
     def _chunks(self, starts: Sequence[int]) -> list[Sequence[int]]:
         parts = math.ceil(len(starts) * math.prod(self.preparation.view) / CHUNK_PIXELS)
