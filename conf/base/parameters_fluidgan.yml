@@ -15,7 +15,7 @@ fluidgan:
   imposed: {}
   # Your own cases: any of mirror_x, mirror_y and diagonal that turn every case into another true one.
   symmetries: []
-  # Training steps. Below 100 cases they are shared with the five folds of the cross-validation.
+  # Training steps. Where the error is cross-validated, they are shared with the folds.
   steps: 2400
   # Samples in a step on a 16 × 16 grid. A finer grid takes fewer, for the same work.
   batch: 256

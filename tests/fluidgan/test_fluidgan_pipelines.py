@@ -26,7 +26,7 @@ def test_the_built_in_cavity_is_learned_and_asked(flowfit, tmp_path):
     assert prediction(flowfit("--pipeline=fluidgan_predict"), "demo")["T"].shape == (4, 16, 16)
 
     questions = tmp_path / "asked.csv"
-    questions.write_text("Time [ms];top_speed [cm/s];left_temperature [K]\n500;150,5;283,15\n")
+    questions.write_text("Time [ms];Top speed [cm/s];left_temperature [K]\n500;150,5;283,15\n")
     ask = ("--pipeline=fluidgan_predict", f"--params=source={questions},model=demo")
     asked = prediction(flowfit(*ask), "asked").isel(sample=0)
     values = [asked[name].item() for name in ("t", "top_speed", "left_temperature")]

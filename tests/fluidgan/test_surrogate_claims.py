@@ -71,6 +71,18 @@ def test_each_test_case_of_such_a_sweep_has_a_value_that_training_lacks(brief, c
         assert not known.all(axis=1).any()
 
 
+@pytest.mark.parametrize(("counts", "most"), [((3, 3), 0.02), ((4, 3), 0.002)])
+def test_a_field_that_ignores_a_parameter_is_interpolated_in_the_others(brief, counts, most):
+    """As a forced flow's velocity ignores the heat load."""
+    table = np.array(list(product(*(np.linspace(1, 2, count) for count in counts))))
+    exports = [export(u=speed * Y) for speed, _ in table]
+    cases = cases_from_sweep(exports, dict(zip(["speed", "heat"], table.T, strict=True)))
+    speeds = np.linspace(1, 2, 21)
+    interpolation = replace(fit_surrogate(cases, brief).surrogate, shares=np.ones(1))
+    answer = interpolation.predict(speed=speeds, heat=1.3)
+    assert relative(answer["u"], speeds[:, None, None] * Y) < most
+
+
 def test_nothing_is_answered_between_the_only_two_values(brief):
     fit = fit_surrogate(all_combinations(3, 2, 1), brief)
     assert fit.accuracy()["cross_validated"]

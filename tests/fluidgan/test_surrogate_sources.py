@@ -22,8 +22,8 @@ def sweep(folder, table, *exports):
     return read_cases(list_source(folder))
 
 
-def test_a_column_that_numbers_the_cases_is_no_parameter(tmp_path):
-    table = "Run no.,file,speed [mm/s]\n1,a.csv,5\n2,b.csv,7\n"
+def test_case_numbers_and_remarks_are_no_parameters(tmp_path):
+    table = "Run no.,file,speed [mm/s],note\n1,a.csv,5,fine\n2,b.csv,7,2nd try\n"
     cases = sweep(tmp_path, table, {"c": ALONG}, {"c": ACROSS})
     assert [parameter.name for parameter in cases.layout.parameters] == ["speed"]
     write_template(template_for(cases), tmp_path / "questions")

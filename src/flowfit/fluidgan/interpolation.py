@@ -23,6 +23,13 @@ TUNING_CASES = 200
 LENGTHS = (0.05, 100.0)
 NUGGETS = (1e-10, 1.0)
 
+NOISE = 1e-7
+"""Of a field's variance, assumed when the lengths are tuned. Cases with identical fields, which
+differ in a parameter that the field ignores, would otherwise drive the other lengths to nothing."""
+
+FEWEST_STEPS = 6.0
+"""In a length. A sweep cannot show anything finer, and between its values the answer would sag."""
+
 
 @dataclass(frozen=True, eq=False)
 class Interpolation:
@@ -97,7 +104,7 @@ def _most_likely(points: Values, gram: Values) -> tuple[Values, float]:
 
     count, dimensions = points.shape
     differences = np.square(points[:, None] - points)
-    gram = gram + 1e-12 * np.eye(count)  # A constant field has none.
+    gram = gram + (NOISE * gram.trace() / count + 1e-12) * np.eye(count)  # A constant field has 0.
 
     def cost(logarithms: Values) -> tuple[float, Values]:
         weights, nugget = np.exp(-2 * logarithms[:-1]), np.exp(logarithms[-1])
@@ -110,7 +117,9 @@ def _most_likely(points: Values, gram: Values) -> tuple[Values, float]:
         value = count * np.log(misfit) + np.linalg.slogdet(kernel)[1]
         return value, np.append(by_length, nugget * by_kernel.trace())
 
-    bounds = np.log([LENGTHS] * dimensions + [NUGGETS])
+    steps = [np.diff(np.unique(coordinate)) for coordinate in points.T]
+    shortest = [FEWEST_STEPS * np.median(step) if step.size else 0 for step in steps]
+    bounds = np.log([(max(LENGTHS[0], least), LENGTHS[1]) for least in shortest] + [NUGGETS])
     start = np.log([1.0] * dimensions + [1e-5])
     best = np.exp(minimize(cost, start, jac=True, bounds=bounds, options={"maxiter": 40}).x)
     return best[:-1], float(best[-1])

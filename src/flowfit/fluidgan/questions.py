@@ -23,6 +23,17 @@ def question_columns(layout: Layout) -> list[str]:
     return names if layout.steady else [*names, "t"]
 
 
+def meant_column(header: str, layout: Layout) -> str:
+    """Return the column that a table's `header` means, case and spacing aside; or the header."""
+
+    def bare(name: str) -> str:
+        return re.sub(r"[\s_-]", "", name).casefold()
+
+    known = question_columns(layout)
+    alike = [n for n in known if bare(n) == bare(header) or (n == "t" and TIME.fullmatch(header))]
+    return alike[0] if len(alike) == 1 else header
+
+
 def parse_questions(columns: Mapping[str, Any], layout: Layout) -> tuple[Values, Values]:
     """Return the conditions and the times of the questions. A single value serves them all."""
     known = question_columns(layout)

@@ -1,5 +1,7 @@
 """A user's table of conditions: the cases of a sweep, or questions for a surrogate."""
 
+import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -41,7 +43,7 @@ def read_conditions(path: Path) -> pd.DataFrame:
         if name.lower() == FILE:
             name, empty = FILE, text == ""
             columns[name] = text
-        elif not np.isfinite(column.values).any() and not any(c[:1].isdigit() for c in text):
+        elif not np.isfinite(column.values).any() and not _meant_as_numbers(text):
             columns[name], empty = text, np.zeros(len(text), bool)
         elif column.fault:
             raise FlowfitError(column.fault)
@@ -58,3 +60,9 @@ def read_conditions(path: Path) -> pd.DataFrame:
     frame = pd.DataFrame(columns)
     frame.attrs["units"] = units
     return frame
+
+
+def _meant_as_numbers(cells: Iterable[str]) -> bool:
+    """Say whether every cell begins like a number, as `5 mm` does and few remarks do."""
+    starts = [re.match(r"[-+(]?[.,]?\d", cell) for cell in cells if cell]
+    return bool(starts) and all(starts)

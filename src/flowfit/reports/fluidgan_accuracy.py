@@ -14,6 +14,9 @@ DOUBTFUL = 0.1
 NOTICEABLE = 0.01
 """An error below which a finer grid or more frames are not worth advising."""
 
+NEGLIGIBLE = 1e-4
+"""An error that is below any solver's own."""
+
 CLEARLY = 1.5
 """The ratio from which one error is worth stating beside another."""
 
@@ -53,7 +56,8 @@ def by_field(errors: Mapping[str, float]) -> str:
 def between_frames(summary: Mapping[str, Any]) -> Mapping[str, float]:
     """Return the errors between frames, if they are clearly above those at the frames."""
     between, errors = summary.get("between_frames", {}), summary["relative_l2"]
-    return between if any(between[name] > CLEARLY * errors[name] for name in between) else {}
+    above = any(between[name] > max(NEGLIGIBLE, CLEARLY * errors[name]) for name in between)
+    return between if above else {}
 
 
 def answer_sentence(summary: Mapping[str, Any]) -> str:

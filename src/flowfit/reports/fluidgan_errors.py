@@ -49,7 +49,7 @@ def error_histograms(errors: xr.Dataset, layout: Layout) -> Figure:
     for panel, name, unit in fields:
         mae = errors["absolute"].sel(field=name, predictor="surrogate").values
         if mae.min() > 0:
-            panel.hist(mae, np.geomspace(0.99 * mae.min(), 1.01 * mae.max(), bins + 1))
+            panel.hist(mae, np.geomspace(0.99 * mae.min(), 1.01 * mae.max(), bins + 1).tolist())
             panel.set_xscale("log")
             log_ticks(panel.xaxis)
         else:

@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import QuadMesh
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 from PIL import Image
 
-from flowfit.reports.style import colour_limits, draw_field, panels
+from flowfit.reports.style import colour_limits, draw_field, label, panels
 
 MOST_FIELDS = 6
 """More rows would make a picture too tall to read. The tables hold every field."""
@@ -49,6 +49,7 @@ def draw_map(
     assert mesh.colorbar is not None
     # In full, since an offset such as 101,325 Pa above the bar would push the maps apart.
     mesh.colorbar.formatter = FuncFormatter(lambda value, _: f"{round(value, 15):.8g}")
+    mesh.colorbar.locator = MaxNLocator(5, steps=[1, 2, 5, 10])
     if not bar:
         mesh.colorbar.remove()
     panel.locator_params(nbins=4)
@@ -110,6 +111,8 @@ def case_figure(case: xr.Dataset, frame: int) -> Figure:
             draw_map(row[0], given, f"{name}, conditions", signed=_is_signed(views["true"].values))
         elif with_inputs:
             row[0].set_axis_off()
+            row[1].tick_params(labelleft=True)
+            row[1].set_ylabel(label("y", case["y"]))
     return figure
 
 

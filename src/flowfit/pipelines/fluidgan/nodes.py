@@ -124,7 +124,8 @@ def report_surrogate(
         "Symmetries": ", ".join(layout.symmetries) or "none declared",
         **({"What was read": " ".join(split.training.notes)} if split.training.notes else {}),
     }
-    return surrogate_page(summary, examples, pictures, surrogate, current_run().provenance(inputs))
+    provenance = current_run().provenance(inputs, without=["piv", "pinn"])
+    return surrogate_page(summary, examples, pictures, surrogate, provenance)
 
 
 def make_template(split: Split) -> Any:

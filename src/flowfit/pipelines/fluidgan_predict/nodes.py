@@ -45,16 +45,16 @@ def read_questions(source: Source | None, surrogate: Surrogate) -> dict[str, Any
 
 
 def _read_table(path: Path, layout: Layout) -> dict[str, Any]:
-    from flowfit.fluidgan.questions import TIME
+    from flowfit.fluidgan.questions import meant_column
     from flowfit.formats.conditions import read_conditions
 
     table = read_conditions(path)
     units = {parameter.name: parameter.unit for parameter in layout.parameters} | {"t": "s"}
     columns = {}
     for header in table:
-        name = (
-            "t" if TIME.fullmatch(header) and header not in units and "t" not in table else header
-        )
+        name = meant_column(header, layout)
+        if name in columns:
+            raise FlowfitError(f"{path.name} has two columns for {name}. Remove one.")
         if name not in units and table[header].dtype.kind != "f":
             current_run().say(f"The column {name} holds no numbers, and was not used.")
             continue

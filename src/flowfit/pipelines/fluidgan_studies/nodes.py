@@ -70,7 +70,7 @@ def examine_surrogate(fullest: Outcome, split: Split, cells: Results) -> tuple[R
     assert test is not None
     flows, ranked = couplings.same_walls_other_flows(surrogate, test), ranked_cases(errors)
     extremes = {"best": ranked[0], "worst": ranked[-1]}
-    results = cells | {
+    results: Results = cells | {
         "units": dict(zip(surrogate.layout.fields, surrogate.layout.units, strict=True)),
         "cases": {},
         "judge": judge_aucs(surrogate, test),
