@@ -116,7 +116,7 @@ def test_pivlab_workspace(shared_data):
 )
 def test_recordings(source, sequencing, pairs, shape, peak, shared_data):
     recording = open_recording(list_source(shared_data / "piv" / source), sequencing)
-    assert (len(recording.pairs), recording.frames[-1].shape) == (pairs, shape)
+    assert (len(recording.starts), recording.frames[-1].shape) == (pairs, shape)
     assert recording.frames[-1].max() == pytest.approx(peak)
 
 
