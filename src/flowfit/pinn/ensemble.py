@@ -72,10 +72,7 @@ def fit_ensemble(
     """Train `networks`, by default the settings'. A `held_viscosity`, in SI, is not estimated."""
     settings = settings.sized(problem.dimensions)
     held = held_viscosity / problem.scales.viscosity
-    arrays = problem.points, problem.values, problem.weights, problem.gauge
-    checkpoint = runtime.checkpoint(
-        "pinn", *arrays, problem.equation, settings, seed, held, networks
-    )
+    checkpoint = runtime.checkpoint("pinn", vars(problem), settings, seed, held, networks)
     members = [Member(number, held) for number in range(networks or settings.networks)]
     done = 0
     if saved := checkpoint.load():
