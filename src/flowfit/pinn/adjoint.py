@@ -33,11 +33,12 @@ REFINEMENTS = 5
 
 
 class Design(NamedTuple):
-    """Each local test field's values at the nodes of some cells.
+    """The numbers of the test fields that touch some cells, and their values at the nodes.
 
     `stress` is ∇φ : (∇u)ᵀ∇u, the work of the stress that a smoothing window leaves out.
     """
 
+    index: Int[Tensor, "cells local"]
     value: Float[Tensor, "cells nodes d local"]
     laplacian: Float[Tensor, "cells nodes d local"]
     influence: Float[Tensor, "cells nodes fields local"]
@@ -61,7 +62,11 @@ class Splines:
         """Evaluate the fields of `cells` about this flow; `gradient[..., i, j]` is ∂u_j/∂x_i."""
         d, equation = self.problem.dimensions, self.problem.equation
         space = range(1, d + 1)
-        spline = cache(lambda *along: self.lattice.derivative(cells, *along))
+        # In 3D most splines reach the fluid's edge and are left out, so those are not evaluated.
+        index = self.index[cells].unflatten(1, (-1, self.lattice.index.shape[1]))
+        used = (index < self.count).any(0)
+        derivative = cache(lambda *along: self.lattice.derivative(cells, *along))
+        spline = cache(lambda *along: derivative(*along)[..., used[0]])
 
         def phi(*along: int) -> Tensor:
             if self.problem.has_pressure:
@@ -77,11 +82,13 @@ class Splines:
             on_velocity -= equation.strouhal * phi(0)
         on_pressure = -equation.euler * torch.einsum("kcnkl->cnl", slopes)
         of_phi = torch.cat([on_velocity, on_pressure[:, :, None]], 2)
-        of_q = torch.stack([*(spline(k) for k in space), torch.zeros_like(spline())], 2)
+        q_slopes = [derivative(k)[..., used[-1]] for k in space]
+        of_q = torch.stack([*q_slopes, torch.zeros_like(q_slopes[0])], 2)
         products = (gradient.mT @ gradient).permute(2, 0, 1, 3)
         stress = (products[..., None] * slopes).sum((0, 3))
         no_q = (0, of_q.shape[-1])
         return Design(
+            index[:, used],
             nn.functional.pad(value, no_q),
             nn.functional.pad(laplacian, no_q),
             torch.cat([of_phi, of_q], 3),

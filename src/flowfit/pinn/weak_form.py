@@ -174,7 +174,8 @@ def _moments(
     terms = torch.stack([flow.laplacian, flow.laplacian, defect, flow.pressure_gradient], -1)
     gram = torch.zeros(size * size, dtype=torch.float64)
     moments = torch.zeros(size, 5 + NOISE_DRAWS, dtype=torch.float64)
-    for part, index, design in _designs(splines, flow, viscosity):
+    for part, design in _designs(splines, flow, viscosity):
+        index = design.index
         scaled = design.influence * (weights[:, None] * variance[part]).sqrt()[..., None]
         scaled = scaled.flatten(1, 2).double()
         pairs = index[:, :, None] * size + index[:, None]
@@ -200,8 +201,8 @@ def _influence(splines: Splines, flow: _Flow, start: float, shift: float, best: 
     """Return how an error at each node moves ν, for the test field with coefficients `best`."""
     best = torch.cat([best[:, 0], best.new_zeros(1)]).float()
     parts = [
-        torch.einsum("cnjl,cl->cnj", design.influence, best[index])
-        for _, index, design in _designs(splines, flow, start + shift)
+        torch.einsum("cnjl,cl->cnj", design.influence, best[design.index])
+        for _, design in _designs(splines, flow, start + shift)
     ]
     return (torch.cat(parts) * splines.lattice.weights[:, None]).flatten(0, 1)
 
@@ -214,16 +215,13 @@ def _creeping_misfit(splines: Splines, flow: _Flow, error: Tensor, variance: Ten
     return float(_moments(steady, stokes, 1.0, error, variance).defect.norm())
 
 
-def _designs(
-    splines: Splines, flow: _Flow, viscosity: float
-) -> Iterator[tuple[slice, Tensor, Design]]:
-    """Yield runs of the fluid's cells, each with its test fields' numbers and values."""
+def _designs(splines: Splines, flow: _Flow, viscosity: float) -> Iterator[tuple[slice, Design]]:
+    """Yield runs of the fluid's cells, each with its test fields."""
     cells = splines.fluid.nonzero()[:, 0]
     run = max(1, VALUES_PER_PASS // (flow.velocity.shape[1] * splines.index.shape[1]))
     for first in range(0, len(cells), run):
         part = slice(first, first + run)
-        design = splines.design(cells[part], flow.velocity[part], flow.gradient[part], viscosity)
-        yield part, splines.index[cells[part]], design
+        yield part, splines.design(cells[part], flow.velocity[part], flow.gradient[part], viscosity)
 
 
 def _flow_at(objective: Objective, problem: Problem, nodes: Tensor) -> _Flow:
