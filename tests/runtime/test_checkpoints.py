@@ -2,13 +2,16 @@
 
 import os
 import time
+from dataclasses import make_dataclass
 
 import numpy as np
+import pytest
 import torch
 import xarray as xr
 
 from flowfit.runtime.checkpoint import fingerprint
 from flowfit.runtime.context import IN_PROCESS, Runtime
+from flowfit.runtime.versions import source_digest, versions
 
 
 def test_state_comes_back_only_for_the_same_inputs(tmp_path):
@@ -19,6 +22,27 @@ def test_state_comes_back_only_for_the_same_inputs(tmp_path):
     assert [state[3][0].tolist(), *state[3][1:]] == [[0, 1], None, 0.1]
     assert runtime.checkpoint("fit", 2).load() is None
     assert IN_PROCESS.checkpoint("fit", 1).load() is None
+
+
+@pytest.mark.parametrize("updated", ["flowfit", "torch"])
+def test_the_work_of_other_code_is_not_taken_up(tmp_path, monkeypatch, updated):
+    runtime = Runtime(checkpoints=tmp_path)
+    runtime.checkpoint("fit").save(1)
+    assert runtime.checkpoint("fit").load() == 1
+    monkeypatch.setitem(versions(), updated, "next")
+    assert runtime.checkpoint("fit").load() is None
+
+
+def test_the_version_follows_the_code_that_computes_and_nothing_else(tmp_path):
+    def digest(copy, solver, page):
+        for name, text in (("piv/solver.py", solver), ("reports/page.py", page)):
+            (tmp_path / copy / name).parent.mkdir(parents=True)
+            (tmp_path / copy / name).write_bytes(text)
+        return source_digest(tmp_path / copy)
+
+    first = digest("first", b"order = 1\n", b"")
+    assert digest("windows", b"order = 1\r\n", b"colour = 2") == first
+    assert digest("pulled", b"order = 2\n", b"") != first
 
 
 def test_a_damaged_checkpoint_is_work_to_do_again(tmp_path):
@@ -33,7 +57,10 @@ def test_a_fingerprint_sees_every_change(tmp_path):
     changed = values.copy()
     changed[2500] = 1e-300  # An array's repr leaves out its middle.
     field = xr.Dataset({"u": ("x", values)})
+    holder = make_dataclass("Holder", ["values"])
     parts = [
+        holder(values),
+        holder(changed),
         values,
         changed,
         values.reshape(2, -1),

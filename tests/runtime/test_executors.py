@@ -85,7 +85,9 @@ def test_busy_workers_end_with_a_killed_parent():
     assert left == []
 
 
-def test_dask_outlives_a_worker_but_not_all(dask_cluster, monkeypatch):
+def test_dask_outlives_a_worker_but_not_all_and_refuses_one_with_other_code(
+    dask_cluster, monkeypatch
+):
     monkeypatch.setattr(clusters, "WORKER_WAIT_SECONDS", 2)
     with open_executor(dask_cluster.address) as (executor, workers):
         assert workers == 2
@@ -94,6 +96,9 @@ def test_dask_outlives_a_worker_but_not_all(dask_cluster, monkeypatch):
         first = next(results)
         dask_cluster.workers[0].kill()
         assert [first, *results] == [n * n for n in range(12)]
+        with monkeypatch.context() as patch, pytest.raises(FlowfitError, match="this run is next"):
+            patch.setattr(clusters, "VERSION", "next")
+            list(runtime.map(abs, [1]))
         dask_cluster.workers[1].kill()
         with pytest.raises(FlowfitError, match="lost its scheduler or all its workers"):
             list(runtime.map(abs, range(3)))

@@ -8,7 +8,7 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
-from flowfit import __version__
+from flowfit.runtime.versions import VERSION
 
 FLUSH_INTERVAL = 5.0
 """Seconds for which points of curves are gathered: a write takes as long as a training step."""
@@ -114,7 +114,7 @@ def tracked(
             client.set_terminated(note.stem.removeprefix("open-run-"), note.suffix[1:] or "KILLED")
         note.unlink()
     experiment = client.get_experiment_by_name(config.tracking.experiment.name).experiment_id
-    tracker = Tracker(client, experiment, study, {**tags, "flowfit": __version__})
+    tracker = Tracker(client, experiment, study, {**tags, "flowfit": VERSION})
     note = scratch / f"open-run-{tracker.run_id}"
     note.touch()
     try:

@@ -5,15 +5,11 @@ import platform
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from importlib.metadata import version
 from numbers import Integral, Real
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from flowfit import __version__
-
-LIBRARIES = ("torch", "pytorch-optimizer", "openpiv", "numba", "numpy", "scipy", "xarray")
-"""Those whose version can change a number."""
+from flowfit.runtime.versions import versions
 
 
 @dataclass(frozen=True)
@@ -83,7 +79,6 @@ def render_page(
         lstrip_blocks=True,
     )
     environment.filters |= {"cell": _cell, "setting": _setting}
-    versions = {"flowfit": __version__, "Python": platform.python_version()}
     return environment.get_template("page.html").render(
         title=title,
         answer=answer,
@@ -91,7 +86,7 @@ def render_page(
         provenance=provenance,
         highlights=highlights or {},
         caution=caution,
-        versions=versions | {name: version(name) for name in LIBRARIES},
+        versions=versions() | {"Python": platform.python_version()},
         made=datetime.now().astimezone().strftime("%Y-%m-%d %H:%M %Z"),
     )
 

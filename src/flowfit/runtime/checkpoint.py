@@ -4,7 +4,7 @@ import hashlib
 import json
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, is_dataclass
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -13,20 +13,28 @@ import numpy as np
 import xarray as xr
 
 from flowfit.runtime.files import atomic
+from flowfit.runtime.versions import versions
 
 SAVE_INTERVAL = 10.0
 """Seconds of work that a killed run may lose."""
 
 
 def fingerprint(*parts: object) -> str:
-    """Return a digest of arrays, labelled fields, files, settings, and any nest of these."""
+    """Return a digest of arrays, labelled fields, files, settings, and any nest of these.
+
+    The code's versions are part of it, so work that other code has done is never taken up.
+    """
+    return _digest([versions(), *parts])
+
+
+def _digest(parts: Sequence[object]) -> str:
     digest = hashlib.sha256()
     for part in parts:
         if isinstance(part, np.ndarray) and part.dtype != object:
             digest.update(f"{part.dtype}{part.shape}".encode())
             digest.update(np.ascontiguousarray(part).reshape(-1).view(np.uint8).data)
         elif (members := _members(part)) is not None:
-            digest.update(f"{type(part).__name__}({fingerprint(*members)})".encode())
+            digest.update(f"{type(part).__name__}({_digest(members)})".encode())
         else:
             digest.update(f"{part!r};".encode())
     return digest.hexdigest()[:20]
@@ -40,6 +48,8 @@ def _members(part: Any) -> Sequence[object] | None:
         return [part.tolist()]
     if isinstance(part, dict):
         return list(part.items())
+    if is_dataclass(part):
+        return [getattr(part, member.name) for member in fields(part)]
     if isinstance(part, xr.DataArray):
         return [part.to_dataset(name="values")]
     if isinstance(part, xr.Dataset):

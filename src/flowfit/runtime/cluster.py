@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 from flowfit.fields.errors import FlowfitError
+from flowfit.runtime.versions import VERSION
 
 CONNECT_SECONDS = 10
 WORKER_WAIT_SECONDS = 120
@@ -53,10 +54,16 @@ class _OneAtATime(Executor):
         self._executor = executor
 
     def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        return self._executor.submit(_alone, partial(function, *args, **kwargs))
+        return self._executor.submit(_alone, partial(function, *args, **kwargs), VERSION)
 
 
-def _alone(work: Callable[[], Any]) -> Any:
+def _alone(work: Callable[[], Any], wanted: str) -> Any:
+    """Do `work` on a worker, unless that was started before an update or has another copy."""
+    if wanted != VERSION:
+        raise FlowfitError(
+            f"A Dask worker runs flowfit {VERSION}, but this run is {wanted}. Install the same "
+            "flowfit for all workers, and start them again."
+        )
     with _TURN:
         return work()
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol, TypeVar
 
-from flowfit import __version__
 from flowfit.fields.errors import FlowfitError
 from flowfit.runtime.checkpoint import Checkpoint, fingerprint
 
@@ -70,7 +69,7 @@ class Runtime:
         """Return the checkpoint of the work called `name`, for just these inputs and settings."""
         if self.checkpoints is None:
             return Checkpoint()
-        path = self.checkpoints / f"{name}-{fingerprint(__version__, *depends_on)}.npz"
+        path = self.checkpoints / f"{name}-{fingerprint(*depends_on)}.npz"
         self._asked_for.add(path)
         return Checkpoint(path)
 
