@@ -22,6 +22,9 @@ from rich.text import Text
 LINE_INTERVAL = 20.0
 """Seconds between lines of progress in a log file, where a bar cannot move."""
 
+ESTIMATE_SECONDS = 600.0
+"""The time left is judged from this much of the past, which must span several rounds of a fit."""
+
 
 class Terminal:
     """Prints all text literally: to rich, the unit in `u [m/s]` would be markup."""
@@ -34,6 +37,7 @@ class Terminal:
             MofNCompleteColumn(),
             TimeRemainingColumn(elapsed_when_finished=True),
             console=self._console,
+            speed_estimate_period=ESTIMATE_SECONDS,
         )
         self._step = Spinner("line", style="dim")
         self._live = Live(
