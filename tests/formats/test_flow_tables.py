@@ -331,5 +331,6 @@ def test_what_is_no_length(text):
         to_si(text, "m", "pixel_size")
 
 
-def test_temperatures_have_an_offset():
-    np.testing.assert_allclose(convert(np.array([0, 100]), "°C", "K", "T"), [273.15, 373.15])
+@pytest.mark.parametrize("unit", ["°C", "DEGC"])
+def test_temperatures_have_an_offset(unit):
+    np.testing.assert_allclose(convert(np.array([0, 100]), unit, "K", "T"), [273.15, 373.15])

@@ -1,5 +1,6 @@
 """Samples to a viscosity, a pressure, or a refusal, on small exact flows."""
 
+from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +17,8 @@ from flowfit.pinn.result import Verdict
 from flowfit.pinn.settings import PinnSettings
 from flowfit.pinn.verdict import judge, weigh
 from flowfit.pinn.weak_form import Estimate
+from flowfit.reports.page import Provenance
+from flowfit.reports.viscosity_page import viscosity_page
 from flowfit.runtime import checkpoint
 from flowfit.runtime.context import Runtime
 from flowfit.studies.no_answer import EXAMPLES
@@ -138,8 +141,11 @@ def test_a_pipe_gets_no_viscosity_though_it_is_bent_or_has_bad_rows(bend):
 def test_eddies_that_the_networks_miss_are_not_called_a_parallel_flow():
     x, y = grid_points(0, 24, 60)
     samples = make_samples(x=x, y=y, u=3 + np.sin(x) * np.cos(y), v=-np.cos(x) * np.sin(y))
-    answer = measure_viscosity(samples, replace(QUICK, steps=20, width=8)).viscosity
-    assert answer.verdict is Verdict.POOR_FIT, answer.reason
+    found = measure_viscosity(samples, replace(QUICK, steps=20, width=8))
+    assert found.viscosity.verdict is Verdict.POOR_FIT, found.viscosity.reason
+    page = viscosity_page(found.fit, found.viscosity, found.flow, defaultdict(bytes), Provenance())
+    assert "Do not use these fields" in page
+    assert "at t = " not in page
 
 
 def test_a_wide_interval_is_blamed_on_the_training_only_where_the_data_would_do():

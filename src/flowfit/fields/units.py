@@ -20,7 +20,7 @@ QUANTITY = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?(?:\s*/\s*\
 UNIT = re.compile(r"(?:1\s*/\s*)?(?:(?:[^\W\d]|[°%*·/() ⁻])(?:(?:\^|\*\*)-?\d)?)+")
 """Names and small powers only: pint would evaluate any arithmetic, and drop commas."""
 
-CASELESS = {"pa": "Pa", "kpa": "kPa", "hpa": "hPa"}
+CASELESS = {"pa": "Pa", "kpa": "kPa", "hpa": "hPa", "degc": "degC", "degf": "degF"}
 
 
 @cache

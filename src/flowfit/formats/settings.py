@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from flowfit.fields.errors import FlowfitError
+from flowfit.fields.recording import SEQUENCINGS
 
-SEQUENCINGS = ("pairs", "consecutive", "stacked")
 QUANTITIES = ("x", "y", "z", "t", "u", "v", "w", "p", "uncertainty")
 
 AGREEMENT = 1e-3

@@ -38,7 +38,7 @@ class Design(NamedTuple):
     `stress` is ∇φ : (∇u)ᵀ∇u, the work of the stress that a smoothing window leaves out.
     """
 
-    index: Int[Tensor, "cells local"]
+    numbers: Int[Tensor, "cells local"]
     value: Float[Tensor, "cells nodes d local"]
     laplacian: Float[Tensor, "cells nodes d local"]
     influence: Float[Tensor, "cells nodes fields local"]

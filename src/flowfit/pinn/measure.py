@@ -19,8 +19,8 @@ CIRCULAR = 0.05
 """How far the answer may move when the viscosity assumed in deriving the pressure is doubled."""
 LAGGING = 0.95
 """Of the answer: a network whose own ν is lower has not learned the pressure that goes with it."""
-SMOOTHING_STEPS = 150
-"""In a channel the networks only smooth a plain profile. With more steps they follow its noise."""
+SMOOTHING_STEPS = 500
+"""In a channel the networks only smooth: these steps reach its profile, and more fit its noise."""
 
 
 @dataclass(frozen=True)

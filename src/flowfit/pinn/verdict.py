@@ -182,5 +182,6 @@ def _wide_interval_reason(evidence: Evidence, problem: Problem) -> str:
     return (
         f"The data do not fix the viscosity to within {WIDEST:.0%}: the viscous force is absent, "
         "below their errors, unresolved, or absorbed by the pressure. "
-        f"Measure {', or '.join(ways)}."
+        f"Measure {', or '.join(ways)}. If the report's misfit is still falling at the last step, "
+        "first try --env=thorough."
     )

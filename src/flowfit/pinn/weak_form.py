@@ -175,7 +175,7 @@ def _moments(
     gram = torch.zeros(size * size, dtype=torch.float64)
     moments = torch.zeros(size, 5 + NOISE_DRAWS, dtype=torch.float64)
     for part, design in _designs(splines, flow, viscosity):
-        index = design.index
+        index = design.numbers
         scaled = design.influence * (weights[:, None] * variance[part]).sqrt()[..., None]
         scaled = scaled.flatten(1, 2).double()
         pairs = index[:, :, None] * size + index[:, None]
@@ -201,7 +201,7 @@ def _influence(splines: Splines, flow: _Flow, start: float, shift: float, best: 
     """Return how an error at each node moves ν, for the test field with coefficients `best`."""
     best = torch.cat([best[:, 0], best.new_zeros(1)]).float()
     parts = [
-        torch.einsum("cnjl,cl->cnj", design.influence, best[design.index])
+        torch.einsum("cnjl,cl->cnj", design.influence, best[design.numbers])
         for _, design in _designs(splines, flow, start + shift)
     ]
     return (torch.cat(parts) * splines.lattice.weights[:, None]).flatten(0, 1)
