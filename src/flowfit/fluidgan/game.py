@@ -56,20 +56,21 @@ class Game:
         ]
         self.defined = torch.tensor(layout.defined, dtype=torch.float32, device=device)
         self.losses = torch.zeros(len(LOSSES), device=device)
-        self._passes = [replayed(p, device) for p in (self._match, self._judge, self._fool)]
+        self._replay_match = replayed(self._match, device)
+        self._replay_judge = replayed(self._judge, device)
+        self._replay_fool = replayed(self._fool, device)
 
     def step(self, batch: Batch, number: int) -> None:
         """Take step `number`: the generator's, and every so often the discriminator's."""
         settings, rate = self.settings, rate_factor(number, self.settings)
-        match, judge, fool = self._passes
         # cuDNN's other convolutions add in any order, and a seed would not repeat.
         with torch.backends.cudnn.flags(enabled=True, deterministic=True):
             if number % settings.discriminator.every:
-                match(*batch)
+                self._replay_match(*batch)
             else:
-                judge(*batch)
+                self._replay_judge(*batch)
                 self._descend(DISCRIMINATOR, settings.discriminator.learning_rate * rate)
-                fool()
+                self._replay_fool()
         self._descend(GENERATOR, settings.learning_rate * rate)
 
     def _generate(self, batch: Batch) -> tuple[Float[Tensor, "n c h w"], Float[Tensor, ""]]:

@@ -25,8 +25,7 @@ class ReplayedSoap(SOAP):
         self._replay_update = replayed(self._update, device)
         self._replay_rotation = replayed(self._rotate, device)
 
-    @torch.no_grad()
-    def step(self, closure: None = None) -> None:
+    def step(self) -> None:  # type: ignore[override]  # No closure can be replayed.
         """Take a step at the group's `lr`. The first only finds the bases."""
         if not self.state:
             super().step()
@@ -40,6 +39,7 @@ class ReplayedSoap(SOAP):
         if count % group["precondition_frequency"] == 0:
             self._replay_rotation()
 
+    @torch.no_grad()
     def _update(self) -> None:
         """Take Adam's step in the bases Q of each weight's gradient statistics."""
         (group,) = self.param_groups
