@@ -144,8 +144,19 @@ def test_eddies_that_the_networks_miss_are_not_called_a_parallel_flow():
     found = measure_viscosity(samples, replace(QUICK, steps=20, width=8))
     assert found.viscosity.verdict is Verdict.POOR_FIT, found.viscosity.reason
     page = viscosity_page(found.fit, found.viscosity, found.flow, defaultdict(bytes), Provenance())
-    assert "Do not use these fields" in page
+    assert "smoothed without the equation" in page
     assert "at t = " not in page
+
+
+def test_an_equation_that_flattens_the_fit_does_not_flatten_the_stored_flow():
+    """Eddies that reverse within an instant, as no laminar flow does."""
+    x, y = grid_points(0, 6, 24)
+    t, sign = np.array([[0], [1e-3]]), np.array([[1], [-1]])
+    u, v = 3 + sign * np.sin(x) * np.cos(y), -sign * np.cos(x) * np.sin(y)
+    found = measure_viscosity(make_samples(t=t, x=x, y=y, u=u, v=v), QUICK)
+    assert found.fit.lost and found.viscosity.verdict is Verdict.POOR_FIT
+    assert "p" not in found.flow
+    np.testing.assert_allclose(found.flow["u"].values.reshape(u.shape), u, atol=0.1)
 
 
 def test_a_wide_interval_is_blamed_on_the_training_only_where_the_data_would_do():

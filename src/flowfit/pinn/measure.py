@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
+import numpy as np
 import xarray as xr
 
 from flowfit.pinn.channel import channel_viscosity
@@ -12,7 +13,7 @@ from flowfit.pinn.problem import axes_of, columns, pose
 from flowfit.pinn.result import Verdict, Viscosity
 from flowfit.pinn.screening import Screened, screen
 from flowfit.pinn.settings import PinnSettings, check_route
-from flowfit.pinn.verdict import CHANNEL_ADVICE, judge, weigh
+from flowfit.pinn.verdict import CHANNEL_ADVICE, LOST, judge, weigh
 from flowfit.runtime.context import IN_PROCESS, Runtime
 
 CIRCULAR = 0.05
@@ -20,7 +21,7 @@ CIRCULAR = 0.05
 LAGGING = 0.95
 """Of the answer: a network whose own ν is lower has not learned the pressure that goes with it."""
 SMOOTHING_STEPS = 500
-"""In a channel the networks only smooth: these steps reach its profile, and more fit its noise."""
+"""Where the networks only smooth: these reach a channel's profile, and more fit its noise."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,11 @@ class Fit:
     ensemble: Ensemble
     control: Ensemble | None = None
     by_channel: bool = False
+
+    @property
+    def lost(self) -> bool:
+        """Whether the networks miss much of the measured flow, as a false equation makes them."""
+        return not self.by_channel and weigh(self.ensemble).estimate.unresolved > LOST
 
 
 @dataclass(frozen=True)
@@ -92,7 +98,7 @@ def fit_flow(
         return fit_ensemble(problem, settings, experiment.seed, runtime, task)
 
     if by_channel := experiment.channel.given:
-        settings = replace(settings, steps=min(settings.sized(2).steps, SMOOTHING_STEPS))
+        settings = _for_smoothing(settings)
     if by_channel or not settings.derive_pressure:
         return Fit(data, fitted(data.samples, "Fitting the flow"), by_channel=by_channel)
     coordinates = columns(data.samples, ["t", *axes_of(data.samples)[0]])
@@ -128,6 +134,8 @@ def recover_flow(
 ) -> xr.Dataset:
     """Return the fitted flow. A pressure that rests on an unknown viscosity is withheld."""
     samples, ensemble, assumed = fit.data.samples, fit.ensemble, experiment.assumed_viscosity
+    if smoothed := fit.lost and viscosity.interval is None:
+        ensemble = _without_equation(ensemble, runtime)
     if fit.control is not None:
         source = f"derived with assumed_viscosity={assumed:g} m^2/s"
     elif ensemble.problem.has_pressure:
@@ -142,7 +150,7 @@ def recover_flow(
         if own * ensemble.problem.scales.viscosity < LAGGING * found:
             ensemble = _fit_with(found, samples, ensemble.settings, experiment.seed, runtime)
         source = "from the velocity and the identified viscosity"
-    elif viscosity.verdict is Verdict.POOR_FIT or fit.data.objection:
+    elif viscosity.verdict is Verdict.POOR_FIT or fit.data.objection or smoothed:
         source = "withheld: these data do not obey the equation that would give it"
     elif assumed is not None:
         ensemble = _fit_with(assumed, samples, ensemble.settings, experiment.seed, runtime)
@@ -150,8 +158,20 @@ def recover_flow(
     else:
         source = "withheld: it depends on the viscosity; give assumed_viscosity to get it"
     flow = fitted_flow(ensemble, samples, experiment.density)
-    flow.attrs = {"pressure": source, "verdict": str(viscosity.verdict)}
+    velocity = "smoothed without the equation" if smoothed else "fitted with the equation"
+    flow.attrs = {"velocity": velocity, "pressure": source, "verdict": str(viscosity.verdict)}
     return flow.drop_vars("p") if source.startswith("withheld") else flow
+
+
+def _for_smoothing(settings: PinnSettings) -> PinnSettings:
+    return replace(settings, steps=min(settings.sized(2).steps, SMOOTHING_STEPS))
+
+
+def _without_equation(ensemble: Ensemble, runtime: Runtime) -> Ensemble:
+    """Fit the data alone: beside an infinite spread, no defect counts."""
+    problem = replace(ensemble.problem, spread=np.full_like(ensemble.problem.spread, np.inf))
+    settings, task = _for_smoothing(ensemble.settings), "Smoothing without the equation"
+    return fit_ensemble(problem, settings, ensemble.seed, runtime, task, held_viscosity=0.0)
 
 
 def _fit_with(

@@ -76,9 +76,8 @@ def _unknown(name: str, siblings: list[str], known: list[str]) -> FlowfitError:
         return FlowfitError(f"{name} is no setting. Give it as an option: --{name}=...")
     last = {other: other.split(".")[-1] for other in known if other != name}
     likely = get_close_matches(name.lower(), last, n=1, cutoff=0.85)
-    if (
-        not likely
-    ):  # The right name in the wrong group: `steps` for `pinn.steps`, `piv.dt` for `dt`.
+    if not likely:
+        # The right name in the wrong group: `steps` for `pinn.steps`, `piv.dt` for `dt`.
         nearest = get_close_matches(name.lower().split(".")[-1], last.values(), n=1, cutoff=0.8)
         likely = [other for other in last if last[other] in nearest]
     hint = f"Did you mean {' or '.join(likely)}?" if likely else suggestion(name, siblings)

@@ -7,7 +7,7 @@ import xarray as xr
 
 from flowfit.pinn.measure import Fit
 from flowfit.pinn.result import Verdict, Viscosity
-from flowfit.pinn.verdict import LOST, weigh
+from flowfit.pinn.verdict import weigh
 from flowfit.reports import channel_figure
 from flowfit.reports.page import Advice, Picture, Provenance, Section, Table, render_page
 from flowfit.reports.viscosity_figures import FEWEST_SHOWN, middle_of
@@ -20,7 +20,7 @@ MISFIT = (
     "The least change to the data that makes them obey the equation, for each ν. "
     "A sharp minimum near the noise determines ν."
 )
-MISSED = "The networks miss much of the measured flow. Do not use these fields, or flow.nc."
+MISSED = "The networks above miss much of the measured flow. The velocity below is {velocity}."
 TRAINING = (
     "One colour for each network. Its own ν is biased by the scales that it misses; "
     "the weak form corrects for them."
@@ -118,9 +118,9 @@ def _fields(fit: Fit, flow: xr.Dataset, figures: Mapping[str, bytes]) -> list[Se
     role = ["The network only smooths the vectors for flow.nc."] * fit.by_channel
     beside = Picture(figures["fit"], f"{points}Each point colours the area nearest to it.{grey}")
     fitted = Picture(figures["pressure"], f"From flow.nc{f', at {at}' * bool(at)}.{grey}")
-    lost = not fit.by_channel and weigh(fit.ensemble).estimate.unresolved > LOST
+    missed = [Advice(MISSED.format(**flow.attrs))] * fit.lost
     pressure = f"The pressure is {flow.attrs['pressure']}."
     return [
         Section("Measured and fitted", [*role, beside]),
-        Section("Pressure and vorticity", [*[Advice(MISSED)] * lost, pressure, fitted]),
+        Section("Pressure and vorticity", [*missed, pressure, fitted]),
     ]
