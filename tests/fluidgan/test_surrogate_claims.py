@@ -83,6 +83,14 @@ def test_a_field_that_ignores_a_parameter_is_interpolated_in_the_others(brief, c
     assert relative(answer["u"], speeds[:, None, None] * Y) < most
 
 
+def test_a_front_that_moves_its_width_from_case_to_case_is_not_smoothed_away(brief):
+    places = np.linspace(0.4, 1.6, 8)
+    fronts = np.tanh((X - places[:, None, None]) / 0.12 + Y)
+    cases = cases_from_sweep([export(T=front) for front in fronts], {"place": places})
+    interpolation = replace(fit_surrogate(cases, brief).surrogate, shares=np.ones(1))
+    assert relative(interpolation.predict(place=places)["T"], fronts) < 0.01
+
+
 def test_nothing_is_answered_between_the_only_two_values(brief):
     fit = fit_surrogate(all_combinations(3, 2, 1), brief)
     assert fit.accuracy()["cross_validated"]

@@ -27,8 +27,12 @@ NOISE = 1e-7
 """Of a field's variance, assumed when the lengths are tuned. Cases with identical fields, which
 differ in a parameter that the field ignores, would otherwise drive the other lengths to nothing."""
 
-FEWEST_STEPS = 6.0
-"""In a length. A sweep cannot show anything finer, and between its values the answer would sag."""
+FEWEST_STEPS = (6.0, 3.0, 1.5, 0.0)
+"""Of a sweep in one length, tried in turn. With few, the answer sags between the sweep's values;
+with many, what changes quickly from one value to the next is smoothed away as noise."""
+
+MISSED = 0.01
+"""Relative L2 error at the cases themselves, above which shorter lengths are tried."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,9 +121,21 @@ def _most_likely(points: Values, gram: Values) -> tuple[Values, float]:
         value = count * np.log(misfit) + np.linalg.slogdet(kernel)[1]
         return value, np.append(by_length, nugget * by_kernel.trace())
 
-    steps = [np.diff(np.unique(coordinate)) for coordinate in points.T]
-    shortest = [FEWEST_STEPS * np.median(step) if step.size else 0 for step in steps]
-    bounds = np.log([(max(LENGTHS[0], least), LENGTHS[1]) for least in shortest] + [NUGGETS])
+    gaps = [np.diff(np.unique(coordinate)) for coordinate in points.T]
+    steps = np.array([np.median(gap) if gap.size else 0 for gap in gaps])
     start = np.log([1.0] * dimensions + [1e-5])
-    best = np.exp(minimize(cost, start, jac=True, bounds=bounds, options={"maxiter": 40}).x)
-    return best[:-1], float(best[-1])
+    tried = []
+    for fewest in FEWEST_STEPS:
+        shortest = np.maximum(fewest * steps, LENGTHS[0])
+        bounds = np.log([(least, LENGTHS[1]) for least in shortest] + [NUGGETS])
+        best = np.exp(minimize(cost, start, jac=True, bounds=bounds, options={"maxiter": 40}).x)
+        lengths, nugget = best[:-1], float(best[-1])
+        kernel = _matern(differences @ lengths**-2)[0] + nugget * np.eye(count)
+        residual = nugget * np.linalg.inv(kernel)
+        missed = np.sqrt(abs((residual @ gram * residual).sum()) / gram.trace())
+        tried.append((missed, lengths, nugget))
+        if missed < MISSED or shortest.max() == LENGTHS[0]:
+            break
+    # True noise is missed at any length, and is no reason for a shorter one.
+    enough = max(MISSED, 2 * min(one[0] for one in tried))
+    return next(one[1:] for one in tried if not one[0] > enough)
