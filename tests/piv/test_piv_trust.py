@@ -10,6 +10,7 @@ from flowfit.fields.velocity import Flag
 from flowfit.flows.particles import Camera, render_sequence
 from flowfit.flows.prescribed import Jet, Linear
 from flowfit.piv.settings import PivSettings
+from flowfit.piv.timing import reject_mistimed
 
 
 @pytest.mark.parametrize("settings", [{}, {"passes": (64, 16)}, {"ensemble": True}])
@@ -87,6 +88,13 @@ def test_fluid_at_rest_is_still_fluid(flow, noise, render, measure):
     assert far.values == pytest.approx(0, abs=0.1)
 
 
+def test_slow_crowded_tracers_beside_sparse_fast_ones_are_no_wall(render, measure):
+    frames = render(Linear(5), density=0.005, diameter=4.5)
+    frames[:, :128] = render(Linear(0.2), density=0.2, diameter=4.5, out_of_plane=0)[:, :128]
+    slow = measure(frames)["u"].sel(y=slice(170, None))
+    assert slow.values == pytest.approx(0.2, abs=0.1)
+
+
 @pytest.mark.parametrize("flow", [Linear(3, 1), Jet(4, 20, (128, 128))])
 def test_the_ground_between_sparse_tracers_without_noise_is_no_wall(flow, render, measure):
     velocity = measure(render(flow, density=0.003, diameter=2, noise=0, out_of_plane=0))
@@ -112,6 +120,28 @@ def test_a_lost_frame_is_no_faster_fluid(flow, measure, errors, rms):
     assert kept["t"].values.tolist() == [k + 0.5 for k in range(11) if k not in (3, 4)]
     assert rms(errors(velocity, flow)) < 0.03
     assert "after frame 4" in velocity.attrs["advice"]
+
+
+@pytest.mark.parametrize(
+    ("shifts", "lost"),
+    [
+        ([1, 2, 1, -1, -2, -1, 1, 2, 1], {}),
+        ([0.9, -0.9, -2.4, -3, -2.5, -1, 0.8], {}),
+        ([2.9, 1.5, 0.6, 1.1, 2.5, 3.4, 2.9], {}),
+        ([3.4, 1.7, 1.3, 1.2, 1.2, 1.2, 1.2], {}),
+        ([1, 1, 1, 2, 2, 2], {}),
+        ([1, 1, 2], {}),
+        ([1, 2, 1], {1: 1}),
+        ([6, 3, 3, 3, 3, 3, 9], {0: 1, 6: 2}),
+        ([3, 3, 3, 6, 3, 6, 3, 3, 3], {3: 1, 5: 1}),
+        ([2.6, 2.7, 2.8, 5.9, 3.1, 3.2, 3.3], {3: 1}),
+    ],
+)
+def test_a_flow_that_pulses_starts_or_reverses_has_lost_no_frame(shifts, lost):
+    right = np.multiply.outer(shifts, np.ones((2, 2)))
+    recording = Recording(np.zeros((len(shifts) + 1, 1, 1)), "consecutive")
+    found, _ = reject_mistimed({"right": right, "down": 0 * right}, recording)
+    assert {pair: count for pair, count in enumerate(found) if count} == lost
 
 
 def test_frames_stored_several_times_are_no_fluid_at_rest(flow, measure):

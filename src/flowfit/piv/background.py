@@ -49,7 +49,7 @@ def find_background(
     early, late = (high_pass(minima["half", half], DETAIL, hidden) for half in (0, 1))
     still = _ramp(local_correlation(early, late, PATCH), AGREEMENT)
     if count < SHORT and still.any():
-        still *= 1 - _ramp(_explained_by_shift(early, late), DRIFT)
+        still *= 1 - _ramp(explained_by_shift(early, late), DRIFT)
     if not (still > 0.5).any():
         return None
 
@@ -72,7 +72,8 @@ def _distinct(read: Callable[[int], Image], starts: list[int]) -> list[int]:
     return kept
 
 
-def _explained_by_shift(early: Image, late: Image) -> Image:
+def explained_by_shift(early: Image, late: Image) -> Image:
+    """Return the share of the change around each pixel that a small shift accounts for."""
     change = late - early
     explained = sum(
         box_mean(change * slope, PATCH) ** 2 / (box_mean(slope * slope, PATCH) + TINY)

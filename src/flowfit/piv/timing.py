@@ -14,8 +14,10 @@ from flowfit.piv.sweep import Fields
 
 STILL = 0.1
 """Of the fastest field's shift, below which a pair's frames are compared."""
-AROUND = 7
-"""Fields whose median is the usual shift of the middle one."""
+AROUND = 5
+"""Fields that are compared, with the one in question in the middle where there is room."""
+JUMP = 1.5
+"""Of a neighbour's shift, above which a field is in question."""
 EVEN = 0.15
 """Of the usual shift: how near to it the neighbours are, and a lost frame's to a multiple."""
 MOVING = 0.3
@@ -33,7 +35,9 @@ def reject_mistimed(fields: Fields, recording: Recording) -> tuple[NDArray[np.in
     lost = np.zeros(len(shifts), int)
     if recording.sequencing == "consecutive":
         rejected[1:] |= rejected[:-1].copy()  # If it stands for a lost frame, the next is double.
-        lost = np.where(rejected, 0, _lost_frames(np.nan_to_num(shifts)))
+        jumps = shifts > JUMP * ndimage.minimum_filter(np.nan_to_num(shifts), 3)
+        for pair in np.flatnonzero(jumps & ~rejected):
+            lost[pair] = _lost_frames(fields, int(pair))
     for name, values in fields.items():
         values[rejected | (lost > 0)] = Flag.OUTLIER if name == "flag" else np.nan
 
@@ -59,13 +63,25 @@ def _mean_shift(right: Values, down: Values) -> float:
     return float(np.nanmean(length)) if np.isfinite(length).any() else np.nan
 
 
-def _lost_frames(shifts: Values) -> NDArray[np.int_]:
-    """Return n − 1 for a field that moves n times as far as its steady neighbours; else 0."""
-    if len(shifts) < 3:
-        return np.zeros(len(shifts), int)
-    usual = ndimage.median_filter(shifts, AROUND, mode="reflect")
-    ratio = shifts / np.maximum(usual, MOVING)
-    multiple = np.rint(ratio)
-    whole = np.abs(ratio - multiple) < EVEN
-    steady = np.pad(whole & (multiple == 1), 1, constant_values=True)
-    return np.where(whole & (multiple > 1) & steady[:-2] & steady[2:], multiple - 1, 0).astype(int)
+def _lost_frames(fields: Fields, pair: int) -> int:
+    """Return n − 1 if this field moves n times as far as those around it, which are steady.
+
+    A pulse or a start shows in them too, as a slope or a reversal.
+    """
+    count = len(fields["right"])
+    if count < AROUND and pair in (0, count - 1):
+        return 0
+    first = max(min(pair - AROUND // 2, count - AROUND), 0)
+    part, own = slice(first, first + AROUND), pair - first
+    vectors = fields["right"][part] + 1j * fields["down"][part]
+    vectors = vectors[:, np.isfinite(vectors).all(axis=0)]
+    if not vectors.size:
+        return 0
+    shifts = np.copysign(np.abs(vectors).mean(axis=1), (vectors @ vectors[own].conj()).real)
+    usual = np.median(np.delete(shifts, own))
+    if usual < MOVING:
+        return 0
+    multiples = np.rint(shifts / usual)
+    beside = np.abs(np.arange(len(shifts)) - own) == 1
+    whole = (np.abs(shifts / usual - multiples) < EVEN) & (multiples > 0)
+    return int(multiples[own]) - 1 if whole.all() and (multiples[beside] == 1).all() else 0

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import ndimage
 
+from flowfit.piv.background import DRIFT, explained_by_shift
 from flowfit.piv.filters import box_mean, high_pass, local_correlation
 from flowfit.piv.grid import TINY, Image, Where
 
@@ -48,7 +49,7 @@ def still_texture(a: Image, b: Image, equal: Where, width: int) -> Where | None:
 
     The frames are levelled over `width`, and were `equal` at some pixels as recorded. Tracers are
     rare spots on a plain ground, moving or at rest, so their grey levels are skewed. A texture is
-    as often lighter as darker.
+    as often lighter as darker. So are tracers that crowd, but those drift.
     """
     same = local_correlation(a, b, width) > SAME
     if not LEAST_MOVING < np.mean(~same) < 1:
@@ -59,7 +60,8 @@ def still_texture(a: Image, b: Image, equal: Where, width: int) -> Where | None:
     if abs(tracers) < SPOTTY:
         return None
     noisy = box_mean(equal.astype(np.float32), width) < NOISY
-    cores = ndimage.minimum_filter(same & noisy & (skew / tracers < UNLIKE), width)
+    still = same & (explained_by_shift(a, b) < DRIFT[0])
+    cores = ndimage.minimum_filter(still & noisy & (skew / tracers < UNLIKE), width)
     if not cores.any():
         return None
     # Tracers beside a wall, and its own edge, skew all within reach of them.
