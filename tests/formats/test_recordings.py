@@ -112,6 +112,12 @@ def test_a_hyperstack_is_not_a_time_series(tmp_path):
         opened(tmp_path, "consecutive")
 
 
+def test_a_dash_that_may_be_a_sign_or_not_is_refused(tmp_path):
+    save(tmp_path, *(f"shot_-{number}.png" for number in range(1, 5)))
+    with pytest.raises(FlowfitError, match=r"shot_-1\.png may be the first"):
+        opened(tmp_path, "consecutive")
+
+
 @pytest.mark.parametrize(("shape", "sequencing"), [((2, 32, 48), None), ((64, 48), "stacked")])
 def test_double_frames(shape, sequencing, tmp_path):
     for index, pair in enumerate(DEEP.reshape(3, *shape)):
@@ -133,7 +139,12 @@ def test_double_frames(shape, sequencing, tmp_path):
         ("before after", None),
         ("reference moved", None),
         ("previous current", None),
-        ("shot_-4 shot_-3 shot_-2 shot_-1", "pairs"),
+        ("manifold_reference manifold_moved", None),
+        ("bend_pre bend_post", None),
+        ("shot_-5 shot_-4 shot_-3 shot_-2", "pairs"),
+        ("shot_-2 shot_-1 shot_0 shot_1", "pairs"),
+        ("shot_-00 shot_-01 shot_-02 shot_-03", "pairs"),
+        ("2024-01-05-01 2024-01-05-02 2024-01-05-03 2024-01-05-04", "pairs"),
         ("Img-002 Img-001 Img0000 Img0001", "pairs"),
         ("shot-0 shot-1 shot-2 shot-3", "pairs"),
         ("p1_1 p1_2 p2_1 p2_2", "pairs"),

@@ -16,6 +16,8 @@ NUMBER = re.compile(r"(?:(?<![^_=/\\])-)?\d+(?:\.\d+)?(?:e[-+]\d+)?")
 A dash is a sign only where it separates nothing, as in `shot_-12`: a frame before the trigger.
 """
 SIGNED = re.compile(r"-?\d+")
+MINUS_ZERO = re.compile(r"(?<![^_=/\\])-0+\D*$")
+"""No camera counts so, which shows that the dash only separates."""
 ZEROTH = re.compile(r"(.*[^\d.])0+")
 WHOLE = re.compile(r"\d+")
 NINTH = re.compile(r"(?<=\d)\.9(?=\D*$)")
@@ -69,6 +71,11 @@ def check_numbering(files: Sequence[Path], *, in_pairs: bool = False) -> None:
     `in_pairs` also allows 1, 2, 11, 12, ... and 1_1, 1_2, 2_1, 2_2, ...
     """
     counters = _counters(files)
+    if len(files) > 1 and counters and all(counter[-1] == -1 for counter in counters):
+        raise FlowfitError(
+            f"{files[-1].name} may be the first of {len(files):,} files or, if its dash is a minus "
+            "sign, the last. Rename them so that they count up without that dash."
+        )
     if len(files) < 2 or any(_first_gap(counter) is None for counter in counters):
         return
     if in_pairs and _evenly_paired(files):
@@ -104,7 +111,8 @@ def _numbered(files: Sequence[Path]) -> list[tuple[float, ...]]:
     names = set(stems)
     counts = any(NINTH.sub(".10", stem) in names for stem in stems if NINTH.search(stem))
     number = SIGNED if _through_zero(stems) else WHOLE if counts else NUMBER
-    return [tuple(map(float, number.findall(stem))) for stem in stems]
+    sign = "-" if any(map(MINUS_ZERO.search, stems)) else ""
+    return [tuple(float(n.lstrip(sign)) for n in number.findall(stem)) for stem in stems]
 
 
 def _through_zero(stems: list[str]) -> bool:

@@ -17,7 +17,7 @@ from flowfit.formats.numbering import (
     without_strays,
 )
 
-EARLIER = re.compile(r"before|first|initial|start|ref|orig|prev|old", re.IGNORECASE)
+EARLIER = re.compile(r"before|first|initial|start|ref|orig|pre|old", re.IGNORECASE)
 LATER = re.compile(r"after|end|last|final|deformed|next|post", re.IGNORECASE)
 """Words that order two unnumbered frames. The alphabet would often reverse the flow."""
 
@@ -50,7 +50,8 @@ def order_files(
 
 
 def _lateness(path: Path) -> int:
-    return bool(LATER.search(path.stem)) - bool(EARLIER.search(path.stem))
+    """Count the words, so that one in both names, as the `old` in `manifold`, decides nothing."""
+    return len(LATER.findall(path.stem)) - len(EARLIER.findall(path.stem))
 
 
 def _interleave(first: list[Path], second: list[Path]) -> list[Path]:
