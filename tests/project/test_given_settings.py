@@ -2,7 +2,7 @@
 
 import pytest
 
-from flowfit.project.given import split_params
+from flowfit.project.given import read_parameters, split_params
 from flowfit.project.validation import GROUPS, validate
 
 
@@ -40,6 +40,13 @@ def test_a_path_stays_as_typed(toy, name):
     folder = toy.write(f"{name}/frame.tif").parent
     toy.run(f"source={name}/*.tif,study=007")
     assert toy.answer("007")["source"] == str(folder / "*.tif")
+
+
+def test_a_file_may_merge_anchors_and_spell_null_as_yaml_does(tmp_path):
+    path = tmp_path / "parameters.yml"
+    path.write_text("pinn: &few {steps: 50, batch: 8}\nfluidgan: {batch: 4, <<: *few}\ndt: NULL")
+    settings = read_parameters(path)
+    assert (settings["fluidgan"], settings["dt"]) == ({"steps": "50", "batch": "4"}, None)
 
 
 def test_params_may_be_given_twice():
@@ -118,6 +125,7 @@ def test_a_mistaken_option_is_named(toy, run_in, arguments, words):
         ("dt=5 ms", "parameters.yml holds no settings"),
         ("dt: 1\ndt: 2", "line 2, gives dt a second time"),
         ("piv:\n  clahe: true\npiv:\n  max_pairs: 3", "line 3, gives piv a second time"),
+        ("piv: {<<: fine}", "<< takes a group's anchor"),
         ("dt: 1:30", "dt=1:30"),
         ("seed: 1:30", "seed=1:30"),
     ],

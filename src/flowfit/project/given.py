@@ -4,6 +4,7 @@ Each is read later, as its own type asks. YAML would make 8 of 010, 90 of 1:30 a
 """
 
 import re
+from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ import yaml
 
 from flowfit.fields.errors import FlowfitError
 
-UNSET = ("", "null", "~")
+UNSET = ("", "null", "Null", "NULL", "~")
 """How YAML spells a value that is not given."""
 
 _BEFORE_KEY = re.compile(r",\s*(?=[A-Za-z_][\w.-]*\s*=)")
@@ -57,7 +58,12 @@ class _TextLoader(yaml.BaseLoader):
             if any(key.value == earlier.value for earlier, _ in node.value[:number]):
                 place = f"{key.start_mark.name}, line {key.start_mark.line + 1},"
                 raise FlowfitError(f"{place} gives {key.value} a second time. Keep one.")
-        return super().construct_mapping(node, deep)
+        own = super().construct_mapping(node, deep=True)
+        anchors = own.pop("<<", [])  # YAML's merge key, which this loader takes for a name.
+        anchors = anchors if isinstance(anchors, list) else [anchors]
+        if not all(isinstance(anchor, dict) for anchor in anchors):
+            raise yaml.MarkedYAMLError(None, None, "<< takes a group's anchor", node.start_mark)
+        return dict(ChainMap(own, *anchors))
 
 
 def read_parameters(path: Path) -> dict[str, Any]:
