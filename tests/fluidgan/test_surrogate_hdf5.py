@@ -81,6 +81,13 @@ def test_a_faulty_file_is_named(tmp_path, data, channels, message):
         read_hdf5_cases(write(tmp_path / "a.h5", data, channels))
 
 
+def test_a_repeated_case_may_differ_in_a_channel_of_round_off(tmp_path):
+    data = np.zeros((3, 4, 4, 4))
+    data[:, 0, :, 0] = data[:, 1, :, 2] = [[1], [2], [1]]
+    data[..., 3] = np.random.default_rng(0).normal(0, 1e-12, (3, 4, 4))
+    assert len(read_hdf5_cases(write(tmp_path / "a.h5", data, ["u", "v"]))) == 2
+
+
 def test_a_cut_off_file_is_named(tmp_path):
     path = write(tmp_path / "a.h5", videos(), ["t", "c"])
     path.write_bytes(path.read_bytes()[:5000])

@@ -26,6 +26,9 @@ VALUES_AT_ONCE = 8_000_000
 AGREE = 0.02
 """Of a channel's range: two solutions of the same case differ by less."""
 
+ROUND_OFF = 1e-6
+"""Of the widest channel's range. A narrower one, such as v in a pipe, may be a solver's noise."""
+
 COMPARED_REPEATS = 100
 
 
@@ -152,9 +155,10 @@ class _Survey:
         """Refuse samples with the same inputs and other targets: a condition is missing."""
         rows, fresh = self._order()
         repeats = np.flatnonzero(~fresh)
+        allowed = AGREE * np.maximum(self.ranges, ROUND_OFF * self.ranges.max())
         for place in repeats[:: 1 + len(repeats) // COMPARED_REPEATS]:
             one, other = (data[row][..., self.targets] + 0.0 for row in rows[place - 1 : place + 1])
-            if (np.abs(one - other) > AGREE * self.ranges).any():
+            if (np.abs(one - other) > allowed).any():
                 raise FlowfitError(
                     f"Samples {rows[place - 1]} and {rows[place]} of {self.path.name} have the "
                     "same inputs but different targets. Add a channel for what tells them apart, "
