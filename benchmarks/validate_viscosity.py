@@ -17,6 +17,8 @@ import yaml
 from benchmarks.table import Row, run
 from flowfit.fields.recording import Recording
 from flowfit.fields.velocity import to_samples
+from flowfit.flows.sampling import grid_points, sample_flow
+from flowfit.flows.turbulence import decaying_flow
 from flowfit.formats.listing import list_source
 from flowfit.formats.recording import open_recording
 from flowfit.formats.samples import read_samples
@@ -84,6 +86,21 @@ def turbulence(
     make = partial(turbulence_samples, dimensions, slices, points, noise)
     seeds = SEEDS if noise else SEEDS[:1]
     return accuracy(name, target, ((measure(make(s), s), VISCOSITY[dimensions]) for s in seeds))
+
+
+def windowed() -> Iterator[Row]:
+    """Means over square windows that overlap by half, with 1% noise, as PIV programs give them."""
+
+    def runs() -> Iterator[tuple[Measurement, float]]:
+        for seed, nodes in zip(SEEDS, (64, 48, 40), strict=True):
+            flow, grid = decaying_flow(0.01, 2.0, seed), grid_points(0, 6, nodes)
+            reach = 6 / (nodes - 1) / np.sqrt(3)  # Gauss's rule across two steps of the grid.
+            corners = enumerate(grid_points(-reach, reach, 2).T[..., None])
+            times = np.linspace(0, 2, 16)
+            mean = sum(sample_flow(flow, times, grid + c, 0.02, seed + k) for k, c in corners) / 4
+            yield measure(mean.drop_vars("p").assign_attrs(unknown_window=1), seed), 0.01
+
+    return accuracy("Means over unknown windows, 64², 48² and 40² of them", "", runs())
 
 
 def export(name: str, truth: float, target: str, use_pressure: bool = True) -> Iterator[Row]:
@@ -176,6 +193,7 @@ if __name__ == "__main__":
             "sparse": partial(turbulence, "16 × 4,096 points, 5% noise", "1.5%", 2, 16, 4096, 0.05),
             "sparsest": partial(turbulence, "16 × 256 points, 5% noise", "6%", 2, 16, 256, 0.05),
             "volume": partial(turbulence, "3D decaying flow", "2%", 3, 16, 16384, 0.0),
+            "windowed": windowed,
             "wake": if_shared(wake),
             "comsol": if_shared(comsol),
             "openfoam": if_shared(partial(export, "cfd/openfoam_cavity", 0.01, "10%")),
