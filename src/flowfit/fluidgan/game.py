@@ -21,7 +21,7 @@ from flowfit.fluidgan.networks import Discriminator, Generator
 from flowfit.fluidgan.optimisers import make_optimiser, rate_factor, uses_bfloat16
 from flowfit.fluidgan.pool import Batch
 from flowfit.fluidgan.settings import FluidGanSettings
-from flowfit.runtime.replay import replayed
+from flowfit.runtime.replay import replayed, replays
 
 REFERENCE_NODES = 16 * 16
 """The grid on which a batch has the size that was set. A finer one keeps its number of nodes."""
@@ -123,7 +123,7 @@ class Game:
 
     def _backward(self, player: int, loss: Float[Tensor, ""]) -> None:
         optimiser = self.optimisers[player]
-        optimiser.zero_grad(set_to_none=not loss.is_cuda)
+        optimiser.zero_grad(set_to_none=not replays(self.device))
         loss.backward(inputs=optimiser.param_groups[0]["params"])
 
     def _descend(self, player: int, rate: float) -> None:

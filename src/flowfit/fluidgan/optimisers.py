@@ -7,6 +7,7 @@ from pytorch_optimizer import SOAP
 from torch import Tensor, nn
 
 from flowfit.fluidgan.settings import FluidGanSettings
+from flowfit.runtime.replay import replays
 from flowfit.runtime.soap import ReplayedSoap
 
 WARM_UP = 30
@@ -49,7 +50,7 @@ def make_optimiser(
     if settings.optimiser == "adam":
         return torch.optim.Adam(network.parameters(), betas=(0.5, 0.999), fused=True)
     on_cpu = _HalfSoap if uses_bfloat16(settings, device) else SOAP
-    return (ReplayedSoap if device.type == "cuda" else on_cpu)(
+    return (ReplayedSoap if replays(device) else on_cpu)(
         network.parameters(),
         betas=(0.9, 0.95),
         weight_decay=0.0,

@@ -13,7 +13,7 @@ from flowfit.fields.errors import FlowfitError
 from flowfit.pinn.objective import Objective
 from flowfit.pinn.problem import Problem
 from flowfit.pinn.settings import PinnSettings
-from flowfit.runtime.replay import replayed
+from flowfit.runtime.replay import replayed, replays
 
 Snapshot = dict[str, Any]
 """The state of an objective and its optimiser."""
@@ -98,7 +98,7 @@ def _optimizer(
         return torch.optim.Adam(objective.parameters(), fused=True)
     from flowfit.runtime import soap  # Most of a second, which only training should pay.
 
-    return (soap.ReplayedSoap if device.type == "cuda" else soap.SOAP)(
+    return (soap.ReplayedSoap if replays(device) else soap.SOAP)(
         objective.parameters(),
         betas=(0.95, 0.99),
         weight_decay=0.0,
@@ -128,7 +128,7 @@ def _batches(training: Training, steps: range, device: torch.device) -> tuple[Te
 
 def _backward(objective: Objective, rows: Tensor, places: Tensor) -> Tensor:
     """Leave a batch's gradients in the parameters, and return its loss."""
-    objective.zero_grad(set_to_none=not rows.is_cuda)
+    objective.zero_grad(set_to_none=not replays(rows.device))
     loss: Tensor = objective(rows, places)
     loss.backward()
     return loss.detach()

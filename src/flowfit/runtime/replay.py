@@ -13,6 +13,13 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 REHEARSALS = 2
 """Ordinary calls before the recording, in which libraries pick kernels and gradients get a home."""
 
+KINDS = ("cuda",)
+
+
+def replays(device: torch.device) -> bool:
+    """Say whether `replayed` functions become graphs there. Gradients must then stay in place."""
+    return device.type in KINDS
+
 
 def replayed(function: Function, device: torch.device) -> Function:
     """Return `function`, which on a CUDA card becomes a graph after its first calls.
@@ -20,7 +27,7 @@ def replayed(function: Function, device: torch.device) -> Function:
     It takes tensors of fixed shapes, never reads a value back, and changes other tensors only in
     place. Its Python runs no more once it is recorded, and each call overwrites the last result.
     """
-    return cast(Function, _Replay(function)) if device.type == "cuda" else function
+    return cast(Function, _Replay(function)) if replays(device) else function
 
 
 @cache

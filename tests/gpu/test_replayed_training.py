@@ -1,4 +1,4 @@
-"""What only a CUDA card can show. On one, the rest of the suite trains on it too."""
+"""Training whose steps are replayed as graphs."""
 
 from dataclasses import replace
 
@@ -15,13 +15,11 @@ from flowfit.pinn.settings import PAPER, PinnSettings
 from flowfit.pinn.training import train
 from flowfit.pinn.trial import trial
 
-pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="There is no CUDA card.")
-
-CPU, CARD = torch.device("cpu"), torch.device("cuda")
-NETWORKS = [PinnSettings(), replace(PAPER, layers=3, width=32)]
+NETWORKS = [PinnSettings(layers=2, batch=64), replace(PAPER, layers=2, width=32, batch=64)]
+SMALL = FluidGanSettings(batch=32, generator=GeneratorSettings(core=32, blocks=1))
 GAMES = [
-    FluidGanSettings(),
-    FluidGanSettings(discriminator=DiscriminatorSettings(weight=0)),
+    SMALL,
+    replace(SMALL, discriminator=DiscriminatorSettings(weight=0)),
     FluidGanSettings(
         batch=1,
         optimiser="adam",
@@ -41,22 +39,22 @@ def stop_replaying(monkeypatch):
 
 @pytest.mark.parametrize("settings", NETWORKS)
 @pytest.mark.parametrize("dimensions", [2, 3])
-def test_a_replayed_fit_repeats_the_plain_one_exactly(dimensions, settings, stop_replaying):
+def test_a_replayed_fit_repeats_the_plain_one_exactly(dimensions, settings, card, stop_replaying):
     training = trial(dimensions, settings)
-    _, replayed = train(training, None, range(60), CARD)
+    _, replayed = train(training, None, range(45), card)
     stop_replaying()
-    assert train(training, None, range(60), CARD)[1] == replayed
+    assert train(training, None, range(45), card)[1] == replayed
 
 
 @pytest.mark.parametrize("settings", GAMES)
-def test_a_replayed_game_repeats_the_plain_one_exactly(settings, stop_replaying):
+def test_a_replayed_game_repeats_the_plain_one_exactly(settings, card, stop_replaying):
     cases = made_up_cases()
-    pool = Pool(cases, fit_encoding(cases), CARD)
+    pool = Pool(cases, fit_encoding(cases), card)
 
     def play():
         torch.manual_seed(0)
-        game = Game(cases.layout, settings, CARD)
-        for number in range(90):
+        game = Game(cases.layout, settings, card)
+        for number in range(85):
             game.step(pool.draw(settings.batch), number)
         return game.losses.tolist()
 
@@ -65,13 +63,14 @@ def test_a_replayed_game_repeats_the_plain_one_exactly(settings, stop_replaying)
     assert play() == replayed
 
 
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="There is no CUDA card.")
 @pytest.mark.parametrize("settings", NETWORKS)
-@pytest.mark.parametrize(("first", "second"), [(CPU, CARD), (CARD, CPU)])
+@pytest.mark.parametrize(("first", "second"), [("cpu", "cuda"), ("cuda", "cpu")])
 def test_a_fit_goes_on_on_another_device(settings, first, second):
     training = trial(2, settings)
 
     def losses(device):
-        snapshot, _ = train(training, None, range(35), first)
-        return train(training, snapshot, range(35, 43), device)[1]
+        snapshot, _ = train(training, None, range(35), torch.device(first))
+        return train(training, snapshot, range(35, 43), torch.device(device))[1]
 
     assert gpu_check.disagreement(losses(first), losses(second)) < gpu_check.TOLERANCE
