@@ -12,7 +12,7 @@ from flowfit.runtime.replay import replayed
 
 
 class ReplayedSoap(SOAP):
-    """The library's SOAP without weight decay, with each part of its step replayed as a graph.
+    """The library's SOAP without weight decay, with its update replayed as a graph.
 
     Its state is the library's, so training can go on with either. Gradients must stay where they
     are: clear them with `zero_grad(set_to_none=False)`.
@@ -23,7 +23,6 @@ class ReplayedSoap(SOAP):
         device = self.param_groups[0]["params"][0].device
         self._size = torch.zeros((), device=device)
         self._replay_update = replayed(self._update, device)
-        self._replay_rotation = replayed(self._rotate, device)
 
     def step(self) -> None:  # type: ignore[override]  # No closure can be replayed.
         """Take a step at the group's `lr`. The first only finds the bases."""
@@ -37,7 +36,7 @@ class ReplayedSoap(SOAP):
         self._size.fill_(group["lr"] * math.sqrt(second) / first)
         self._replay_update()
         if count % group["precondition_frequency"] == 0:
-            self._replay_rotation()
+            self._rotate()
 
     @torch.no_grad()
     def _update(self) -> None:
@@ -54,7 +53,7 @@ class ReplayedSoap(SOAP):
             self.update_pre_conditioner(weight.grad, state, 0, *limits)
 
     def _rotate(self) -> None:
-        """Bring the bases up to date, in place."""
+        """Bring the bases up to date, in place. Not replayed: cuSOLVER may wait for the host."""
         for state in self.state.values():
             reordered = dict(state)
             for old, new in zip(state["Q"], self.get_orthogonal_matrix_qr(reordered), strict=True):
