@@ -74,7 +74,7 @@ def weigh(ensemble: Ensemble) -> Evidence:
     }
     if window := ensemble.problem.window:
         smoothing = SMOOTHING * (ensemble.problem.wavenumber * window) ** 3 / mean.signal
-        of_data["smoothing by the PIV window (piv.finest=true lessens it)"] = smoothing
+        of_data["smoothing by the PIV window"] = smoothing
     if ensemble.problem.widest_window:
         source = f"smoothing by a PIV window, after a correction of {-mean.smoothing / size:+.1%}"
         of_data[source] = mean.smoothing_error / size
