@@ -110,6 +110,8 @@ def test_a_mistake_is_named(toy, params, words):
         (["--pipeline=piv", "--params=dt=5", "ms"], "one pair of quotes"),
         (["--pipeline=viscosity", "--from-nodes=judge_viscosity"], "which is not stored"),
         (["--pipelines=piv", "--runner=ParallelRunner"], "--runner"),
+        (["--pipeline=piv", "--to-nodes=corelate"], "nodes named ['corelate']"),
+        (["--pipeline=piv", "--tags=fast"], "contains no nodes"),
     ],
 )
 def test_a_mistaken_option_is_named(toy, run_in, arguments, words):

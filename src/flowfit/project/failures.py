@@ -8,6 +8,9 @@ from flowfit.fields.errors import FlowfitError
 # HDF5, SQLite and safetensors pass a full disk on only as words.
 _FULL_DISK = ("No space left on device", "disk is full", "Disk quota exceeded", "File too large")
 
+# Kedro's plain ValueError for a mistyped --nodes, --tags, --to-outputs and the like.
+_NO_SUCH_PART = ("Pipeline does not contain", "Pipeline contains no nodes")
+
 
 def explain(error: BaseException) -> str | None:
     """Return what to tell the user, or None if `error` is a bug. Kedro wraps datasets' errors."""
@@ -18,7 +21,7 @@ def explain(error: BaseException) -> str | None:
             "the same command again: the run goes on from its last checkpoint."
         )
     for cause in chain:
-        if isinstance(cause, FlowfitError):
+        if isinstance(cause, FlowfitError) or str(cause).startswith(_NO_SUCH_PART):
             return str(cause)
         if isinstance(cause, OSError) and cause.errno in (errno.EACCES, errno.EROFS):
             return f"{cause.filename} cannot be used: {cause.strerror}. Check its permissions."
