@@ -1,11 +1,14 @@
 """The error that is reported must hold for the questions that are answered."""
 
+import json
 from dataclasses import replace
 from itertools import product
 
 import numpy as np
 import pytest
 import xarray as xr
+from safetensors import safe_open
+from safetensors.numpy import load, save
 
 from flowfit.fields.errors import FlowfitError
 from flowfit.fluidgan.fit import fit_surrogate
@@ -71,8 +74,8 @@ def test_each_test_case_of_such_a_sweep_has_a_value_that_training_lacks(brief, c
         assert not known.all(axis=1).any()
 
 
-@pytest.mark.parametrize(("counts", "most"), [((3, 3), 0.02), ((4, 3), 0.002)])
-def test_a_field_that_ignores_a_parameter_is_interpolated_in_the_others(brief, counts, most):
+@pytest.mark.parametrize("counts", [(3, 3), (4, 3)])
+def test_a_field_that_is_linear_in_one_parameter_and_ignores_another_is_exact(brief, counts):
     """As a forced flow's velocity ignores the heat load."""
     table = np.array(list(product(*(np.linspace(1, 2, count) for count in counts))))
     exports = [export(u=speed * Y) for speed, _ in table]
@@ -80,7 +83,21 @@ def test_a_field_that_ignores_a_parameter_is_interpolated_in_the_others(brief, c
     speeds = np.linspace(1, 2, 21)
     interpolation = replace(fit_surrogate(cases, brief).surrogate, shares=np.ones(1))
     answer = interpolation.predict(speed=speeds, heat=1.3)
-    assert relative(answer["u"], speeds[:, None, None] * Y) < most
+    assert relative(answer["u"], speeds[:, None, None] * Y) < 1e-4
+
+
+def test_a_model_stored_without_trends_answers_as_with_none(brief, tmp_path):
+    surrogate = replace(fit_surrogate(all_combinations(3, 3), brief).surrogate, shares=np.ones(1))
+    flat = replace(surrogate.interpolation, trends=np.zeros((1, 2)))
+    surrogate, file = replace(surrogate, interpolation=flat), tmp_path / "surrogate.safetensors"
+    save_surrogate(surrogate, file)
+    with safe_open(file, "np") as stored:
+        header = stored.metadata()
+    outline = json.loads(header["outline"])
+    del outline["interpolation"]["members"]["trends"]
+    file.write_bytes(save(load(file.read_bytes()), header | {"outline": json.dumps(outline)}))
+    asked = {"a": 0.7, "b": 1.2}
+    xr.testing.assert_identical(load_surrogate(file).predict(asked), surrogate.predict(asked))
 
 
 def test_a_front_that_moves_its_width_from_case_to_case_is_not_smoothed_away(brief):
