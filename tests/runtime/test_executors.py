@@ -85,6 +85,7 @@ def test_busy_workers_end_with_a_killed_parent():
     assert left == []
 
 
+@pytest.mark.filterwarnings("error:Sending large graph")
 def test_dask_outlives_a_worker_but_not_all_and_refuses_one_with_other_code(
     dask_cluster, monkeypatch
 ):
@@ -92,6 +93,7 @@ def test_dask_outlives_a_worker_but_not_all_and_refuses_one_with_other_code(
     with open_executor(dask_cluster.address) as (executor, workers):
         assert workers == 2
         runtime = Runtime(executor=executor, workers=workers)
+        assert list(runtime.map(len, [np.ones(2_000_000)])) == [2_000_000]
         results = runtime.map(lambda n: time.sleep(0.05) or n * n, range(12))
         first = next(results)
         dask_cluster.workers[0].kill()

@@ -15,6 +15,9 @@ CONNECT_SECONDS = 10
 WORKER_WAIT_SECONDS = 120
 """Long enough for workers that a batch script starts beside the run."""
 
+LARGE_TASKS = {"distributed.admin.large-graph-warning-threshold": "2 GB"}
+"""A task carries its frames or points, and Dask's warning about that is of no use to a user."""
+
 _TURN = threading.Lock()
 
 
@@ -22,6 +25,7 @@ _TURN = threading.Lock()
 def open_cluster(address: str) -> Iterator[tuple[Executor, int]]:
     """Yield an executor on the scheduler at `address`, and the number of its threads."""
     try:
+        import dask
         from distributed import Client
     except ImportError:
         raise FlowfitError(
@@ -34,7 +38,7 @@ def open_cluster(address: str) -> Iterator[tuple[Executor, int]]:
             f"No Dask scheduler answers at executor={address}. Start one with `dask scheduler` and "
             "give the address that it prints, or use executor=local."
         ) from error
-    with client:
+    with client, dask.config.set(LARGE_TASKS):
         try:
             client.wait_for_workers(1, timeout=WORKER_WAIT_SECONDS)
         except TimeoutError as error:
