@@ -120,7 +120,10 @@ def fit_interpolation(cases: Cases, encoding: Encoding, domain: Domain) -> Inter
 
 
 def _most_likely(points: Values, gram: Values) -> tuple[Values, Values, float]:
-    """Return the lengths, trends and nugget that minimise n log tr(K⁻¹ Y Yᵀ) + log det K."""
+    """Return the lengths, trends and nugget that minimise
+
+    n log tr(K⁻¹ Y Yᵀ) + log det K + PRICE Σ log(1 + trend)
+    """
     from scipy.optimize import minimize
 
     count, dimensions = points.shape
