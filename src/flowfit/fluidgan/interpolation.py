@@ -76,6 +76,7 @@ class Interpolation:
 
 
 def _kernel(some: Values, others: Values, lengths: Values, trends: Values) -> Values:
+    # Axis by axis to spare memory, and not by cdist, so that a prediction does not load scipy.
     squares = np.zeros((len(some), len(others)))
     for one, other in zip((some / lengths).T, (others / lengths).T, strict=True):
         squares += np.square(one[:, None] - other)
