@@ -35,7 +35,7 @@ def test_the_work_of_other_code_is_not_taken_up(tmp_path, monkeypatch, updated):
 
 def test_the_version_follows_the_code_that_computes_and_nothing_else(tmp_path):
     def digest(copy, solver, page):
-        for name, text in (("piv/solver.py", solver), ("reports/page.py", page)):
+        for name, text in (("piv/kernels/solver.py", solver), ("reports/page.py", page)):
             (tmp_path / copy / name).parent.mkdir(parents=True)
             (tmp_path / copy / name).write_bytes(text)
         return source_digest(tmp_path / copy)

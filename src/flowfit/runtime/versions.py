@@ -18,7 +18,7 @@ ABOVE_THE_NUMBERS = ("project", "pipelines", "datasets", "reports")
 def source_digest(package: Path) -> str:
     """Return a digest of the modules that compute, whatever their folder, dates and line ends."""
     digest = hashlib.sha256()
-    for module in sorted(path.relative_to(package).parts for path in package.glob("*/[!.]*.py")):
+    for module in sorted(path.relative_to(package).parts for path in package.glob("*/**/[!.]*.py")):
         if module[0] not in ABOVE_THE_NUMBERS:
             digest.update(package.joinpath(*module).read_text("utf-8").encode())
     return digest.hexdigest()[:10]
