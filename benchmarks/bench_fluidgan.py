@@ -18,14 +18,14 @@ from pydantic import TypeAdapter
 from benchmarks.command import FLOWFIT, measure
 from benchmarks.table import Row, run
 from benchmarks.validate_fluidgan import percents
-from flowfit.fluidgan.evaluation import Trial
-from flowfit.fluidgan.fit import Fit, fit_surrogate
-from flowfit.fluidgan.game import Game
-from flowfit.fluidgan.model_file import load_surrogate
-from flowfit.fluidgan.networks import TIME_RANGE
-from flowfit.fluidgan.pool import Pool
-from flowfit.fluidgan.settings import FluidGanSettings
-from flowfit.studies.cavity_cases import simulate_cavities, solve_case
+from flowfit.examples.cavity_cases import simulate_cavities, solve_case
+from flowfit.surrogates.evaluation.errors import Trial
+from flowfit.surrogates.fit import Trained, fit_surrogate
+from flowfit.surrogates.fluidgan.game import Game
+from flowfit.surrogates.fluidgan.networks import TIME_RANGE
+from flowfit.surrogates.fluidgan.pool import Pool
+from flowfit.surrogates.model_file import load_surrogate
+from flowfit.surrogates.settings import FluidGanSettings
 
 CONF = Path(__file__).parents[1] / "conf"
 CPU = torch.device("cpu")
@@ -120,7 +120,7 @@ def peers() -> Iterator[Row]:
 
         def errors(generator: torch.nn.Module) -> dict[str, float]:
             surrogate = replace(ours, generator=generator.eval())
-            return Fit(surrogate, [Trial(surrogate, split.test)]).accuracy()["relative_l2"]
+            return Trained(surrogate, [Trial(surrogate, split.test)]).accuracy()["relative_l2"]
 
         own = errors(ours.generator)
         yield f"flowfit, in {seconds:.0f} s of one core", percents(own), ""
@@ -147,7 +147,7 @@ def _peak_of_training(folder: str, settings: FluidGanSettings) -> float:
     """Return the gigabytes that a process of its own needs to train on the cases in `folder`."""
     script = (
         "from flowfit import FluidGanSettings, fit_surrogate;"
-        "from flowfit.studies.cavity_cases import simulate_cavities;"
+        "from flowfit.examples.cavity_cases import simulate_cavities;"
         f"s = FluidGanSettings(cases={settings.cases}, frames={settings.frames},"
         f"test_cases={settings.test_cases}, steps=500);"
         "fit_surrogate(simulate_cavities('.', s), s)"

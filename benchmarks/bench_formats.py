@@ -13,8 +13,8 @@ import psutil
 import tifffile
 
 from flowfit.fields.errors import FlowfitError
+from flowfit.formats.images.recording import open_recording
 from flowfit.formats.listing import list_source
-from flowfit.formats.recording import open_recording
 from flowfit.formats.samples import read_samples
 from flowfit.formats.settings import ReadSettings
 

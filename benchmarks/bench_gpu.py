@@ -15,9 +15,9 @@ from benchmarks.command import FLOWFIT, measure
 from benchmarks.nested_autograd import NestedNetwork
 from benchmarks.table import Row, run
 from benchmarks.validate_fluidgan import SEED, TEST_CASES, percents
+from flowfit.examples.decaying_water import VISCOSITY
 from flowfit.pinn.settings import PAPER
 from flowfit.pinn.trial import trial, trial_steps
-from flowfit.studies.decaying_water import VISCOSITY
 
 CARD = torch.device("cuda")
 HIDDEN = {"CUDA_VISIBLE_DEVICES": ""}

@@ -44,10 +44,10 @@ def make_input(pipeline: str, size: int, folder: Path) -> str:
     import pandas as pd
     import tifffile
 
+    from flowfit.examples import decaying_water
     from flowfit.flows.particles import Camera, render_sequence
     from flowfit.flows.sampling import sample_flow
     from flowfit.flows.turbulence import decaying_flow
-    from flowfit.studies import decaying_water
 
     chance = np.random.default_rng(0)
     if pipeline == "fluidgan":
@@ -76,7 +76,7 @@ def through_python(pipeline: str, given: str) -> None:
     with flowfit.open_executor() as (executor, workers):
         runtime = flowfit.Runtime(executor=executor, workers=workers)
         if pipeline == "fluidgan":
-            from flowfit.studies.cavity_cases import simulate_cavities
+            from flowfit.examples.cavity_cases import simulate_cavities
 
             settings = flowfit.FluidGanSettings(cases=int(given), test_cases=20, steps=STEPS)
             cases = simulate_cavities("cases", settings, runtime=runtime)

@@ -13,7 +13,7 @@ import xarray as xr
 from benchmarks.nested_autograd import NestedNetwork
 from benchmarks.table import Row, run
 from benchmarks.validate_viscosity import SHARED, WAKE, read
-from flowfit.pinn.measure import measure_viscosity
+from flowfit.inference.viscosity.measure import measure_viscosity
 from flowfit.pinn.problem import columns, pose
 from flowfit.pinn.settings import PAPER, PinnSettings
 from flowfit.pinn.training import Training, train

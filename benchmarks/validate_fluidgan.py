@@ -12,12 +12,12 @@ import xarray as xr
 
 from benchmarks.command import FLOWFIT, measure
 from benchmarks.table import Row, run
+from flowfit.examples import buoyant_sweep
+from flowfit.examples.cavity_cases import simulate_cavities
+from flowfit.examples.cavity_checks import advection_error, centreline_error, convection_figures
 from flowfit.flows.cavity import Cavity, simulate
-from flowfit.fluidgan.model_file import load_surrogate
-from flowfit.studies import buoyant_sweep
-from flowfit.studies.cavity_cases import simulate_cavities
-from flowfit.studies.cavity_checks import advection_error, centreline_error, convection_figures
-from flowfit.studies.fluidgan_judge import judge_aucs
+from flowfit.papers.fluidgan.judge import judge_aucs
+from flowfit.surrogates.model_file import load_surrogate
 
 TABLES = Path(__file__).parents[2] / "shared" / "data" / "cfd" / "tables"
 SEED = 11

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.table import Row, run
+from flowfit.examples import microchannel
 from flowfit.fields.recording import Recording
+from flowfit.fields.results import Viscosity
 from flowfit.fields.velocity import to_samples
-from flowfit.pinn.channel import channel_viscosity
-from flowfit.pinn.result import Viscosity
+from flowfit.inference.channel.measure import channel_viscosity
 from flowfit.piv.measure import measure_velocity
-from flowfit.studies import microchannel
 
 VIEWS = {811: (24, 250e-6), 812: (-115, 340e-6), 813: (170, 120e-6)}
 """For each seed: the flow's direction in degrees, and the view's distance from the axis."""

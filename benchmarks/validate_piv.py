@@ -14,8 +14,8 @@ from flowfit.fields.recording import Recording
 from flowfit.flows.flow import Array, PlanarFlow
 from flowfit.flows.particles import Camera, render_pairs
 from flowfit.flows.prescribed import Eddies, Jet, Linear
+from flowfit.formats.images.recording import open_recording
 from flowfit.formats.listing import list_source
-from flowfit.formats.recording import open_recording
 from flowfit.piv.measure import measure_velocity
 from flowfit.piv.settings import PivSettings
 

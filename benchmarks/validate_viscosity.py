@@ -15,23 +15,23 @@ import xarray as xr
 import yaml
 
 from benchmarks.table import Row, run
+from flowfit.examples import decaying_water, microchannel, no_answer
 from flowfit.fields.recording import Recording
+from flowfit.fields.results import Verdict
 from flowfit.fields.velocity import to_samples
 from flowfit.flows.sampling import grid_points, sample_flow
 from flowfit.flows.turbulence import decaying_flow
+from flowfit.formats.images.recording import open_recording
 from flowfit.formats.listing import list_source
-from flowfit.formats.recording import open_recording
 from flowfit.formats.samples import read_samples
 from flowfit.formats.settings import ReadSettings
-from flowfit.pinn.measure import Measurement, measure_viscosity
-from flowfit.pinn.result import Verdict
+from flowfit.inference.viscosity.measure import Measurement, measure_viscosity
+from flowfit.papers.viscosity.sweeps import VISCOSITY, turbulence_samples
 from flowfit.pinn.settings import PinnSettings
 from flowfit.piv.measure import measure_velocity
 from flowfit.piv.settings import PivSettings
 from flowfit.runtime.context import Runtime
 from flowfit.runtime.executor import open_executor
-from flowfit.studies import decaying_water, microchannel, no_answer
-from flowfit.studies.viscosity_sweeps import VISCOSITY, turbulence_samples
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared" / "data"

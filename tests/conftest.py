@@ -14,7 +14,7 @@ from jaxtyping import install_import_hook
 
 # Shapes in the trainings' signatures are checked on every call. An int passes for a float.
 install_import_hook(
-    ["flowfit.pinn", "flowfit.fluidgan"],
+    ["flowfit.pinn", "flowfit.inference.viscosity", "flowfit.surrogates"],
     "beartype.beartype(conf=beartype.BeartypeConf(is_pep484_tower=True))",
 )
 

@@ -13,14 +13,14 @@ encoding:
 surrogate:
   type: flowfit.datasets.library.LibraryDataset
   filepath: data/06_models/${globals:study}/surrogate.safetensors
-  writer: flowfit.fluidgan.model_file.save_surrogate
-  reader: flowfit.fluidgan.model_file.load_surrogate
+  writer: flowfit.surrogates.model_file.save_surrogate
+  reader: flowfit.surrogates.model_file.load_surrogate
   metadata: {kedro-viz: {layer: models}}
 
 question_template:
   type: flowfit.datasets.library.LibraryDataset
   filepath: data/06_models/${globals:study}/questions
-  writer: flowfit.studies.question_template.write_template
+  writer: flowfit.surrogates.question_template.write_template
   reader: flowfit.formats.listing.list_source
   metadata: {kedro-viz: {layer: models}}
 
@@ -55,8 +55,8 @@ fluidgan_page:
 saved_surrogate:
   type: flowfit.datasets.library.LibraryDataset
   filepath: data/06_models/${globals:model}/surrogate.safetensors
-  writer: flowfit.fluidgan.model_file.save_surrogate
-  reader: flowfit.fluidgan.model_file.load_surrogate
+  writer: flowfit.surrogates.model_file.save_surrogate
+  reader: flowfit.surrogates.model_file.load_surrogate
   missing: Train it with --pipeline=fluidgan, or set model to the study that did.
   metadata: {kedro-viz: {layer: models}}
 

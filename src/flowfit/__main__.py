@@ -2,7 +2,7 @@
 
 import os
 
-from flowfit.project.conf import SHIPPED_CONF
+from flowfit.project.config.folders import SHIPPED_CONF
 
 
 def main() -> None:

@@ -11,8 +11,8 @@ from kedro.framework.cli.project import run as kedro_run
 from flowfit import __version__
 from flowfit.fields.errors import FlowfitError, suggestion
 from flowfit.pipeline_registry import PARTS
+from flowfit.project.config.given import split_params
 from flowfit.project.failures import explain
-from flowfit.project.given import split_params
 from flowfit.project.hooks import RUN_HOOKS
 
 INTERRUPTED = 130

@@ -12,10 +12,10 @@ from functools import partial
 import numpy as np
 import torch
 
-from flowfit.fluidgan import trial as surrogate
 from flowfit.pinn import trial as pinn
 from flowfit.pinn.settings import PAPER, PinnSettings
 from flowfit.runtime.device import best_device
+from flowfit.surrogates.fluidgan import trial as surrogate
 
 Trial = Callable[[torch.device, int], tuple[list[float], float]]
 """Runs seeded steps on a device, and returns their losses and the seconds per step."""

@@ -5,7 +5,7 @@ import os
 import re
 import sysconfig
 
-from flowfit.project.config_loader import ConfigLoader
+from flowfit.project.config.loader import ConfigLoader
 from flowfit.project.context import Context
 from flowfit.project.hooks import RUN_HOOKS
 

@@ -6,9 +6,9 @@ import pytest
 from flow_files import DENSITY, TIMES, U, V, X, Y, assert_flow, lines, read, write
 
 from flowfit.fields.errors import FlowfitError
-from flowfit.formats.conditions import read_conditions
 from flowfit.formats.listing import list_source
-from flowfit.formats.sweep import read_sweep
+from flowfit.formats.sweeps.conditions import read_conditions
+from flowfit.formats.sweeps.sweep import read_sweep
 
 
 def test_listing(tmp_path, monkeypatch):

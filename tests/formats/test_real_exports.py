@@ -5,11 +5,11 @@ import pytest
 from flow_files import read
 
 from flowfit.fields.errors import FlowfitError
-from flowfit.formats.conditions import read_conditions
+from flowfit.formats.images.recording import open_recording
 from flowfit.formats.listing import list_source
 from flowfit.formats.readers import read_exports
-from flowfit.formats.recording import open_recording
 from flowfit.formats.settings import Units
+from flowfit.formats.sweeps.conditions import read_conditions
 
 PER_FRAME = {"dt": 1, "pixel_size": 1}
 

@@ -15,9 +15,9 @@ from hypothesis import strategies as st
 from nd2_file import write_nd2
 
 from flowfit.fields.errors import FlowfitError
-from flowfit.formats.frames import read_mask
+from flowfit.formats.images.frames import read_mask
+from flowfit.formats.images.recording import open_recording
 from flowfit.formats.listing import list_source
-from flowfit.formats.recording import open_recording
 from flowfit.formats.settings import FrameChoice
 
 DEEP = np.random.default_rng(0).integers(0, 4096, (6, 32, 48), dtype=np.uint16)

@@ -8,7 +8,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-from flowfit.pinn.activation import activate_with_tensors
+from flowfit.pinn.derivatives.activation import activate_with_tensors
 
 
 class Graph(TorchDispatchMode):

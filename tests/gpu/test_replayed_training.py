@@ -6,14 +6,14 @@ import pytest
 import torch
 
 from flowfit import gpu_check
-from flowfit.fluidgan.encoding import fit_encoding
-from flowfit.fluidgan.game import Game
-from flowfit.fluidgan.pool import Pool
-from flowfit.fluidgan.settings import DiscriminatorSettings, FluidGanSettings, GeneratorSettings
-from flowfit.fluidgan.trial import made_up_cases
 from flowfit.pinn.settings import PAPER, PinnSettings
 from flowfit.pinn.training import train
 from flowfit.pinn.trial import trial
+from flowfit.surrogates.cases.encoding import fit_encoding
+from flowfit.surrogates.fluidgan.game import Game
+from flowfit.surrogates.fluidgan.pool import Pool
+from flowfit.surrogates.fluidgan.trial import made_up_cases
+from flowfit.surrogates.settings import DiscriminatorSettings, FluidGanSettings, GeneratorSettings
 
 NETWORKS = [PinnSettings(layers=2, batch=64), replace(PAPER, layers=2, width=32, batch=64)]
 SMALL = FluidGanSettings(batch=32, generator=GeneratorSettings(core=32, blocks=1))

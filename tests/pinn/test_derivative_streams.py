@@ -8,11 +8,11 @@ import pytest
 import torch
 
 from benchmarks.nested_autograd import NestedNetwork
-from flowfit.pinn.activation import activate, activate_with_tensors
 from flowfit.pinn.consistency import Momentum, evaluate
+from flowfit.pinn.derivatives.activation import activate, activate_with_tensors
+from flowfit.pinn.derivatives.streams import streams
 from flowfit.pinn.network import FlowNetwork, State
 from flowfit.pinn.settings import PAPER, PinnSettings
-from flowfit.pinn.streams import streams
 from flowfit.pinn.trial import trial
 
 SMALL = {"layers": 3, "width": 20, "steps": 100, "time_step": 0.02}

@@ -6,22 +6,23 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from flowfit.examples.no_answer import EXAMPLES
 from flowfit.fields.errors import FlowfitError
+from flowfit.fields.results import Verdict
 from flowfit.fields.samples import make_samples
 from flowfit.flows.exact import Kovasznay, Poiseuille, TaylorGreen
 from flowfit.flows.sampling import grid_points, sample_flow
 from flowfit.flows.turbulence import decaying_flow
-from flowfit.pinn import adjoint, ensemble, flow_field
-from flowfit.pinn.measure import measure_viscosity
-from flowfit.pinn.result import Verdict
+from flowfit.inference.viscosity.measure import measure_viscosity
+from flowfit.inference.viscosity.verdict import judge, weigh
+from flowfit.pinn import ensemble, flow_field
 from flowfit.pinn.settings import PinnSettings
-from flowfit.pinn.verdict import judge, weigh
-from flowfit.pinn.weak_form import Estimate
+from flowfit.pinn.weak_form import adjoint
+from flowfit.pinn.weak_form.estimate import Estimate
 from flowfit.reports.page import Provenance
-from flowfit.reports.viscosity_page import viscosity_page
+from flowfit.reports.viscosity.page import viscosity_page
 from flowfit.runtime import checkpoint
 from flowfit.runtime.context import Runtime
-from flowfit.studies.no_answer import EXAMPLES
 
 QUICK = PinnSettings(layers=2, width=24, steps=250, batch=64, learning_rate=0.03)
 WAKE, GRID = Kovasznay(0.025), grid_points(-0.5, 0.5, 32)

@@ -5,17 +5,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from flowfit.examples import microchannel
 from flowfit.fields.errors import FlowfitError
 from flowfit.fields.recording import Recording
+from flowfit.fields.results import Verdict
 from flowfit.fields.samples import make_samples
 from flowfit.fields.velocity import to_samples
 from flowfit.flows.duct import Duct
-from flowfit.pinn.channel import channel_viscosity
-from flowfit.pinn.channel_settings import ChannelSettings
-from flowfit.pinn.result import Verdict
+from flowfit.inference.channel.measure import channel_viscosity
+from flowfit.inference.channel.settings import ChannelSettings
 from flowfit.piv.measure import measure_velocity
-from flowfit.reports.channel_figure import channel_figure
-from flowfit.studies import microchannel
+from flowfit.reports.viscosity.channel_figure import channel_figure
 
 VISCOSITY = 2.3e-3
 CHANNEL = ChannelSettings(400e-6, 1e-3, 380.0, focal_height=20e-6, offset=300e-6)

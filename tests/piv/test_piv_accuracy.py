@@ -9,10 +9,10 @@ import pytest
 from flowfit.fields.recording import Recording
 from flowfit.flows.particles import Camera, render_pairs, render_sequence, spots
 from flowfit.flows.prescribed import Eddies, Jet, Linear
-from flowfit.piv import correlate
 from flowfit.piv.grid import Grid
+from flowfit.piv.kernels import correlate
+from flowfit.piv.kernels.quadratic import fit_quadratics
 from flowfit.piv.measure import measure_velocity
-from flowfit.piv.quadratic import fit_quadratics
 from flowfit.piv.statistics import mean_flow, vorticity
 
 

@@ -10,12 +10,12 @@ from scipy import io
 
 from flowfit.fields.recording import Recording
 from flowfit.flows.prescribed import Linear
+from flowfit.formats.images.recording import open_recording
 from flowfit.formats.listing import list_source
-from flowfit.formats.recording import open_recording
 from flowfit.piv.measure import measure_velocity
 from flowfit.piv.statistics import mean_flow
-from flowfit.reports.piv_figures import piv_figures
-from flowfit.reports.piv_page import summarise
+from flowfit.reports.piv.figures import piv_figures
+from flowfit.reports.piv.page import summarise
 
 
 @pytest.fixture

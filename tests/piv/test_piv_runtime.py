@@ -7,8 +7,8 @@ import xarray as xr
 from loky import ProcessPoolExecutor
 
 from flowfit.fields.recording import Recording
-from flowfit.piv import sweep
 from flowfit.piv.measure import measure_velocity
+from flowfit.piv.passes import pairs as sweep
 from flowfit.piv.settings import PivSettings
 from flowfit.runtime.context import Runtime
 

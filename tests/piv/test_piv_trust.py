@@ -9,8 +9,8 @@ from flowfit.fields.recording import Recording
 from flowfit.fields.velocity import Flag
 from flowfit.flows.particles import Camera, render_sequence
 from flowfit.flows.prescribed import Jet, Linear
+from flowfit.piv.diagnostics.timing import reject_mistimed
 from flowfit.piv.settings import PivSettings
-from flowfit.piv.timing import reject_mistimed
 
 
 @pytest.mark.parametrize("settings", [{}, {"passes": (64, 16)}, {"ensemble": True}])

@@ -57,7 +57,7 @@ def test_a_changed_fit_does_not_redo_the_piv(demo, run_in, monkeypatch):
 
     project = demo.data.parent
     before = xr.load_dataset(demo.data / "03_primary/demo/velocity.nc")
-    monkeypatch.setattr("flowfit.piv.correlate.fft_correlate_images", forbidden)
+    monkeypatch.setattr("flowfit.piv.kernels.correlate.fft_correlate_images", forbidden)
     run_in(project, "--pipeline=piv_viscosity", "--params=pinn.steps=30", "--to-outputs=velocity")
     xr.testing.assert_identical(xr.load_dataset(demo.data / "03_primary/demo/velocity.nc"), before)
     with pytest.raises(AssertionError, match="again"):

@@ -12,7 +12,7 @@ from hatchling.builders.wheel import WheelBuilder
 import flowfit
 from flowfit import gpu_check
 from flowfit.pipeline_registry import register_pipelines
-from flowfit.project.config_loader import ConfigLoader
+from flowfit.project.config.loader import ConfigLoader
 from flowfit.settings import CONFIG_LOADER_ARGS
 
 ROOT = Path(__file__).parents[2]
@@ -21,7 +21,7 @@ LAYERS = ["raw", "intermediate", "primary", "model_input", "models", "model_outp
 FROM_WHEEL = """
 import sys
 sys.path.insert(0, sys.argv.pop(1))
-from flowfit.project.conf import SHIPPED_CONF
+from flowfit.project.config.folders import SHIPPED_CONF
 print(SHIPPED_CONF)
 from flowfit.__main__ import main
 main()

@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from flowfit.project.given import read_parameters
-from flowfit.project.validation import GROUPS, flatten
+from flowfit.project.config.given import read_parameters
+from flowfit.project.config.validation import GROUPS, flatten
 
 ROOT = Path(__file__).parents[2]
 PAGE = ROOT / "docs" / "settings.md"

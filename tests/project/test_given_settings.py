@@ -2,8 +2,8 @@
 
 import pytest
 
-from flowfit.project.given import read_parameters, split_params
-from flowfit.project.validation import GROUPS, validate
+from flowfit.project.config.given import read_parameters, split_params
+from flowfit.project.config.validation import GROUPS, validate
 
 
 def test_the_order_is_base_env_local_params(toy):

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from flowfit.pipelines.terminal import Terminal
+from flowfit.project.terminal import Terminal
 
 
 def test_a_run_is_recorded_in_full(toy):

@@ -5,8 +5,8 @@ from pkgutil import resolve_name
 import pytest
 import settings_page
 
-from flowfit.project.config_loader import ConfigLoader
-from flowfit.project.validation import GROUPS, SETUP, flatten, validate
+from flowfit.project.config.loader import ConfigLoader
+from flowfit.project.config.validation import GROUPS, SETUP, flatten, validate
 from flowfit.settings import CONFIG_LOADER_ARGS
 
 

@@ -13,7 +13,7 @@ from flowfit.datasets.figures import FiguresDataset
 from flowfit.datasets.netcdf import NetCDFDataset
 from flowfit.datasets.text import JSONDataset
 from flowfit.fields.errors import FlowfitError
-from flowfit.pipelines.run import Run
+from flowfit.project.run import Run
 from flowfit.reports.page import Advice, Picture, Provenance, Section, Table, render_page
 from flowfit.reports.style import colour_limits, draw_field, panels, plain
 

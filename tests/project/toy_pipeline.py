@@ -12,7 +12,7 @@ import xarray as xr
 from kedro.pipeline import Node, Pipeline
 
 from flowfit.fields.errors import FlowfitError
-from flowfit.pipelines.run import current_run
+from flowfit.project.run import current_run
 
 PLACE = "flowfit.pipelines.piv.pipeline"
 

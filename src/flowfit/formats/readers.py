@@ -4,12 +4,15 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from flowfit.fields.errors import FlowfitError
-from flowfit.formats import comsol, dantec, davis, insight, meshes, openfoam, pivlab, plain, tecplot
 from flowfit.formats.export import Export
 from flowfit.formats.faults import reading
 from flowfit.formats.foreign import refuse_foreign
-from flowfit.formats.layout import read_head
 from flowfit.formats.listing import is_foam_case, is_image
+from flowfit.formats.meshes import openfoam
+from flowfit.formats.meshes import vtk as meshes
+from flowfit.formats.tables import plain, tecplot
+from flowfit.formats.tables.layout import read_head
+from flowfit.formats.vendors import comsol, dantec, davis, insight, pivlab
 
 TEXT_FORMATS = (comsol, davis, dantec, insight, tecplot, pivlab)
 
@@ -32,12 +35,12 @@ def read_exports(path: Path, mapping: Mapping[str, str | int] | None = None) -> 
             return meshes.read(path)
     # h5py and scipy.io take a while to import, which a table need not wait for.
     if suffix in (".nc", ".nc4", ".cdf"):
-        from flowfit.formats import netcdf
+        from flowfit.formats.arrays import netcdf
 
         with reading(path, "NetCDF"):
             return netcdf.read(path)
     if suffix in (".h5", ".hdf5", ".hdf", ".he5", ".mat"):
-        from flowfit.formats import hdf5, matlab
+        from flowfit.formats.arrays import hdf5, matlab
 
         with reading(path, "a MATLAB file" if suffix == ".mat" else "HDF5"):
             return (matlab.read if suffix == ".mat" else hdf5.read)(path, mapping or {})

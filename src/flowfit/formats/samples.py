@@ -13,16 +13,16 @@ from flowfit.fields.errors import FlowfitError
 from flowfit.fields.samples import UNITS, make_samples
 from flowfit.fields.units import PIXEL
 from flowfit.fields.velocity import UNKNOWN_TIME
-from flowfit.formats.columns import Roles, numbers, recognise, require
+from flowfit.formats.columns.flags import rejected_rows, without_number, without_placeholders
+from flowfit.formats.columns.names import Roles, numbers, recognise, require
+from flowfit.formats.columns.planes import flatten
+from flowfit.formats.columns.regime import not_laminar_planar
+from flowfit.formats.columns.rows import Rows, tidy
+from flowfit.formats.columns.scales import Conversions
 from flowfit.formats.export import Column, Export
 from flowfit.formats.faults import listed
-from flowfit.formats.flags import rejected_rows, without_number, without_placeholders
 from flowfit.formats.limits import check_points
-from flowfit.formats.planes import flatten
 from flowfit.formats.readers import read_exports
-from flowfit.formats.regime import not_laminar_planar
-from flowfit.formats.rows import Rows, tidy
-from flowfit.formats.scales import Scales
 from flowfit.formats.series import check_one_case, join, one_series
 from flowfit.formats.settings import DEFAULTS, ReadSettings
 
@@ -47,7 +47,7 @@ def read_samples(files: Sequence[Path], settings: ReadSettings = DEFAULTS) -> xr
 
 def velocity_samples(velocity: xr.Dataset, settings: ReadSettings = DEFAULTS) -> xr.Dataset:
     """Return the samples of a velocity field, as `read_samples` would from its file."""
-    from flowfit.formats.netcdf import from_velocity
+    from flowfit.formats.arrays.netcdf import from_velocity
 
     return _assemble([], [from_velocity("The velocity field", velocity)], settings, _Record())
 
@@ -91,7 +91,7 @@ def _gather(
     notes, parts = record.notes, []
     for export in exports:
         roles = recognise(export, settings.columns)
-        scales = Scales(export, roles, settings, notes)
+        scales = Conversions(export, roles, settings, notes)
         parts.append((export.name, _in_si(scales, record)))
     name = export.name if len(files) < 2 else f"{files[0].name} to {files[-1].name}"
     if not any(len(part["x"]) for _, part in parts):
@@ -121,7 +121,7 @@ def _field_interval(export: Export, settings: ReadSettings) -> float | None:
     return settings.dt or (None if has_times else export.dt)
 
 
-def _in_si(scales: Scales, record: _Record) -> Rows:
+def _in_si(scales: Conversions, record: _Record) -> Rows:
     """Return the valid rows of one export."""
     export, notes = scales.export, record.notes
     notes += export.notes
@@ -167,7 +167,7 @@ def _without_empty(roles: Roles, notes: list[str]) -> Roles:
     return {role: column for role, column in roles.items() if role not in empty}
 
 
-def _note_columns(scales: Scales, used: Roles, flags: list[str]) -> None:
+def _note_columns(scales: Conversions, used: Roles, flags: list[str]) -> None:
     sources = (
         (role if role == column.name else f"{role} from {column.name}")
         + (f" [{column.unit}]" if column.unit else "")

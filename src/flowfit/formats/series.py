@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from flowfit.fields.errors import FlowfitError
-from flowfit.formats import comsol
+from flowfit.formats.columns.rows import Rows, levels
 from flowfit.formats.export import Export, Values
 from flowfit.formats.faults import listed
 from flowfit.formats.foreign import advice, refuse_foreign
 from flowfit.formats.listing import is_image
 from flowfit.formats.numbering import check_numbering, families, several_sequences, without_strays
-from flowfit.formats.rows import Rows, levels
 from flowfit.formats.settings import AGREEMENT, settle
+from flowfit.formats.vendors import comsol
 
 CASES = "cases.csv"
 NOT_DATA = re.compile(

@@ -10,7 +10,7 @@ from flowfit.pinn.network import FlowNetwork
 from flowfit.pinn.problem import Problem
 from flowfit.pinn.settings import PinnSettings
 from flowfit.pinn.training import Snapshot, Training, train
-from flowfit.pinn.weak_form import Estimate, estimate
+from flowfit.pinn.weak_form.estimate import Estimate, estimate
 from flowfit.runtime.context import Runtime
 from flowfit.runtime.device import best_device
 

@@ -8,9 +8,9 @@ import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
-from flowfit.pinn.activation import activate
+from flowfit.pinn.derivatives.activation import activate
+from flowfit.pinn.derivatives.streams import Streams, streams
 from flowfit.pinn.settings import PinnSettings
-from flowfit.pinn.streams import Streams, streams
 
 FIRST_FREQUENCY = (3.0, 15.0)
 """Limits on the spread of the first layer's weights, which is half of the flow's wavenumber."""

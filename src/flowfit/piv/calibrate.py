@@ -6,8 +6,8 @@ import xarray as xr
 from flowfit.fields.recording import Recording
 from flowfit.fields.velocity import UNKNOWN_TIME, Flag
 from flowfit.piv.grid import Grid
+from flowfit.piv.passes.pairs import Fields
 from flowfit.piv.prepare import Preparation
-from flowfit.piv.sweep import Fields
 
 
 def calibrated(

@@ -11,12 +11,9 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-Image = NDArray[np.float32]
-Values = NDArray[np.float64]
-Where = NDArray[np.bool_]
+from flowfit.imaging.image import Image
 
-TINY = 1e-20
-"""Added to a denominator that a blank image makes zero."""
+Values = NDArray[np.float64]
 MARGIN = 12
 """Pixels from the edge, within which tracers come and go: a node there is only a predictor."""
 GHOSTS = 4

@@ -9,15 +9,16 @@ import xarray as xr
 from flowfit.fields.errors import FlowfitError
 from flowfit.fields.recording import Recording, spread
 from flowfit.fields.velocity import Flag
-from flowfit.piv.advice import advise
+from flowfit.imaging.image import Where
 from flowfit.piv.calibrate import calibrated
-from flowfit.piv.grid import Grid, Where
-from flowfit.piv.passes import MOST_STEPS, converge, search
-from flowfit.piv.plan import Plan, make_plan, shrink
+from flowfit.piv.diagnostics.advice import advise
+from flowfit.piv.diagnostics.timing import reject_mistimed
+from flowfit.piv.grid import Grid
+from flowfit.piv.passes.loop import MOST_STEPS, converge, search
+from flowfit.piv.passes.pairs import Fields, Pairs, as_fields
+from flowfit.piv.passes.plan import Plan, make_plan, shrink
 from flowfit.piv.prepare import Preparation, plan_preparation
 from flowfit.piv.settings import PivSettings
-from flowfit.piv.sweep import Fields, Sweep, as_fields
-from flowfit.piv.timing import reject_mistimed
 from flowfit.runtime.checkpoint import fingerprint
 from flowfit.runtime.context import IN_PROCESS, Runtime
 
@@ -45,7 +46,7 @@ def measure_velocity(
     windows = _windows_that_fit(settings.passes, preparation.view)
     _check_size(Grid(preparation.view, windows[-1]), 1 if settings.ensemble else len(starts))
     key = _key(recording, settings, mask) if runtime.checkpoints else ""
-    sweep = Sweep(recording, preparation, runtime, key)
+    sweep = Pairs(recording, preparation, runtime, key)
 
     store = runtime.checkpoint("piv-plan", key)
     kept = store.load()
@@ -109,7 +110,7 @@ def _key(recording: Recording, settings: PivSettings, mask: Where | None) -> str
     return fingerprint(identity, recording.sequencing, settings, mask)
 
 
-def _single_pairs(sweep: Sweep, starts: range, windows: tuple[int, ...], grid: Grid) -> Fields:
+def _single_pairs(sweep: Pairs, starts: range, windows: tuple[int, ...], grid: Grid) -> Fields:
     fields: Fields = {}
     done = 0
     for chunk in sweep.fields(starts, windows, grid.window):
@@ -122,7 +123,7 @@ def _single_pairs(sweep: Sweep, starts: range, windows: tuple[int, ...], grid: G
 
 
 def _ensemble(
-    sweep: Sweep, starts: range, windows: tuple[int, ...], smallest: int
+    sweep: Pairs, starts: range, windows: tuple[int, ...], smallest: int
 ) -> tuple[Grid, Fields]:
     with sweep.ensemble(spread(starts, ENSEMBLE_SEARCH), "Ensemble search", len(windows)) as some:
         predictor = search(some, windows)

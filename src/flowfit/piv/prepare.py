@@ -9,11 +9,11 @@ from scipy import ndimage
 
 from flowfit.fields.errors import FlowfitError
 from flowfit.fields.recording import Frames, Recording, spread
-from flowfit.piv.background import FEWEST_FRAMES, find_background
-from flowfit.piv.filters import high_pass, level, top_hat
-from flowfit.piv.grid import Image, Where
+from flowfit.imaging.background import FEWEST_FRAMES, find_background
+from flowfit.imaging.filters import high_pass, level, top_hat
+from flowfit.imaging.image import Image, Where
+from flowfit.imaging.walls import copied_pixels, still_texture
 from flowfit.piv.settings import PivSettings
-from flowfit.piv.walls import copied_pixels, still_texture
 
 SMALLEST_VIEW = 32
 """Pixels on a side."""

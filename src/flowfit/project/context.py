@@ -5,8 +5,8 @@ from typing import Any
 
 from kedro.framework.context import KedroContext
 
+from flowfit.project.config.validation import GROUPS
 from flowfit.project.store import connect
-from flowfit.project.validation import GROUPS
 
 
 class Context(KedroContext):

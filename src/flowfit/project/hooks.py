@@ -12,12 +12,12 @@ from flowfit.datasets.source import open_source
 from flowfit.datasets.stored import StoredDataset
 from flowfit.datasets.text import JSONDataset, PageDataset
 from flowfit.fields.errors import FlowfitError
-from flowfit.pipelines.run import Run, current_run, running
-from flowfit.pipelines.terminal import Terminal, shortened
-from flowfit.pipelines.tracking import tracked
+from flowfit.project.config.validation import GROUPS, flatten, validate
 from flowfit.project.failures import explain
+from flowfit.project.run import Run, current_run, running
 from flowfit.project.study import Study, check_apart
-from flowfit.project.validation import GROUPS, flatten, validate
+from flowfit.project.terminal import Terminal, shortened
+from flowfit.project.tracking import tracked
 from flowfit.runtime.context import Runtime
 from flowfit.runtime.executor import open_executor
 

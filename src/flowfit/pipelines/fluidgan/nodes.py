@@ -1,22 +1,22 @@
-"""Thin nodes over `flowfit.fluidgan`."""
+"""Thin nodes over `flowfit.surrogates`."""
 
 from __future__ import annotations
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from flowfit.pipelines.run import current_run
+from flowfit.project.run import current_run
 
 if TYPE_CHECKING:
     import xarray as xr
 
     from flowfit.datasets.source import Source
-    from flowfit.fluidgan.encoding import Encoding
-    from flowfit.fluidgan.evaluation import Trial
-    from flowfit.fluidgan.settings import FluidGanSettings
-    from flowfit.fluidgan.splits import Split
-    from flowfit.fluidgan.surrogate import Surrogate
-    from flowfit.pipelines.setup import Setup
+    from flowfit.project.config.setup import Setup
+    from flowfit.surrogates.cases.encoding import Encoding
+    from flowfit.surrogates.cases.splits import Split
+    from flowfit.surrogates.evaluation.errors import Trial
+    from flowfit.surrogates.settings import FluidGanSettings
+    from flowfit.surrogates.surrogate import Surrogate
 
 PAPER_STEP_SECONDS = 0.02
 """One step of the paper's networks on 2 cores."""
@@ -24,8 +24,8 @@ PAPER_STEP_SECONDS = 0.02
 
 def gather_cases(source: Source | None, setup: Setup, settings: FluidGanSettings) -> Split:
     """Return the user's cases or simulate the built-in ones, and split them by case."""
-    from flowfit.fluidgan.splits import split_cases
-    from flowfit.studies.user_cases import read_cases
+    from flowfit.surrogates.cases.reading import read_cases
+    from flowfit.surrogates.cases.splits import split_cases
 
     run = current_run()
     if source is None:
@@ -41,7 +41,7 @@ def gather_cases(source: Source | None, setup: Setup, settings: FluidGanSettings
 
 def simulate_built_in(setup: Setup, settings: FluidGanSettings, trainings: int = 1) -> Split:
     """Return the built-in cases, having said what they and the `trainings` will cost."""
-    from flowfit.studies.cavity_cases import cost, simulate_cavities
+    from flowfit.examples.cavity_cases import cost, simulate_cavities
 
     run = current_run()
     hours, gigabytes = cost(settings)
@@ -53,7 +53,7 @@ def simulate_built_in(setup: Setup, settings: FluidGanSettings, trainings: int =
 
 def encode_conditions(split: Split, settings: FluidGanSettings) -> Encoding:
     """Return how boundary and initial conditions, the time and the fields become channels."""
-    from flowfit.fluidgan.encoding import fit_encoding
+    from flowfit.surrogates.cases.encoding import fit_encoding
 
     return fit_encoding(split.training, settings.log_time)
 
@@ -62,7 +62,7 @@ def train_fluidgan(
     split: Split, encoding: Encoding, setup: Setup, settings: FluidGanSettings
 ) -> tuple[Surrogate, list[Trial]]:
     """Train the generator against the discriminator."""
-    from flowfit.fluidgan.fit import fit_surrogate
+    from flowfit.surrogates.fit import fit_surrogate
 
     fit = fit_surrogate(split, settings, setup.seed, current_run().runtime, encoding)
     return fit.surrogate, fit.trials
@@ -70,8 +70,8 @@ def train_fluidgan(
 
 def predict_unseen_cases(trials: list[Trial]) -> tuple[xr.Dataset, dict[str, list[xr.Dataset]]]:
     """Return the errors of each test sample, and the typical and the worst cases."""
-    from flowfit.fluidgan.evaluation import measure_errors
-    from flowfit.fluidgan.examples import pick_examples
+    from flowfit.surrogates.evaluation.errors import measure_errors
+    from flowfit.surrogates.evaluation.examples import pick_examples
 
     errors = measure_errors(trials, current_run().runtime)
     return errors, pick_examples(trials, errors)
@@ -81,9 +81,9 @@ def summarise_errors(
     errors: xr.Dataset, split: Split, trials: list[Trial], surrogate: Surrogate
 ) -> dict[str, Any]:
     """Return fluidgan.json."""
-    from flowfit.fluidgan.evaluation import summarise
-    from flowfit.fluidgan.splits import is_stepped
-    from flowfit.reports.fluidgan_accuracy import answer_sentence
+    from flowfit.reports.surrogate.accuracy import answer_sentence
+    from flowfit.surrogates.cases.splits import is_stepped
+    from flowfit.surrogates.evaluation.errors import summarise
 
     layout, interpolation = surrogate.layout, trials[0].surrogate.interpolation
     summary = summarise(errors) | {
@@ -102,7 +102,7 @@ def draw_surrogate(
     errors: xr.Dataset, examples: dict[str, list[xr.Dataset]], surrogate: Surrogate
 ) -> dict[str, Any]:
     """Return the figures."""
-    from flowfit.reports.fluidgan_page import draw_figures
+    from flowfit.reports.surrogate.page import draw_figures
 
     return draw_figures(errors, examples, surrogate.layout)
 
@@ -115,7 +115,7 @@ def report_surrogate(
     split: Split,
 ) -> str:
     """Return fluidgan.html."""
-    from flowfit.reports.fluidgan_page import surrogate_page
+    from flowfit.reports.surrogate.page import surrogate_page
 
     layout = surrogate.layout
     inputs = {
@@ -130,6 +130,6 @@ def report_surrogate(
 
 def make_template(split: Split) -> Any:
     """Return questions that the surrogate can answer, for the user to edit."""
-    from flowfit.studies.question_template import template_for
+    from flowfit.surrogates.question_template import template_for
 
     return template_for(split.training)

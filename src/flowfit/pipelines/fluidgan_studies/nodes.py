@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 from flowfit.fields.errors import FlowfitError
 from flowfit.pipelines.fluidgan.nodes import simulate_built_in
-from flowfit.pipelines.run import current_run
+from flowfit.project.run import current_run
 
 if TYPE_CHECKING:
     from flowfit.datasets.source import Source
-    from flowfit.fluidgan.settings import FluidGanSettings
-    from flowfit.fluidgan.splits import Split
-    from flowfit.pipelines.setup import Setup
-    from flowfit.studies.fluidgan_cells import Outcome
-    from flowfit.studies.fluidgan_settings import FluidGanStudySettings
+    from flowfit.papers.fluidgan.cells import Outcome
+    from flowfit.papers.fluidgan.settings import FluidGanStudySettings
+    from flowfit.project.config.setup import Setup
+    from flowfit.surrogates.cases.splits import Split
+    from flowfit.surrogates.settings import FluidGanSettings
 
 Results = dict[str, Any]
 
@@ -36,8 +36,8 @@ def vary_data_and_adversary(
     split: Split, setup: Setup, settings: FluidGanSettings, study: FluidGanStudySettings
 ) -> tuple[Outcome, Results]:
     """Train each cell, as a nested MLflow run. Return the fullest one, and the errors of all."""
-    from flowfit.fluidgan.evaluation import summarise
-    from flowfit.studies.fluidgan_cells import plan_cells, run_cells
+    from flowfit.papers.fluidgan.cells import plan_cells, run_cells
+    from flowfit.surrogates.evaluation.errors import summarise
 
     run, cells, rows = current_run(), plan_cells(study, settings), []
     settings = replace(settings, steps=study.steps)
@@ -57,14 +57,14 @@ def vary_data_and_adversary(
 
 def examine_surrogate(fullest: Outcome, split: Split, cells: Results) -> tuple[Results, Results]:
     """Return all the studies' numbers and figures: the judge, the couplings and the extremes."""
-    from flowfit.fluidgan.evaluation import Trial
-    from flowfit.fluidgan.examples import compare_case, ranked_cases
-    from flowfit.reports import fluidgan_studies as plots
-    from flowfit.reports.fluidgan_errors import error_histograms
-    from flowfit.reports.fluidgan_fields import case_figure, shown_frame
-    from flowfit.reports.fluidgan_page import case_caption
-    from flowfit.studies import fluidgan_couplings as couplings
-    from flowfit.studies.fluidgan_judge import judge_aucs, judge_maps
+    from flowfit.papers.fluidgan import couplings
+    from flowfit.papers.fluidgan.judge import judge_aucs, judge_maps
+    from flowfit.reports.surrogate import studies as plots
+    from flowfit.reports.surrogate.errors import error_histograms
+    from flowfit.reports.surrogate.fields import case_figure, shown_frame
+    from flowfit.reports.surrogate.page import case_caption
+    from flowfit.surrogates.evaluation.errors import Trial
+    from flowfit.surrogates.evaluation.examples import compare_case, ranked_cases
 
     surrogate, errors, test = fullest.surrogate, fullest.errors, split.test
     assert test is not None
@@ -93,7 +93,7 @@ def examine_surrogate(fullest: Outcome, split: Split, cells: Results) -> tuple[R
 
 def report_fluidgan_studies(results: Results, pictures: dict[str, bytes]) -> str:
     """Return the page."""
-    from flowfit.reports.fluidgan_studies import studies_answer, studies_page
+    from flowfit.reports.surrogate.studies import studies_answer, studies_page
 
     run = current_run()
     run.answer(studies_answer(results))

@@ -10,10 +10,10 @@ import xarray as xr
 from flowfit.datasets.source import Source
 from flowfit.fields.errors import FlowfitError
 from flowfit.fields.recording import Recording
-from flowfit.pipelines.run import current_run
-from flowfit.pipelines.setup import Setup
 from flowfit.piv.settings import PivSettings
 from flowfit.piv.statistics import mean_flow
+from flowfit.project.config.setup import Setup
+from flowfit.project.run import current_run
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -40,7 +40,7 @@ def open_images(source: Source | None, setup: Setup, settings: PivSettings) -> R
 
 def correlate(recording: Recording, setup: Setup, settings: PivSettings) -> xr.Dataset:
     """Return the validated, calibrated vectors of each pair, or of their ensemble."""
-    from flowfit.formats.frames import read_mask
+    from flowfit.formats.images.frames import read_mask
     from flowfit.piv.measure import measure_velocity
 
     run = current_run()
@@ -67,14 +67,14 @@ def average(velocity: xr.Dataset) -> tuple[xr.Dataset, pd.DataFrame]:
 
 def draw(recording: Recording, velocity: xr.Dataset, mean: xr.Dataset) -> dict[str, "Figure"]:
     """Return the report's figures."""
-    from flowfit.reports.piv_figures import piv_figures
+    from flowfit.reports.piv.figures import piv_figures
 
     return piv_figures(np.asarray(recording.frames[0]), velocity, mean)
 
 
 def report(velocity: xr.Dataset, figures: dict[str, bytes]) -> str:
     """Return the page, and give the run its answer."""
-    from flowfit.reports.piv_page import piv_page, summarise
+    from flowfit.reports.piv.page import piv_page, summarise
 
     run = current_run()
     summary = summarise(velocity)
@@ -84,14 +84,14 @@ def report(velocity: xr.Dataset, figures: dict[str, bytes]) -> str:
 
 
 def _from_files(source: Source, setup: Setup) -> Recording:
-    from flowfit.formats.recording import open_recording
+    from flowfit.formats.images.recording import open_recording
 
     calibration = setup.dt, setup.pixel_size, setup.field_interval
     return open_recording(source.files, setup.sequencing, *calibration, setup.nd2)
 
 
 def _built_in(setup: Setup, settings: PivSettings) -> Recording:
-    from flowfit.studies import decaying_water, microchannel
+    from flowfit.examples import decaying_water, microchannel
 
     example = microchannel if setup.example == "microchannel" else decaying_water
     most = TEST_FRAMES if current_run().env == "test" else example.FRAMES

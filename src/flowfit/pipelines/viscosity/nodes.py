@@ -7,22 +7,22 @@ import xarray as xr
 
 from flowfit.datasets.source import Source
 from flowfit.fields.errors import FlowfitError
-from flowfit.pinn.result import Verdict, Viscosity
+from flowfit.fields.results import Verdict, Viscosity
 from flowfit.pinn.settings import PinnSettings
-from flowfit.pipelines.run import current_run
-from flowfit.pipelines.setup import Setup
+from flowfit.project.config.setup import Setup
+from flowfit.project.run import current_run
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from flowfit.pinn.measure import Experiment, Fit
-    from flowfit.pinn.screening import Screened
+    from flowfit.inference.viscosity.measure import Experiment, Fit
+    from flowfit.inference.viscosity.screening import Screened
 
 
 def read_flow(source: Source | None, setup: Setup) -> "Experiment":
     """Return the user's samples, or noisy vectors of the built-in flow."""
+    from flowfit.examples import decaying_water
     from flowfit.formats.samples import read_samples
-    from flowfit.studies import decaying_water
 
     if source is not None:
         samples = read_samples(source.files, setup)
@@ -43,7 +43,7 @@ def take_vectors(velocity: xr.Dataset, setup: Setup) -> "Experiment":
 
 def screen(experiment: "Experiment", settings: PinnSettings) -> "Screened":
     """Return the samples to fit."""
-    from flowfit.pinn.measure import prepare
+    from flowfit.inference.viscosity.measure import prepare
 
     data = prepare(experiment, settings)
     for note in data.notes:
@@ -53,7 +53,7 @@ def screen(experiment: "Experiment", settings: PinnSettings) -> "Screened":
 
 def train(experiment: "Experiment", data: "Screened", settings: PinnSettings) -> "Fit":
     """Return networks that fit the data and are consistent with the momentum equation."""
-    from flowfit.pinn.measure import fit_flow
+    from flowfit.inference.viscosity.measure import fit_flow
 
     run = current_run()
     if run.env == "paper":
@@ -64,7 +64,7 @@ def train(experiment: "Experiment", data: "Screened", settings: PinnSettings) ->
 
 def judge(experiment: "Experiment", fit: "Fit") -> tuple[Viscosity, dict[str, Any]]:
     """Return the verdict, and the content of `viscosity.json`."""
-    from flowfit.pinn.measure import conclude
+    from flowfit.inference.viscosity.measure import conclude
 
     viscosity = conclude(experiment, fit)
     return viscosity, asdict(viscosity) | {"notes": fit.data.all_notes}
@@ -72,7 +72,7 @@ def judge(experiment: "Experiment", fit: "Fit") -> tuple[Viscosity, dict[str, An
 
 def recover(experiment: "Experiment", fit: "Fit", viscosity: Viscosity) -> xr.Dataset:
     """Return the fitted velocity, pressure and vorticity."""
-    from flowfit.pinn.measure import recover_flow
+    from flowfit.inference.viscosity.measure import recover_flow
 
     return recover_flow(experiment, fit, viscosity, current_run().runtime)
 
@@ -81,7 +81,7 @@ def draw(
     experiment: "Experiment", fit: "Fit", viscosity: Viscosity, flow: xr.Dataset
 ) -> dict[str, "Figure"]:
     """Return the report's figures."""
-    from flowfit.reports.viscosity_figures import viscosity_figures
+    from flowfit.reports.viscosity.figures import viscosity_figures
 
     return viscosity_figures(experiment, fit, viscosity, flow)
 
@@ -95,8 +95,8 @@ def report(
     setup: Setup,
 ) -> str:
     """Return the page, and give the run its answer."""
-    from flowfit.reports.viscosity_page import answer_sentence, viscosity_page
-    from flowfit.studies import decaying_water, microchannel
+    from flowfit.examples import decaying_water, microchannel
+    from flowfit.reports.viscosity.page import answer_sentence, viscosity_page
 
     run = current_run()
     run.answer(answer_sentence(fit, viscosity))
@@ -117,8 +117,8 @@ def report(
 
 
 def _experiment(samples: xr.Dataset, setup: Setup) -> "Experiment":
-    from flowfit.pinn.measure import Experiment
-    from flowfit.studies import decaying_water, microchannel
+    from flowfit.examples import decaying_water, microchannel
+    from flowfit.inference.viscosity.measure import Experiment
 
     density, channel = setup.density, setup.channel
     if setup.source is None and setup.example == "microchannel":

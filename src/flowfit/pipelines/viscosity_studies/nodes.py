@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from flowfit.papers.viscosity.settings import ViscosityStudySettings
 from flowfit.pinn.settings import PinnSettings
-from flowfit.pipelines.run import current_run
-from flowfit.pipelines.setup import Setup
-from flowfit.studies.viscosity_settings import ViscosityStudySettings
+from flowfit.project.config.setup import Setup
+from flowfit.project.run import current_run
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 def fit_cells(settings: ViscosityStudySettings, pinn: PinnSettings, setup: Setup) -> pd.DataFrame:
     """Return a row for each cell, and give each a run of its own in MLflow."""
-    from flowfit.studies.viscosity_sweeps import cell_settings, plan, run_cells
+    from flowfit.papers.viscosity.sweeps import cell_settings, plan, run_cells
 
     run = current_run()
     if run.env == "paper":
@@ -33,14 +33,14 @@ def fit_cells(settings: ViscosityStudySettings, pinn: PinnSettings, setup: Setup
 
 def draw(table: pd.DataFrame) -> dict[str, "Figure"]:
     """Return the error against Δt for each study."""
-    from flowfit.reports.viscosity_studies import study_figures
+    from flowfit.reports.viscosity.studies import study_figures
 
     return study_figures(table)
 
 
 def report(table: pd.DataFrame, figures: dict[str, bytes]) -> str:
     """Return the page, and give the run its answer."""
-    from flowfit.reports.viscosity_studies import study_page, study_sentence
+    from flowfit.reports.viscosity.studies import study_page, study_sentence
 
     run = current_run()
     run.answer(study_sentence(table))

@@ -1,1 +1,0 @@
-"""Conditions to fields."""

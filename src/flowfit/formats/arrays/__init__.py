@@ -1,0 +1,1 @@
+"""Binary files of named arrays: HDF5, MATLAB and NetCDF."""

@@ -1,0 +1,61 @@
+"""MATLAB workspaces of any version, with the variables at the top or in structs."""
+
+import math
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+import scipy.io
+
+from flowfit.formats.arrays import hdf5
+from flowfit.formats.arrays.axes import to_exports
+from flowfit.formats.export import Export
+from flowfit.formats.limits import check_points
+from flowfit.formats.vendors import pivlab
+
+
+def read(path: Path, mapping: Mapping[str, str | int]) -> list[Export]:
+    """Return the file's fields. Rows run along y and time is last where sizes leave a doubt."""
+    variables = _version_73(path) if h5py.is_hdf5(path) else _version_5(path)
+    if pivlab.holds_results(variables):
+        return pivlab.read_workspace(path, variables)
+    return to_exports(path.name, "MATLAB", dict(_numeric(variables, "")), mapping, "yxzt")
+
+
+def _version_5(path: Path) -> dict[str, Any]:
+    sizes = [math.prod(shape) for _, shape, _ in scipy.io.whosmat(str(path))]
+    check_points(path.name, max(sizes, default=0) // 3, sum(sizes))
+    variables = scipy.io.loadmat(str(path), simplify_cells=True)
+    return {name: value for name, value in variables.items() if not name.startswith("__")}
+
+
+def _version_73(path: Path) -> dict[str, Any]:
+    with h5py.File(path, "r") as file:
+        names = [name for name in hdf5.datasets(path, file) if not name.startswith("#")]
+        return {name: _load(file, file[name]) for name in names}
+
+
+def _load(file: h5py.File, dataset: Any) -> Any:
+    """HDF5 holds MATLAB's axes in reverse, its cells as references and its text as numbers."""
+    if not isinstance(dataset, h5py.Dataset) or dataset.attrs.get("MATLAB_empty"):
+        return np.empty(0)
+    values = np.asarray(dataset[()]).T
+    if h5py.check_ref_dtype(dataset.dtype):
+        return [_load(file, file[reference]) for reference in values.ravel()]
+    if dataset.attrs.get("MATLAB_class") == b"char":
+        return "".join(map(chr, values.ravel()))
+    return values
+
+
+def _numeric(variables: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, tuple[Any, str]]]:
+    for name, value in variables.items():
+        if isinstance(value, dict):
+            yield from _numeric(value, f"{prefix}{name}/")
+            continue
+        cells = isinstance(value, list) or np.asarray(value).dtype == object
+        if cells and np.iterable(value) and len({np.shape(cell) for cell in value}) == 1:
+            value, cells = np.stack(list(value), axis=-1), False  # One cell for each time.
+        if not cells and np.asarray(value).dtype.kind in "fiubc" and np.size(value):
+            yield prefix + name, (np.asarray(value), "")

@@ -1,0 +1,1 @@
+"""What an export's columns mean: their quantities, units, flags and order."""

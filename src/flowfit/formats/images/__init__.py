@@ -1,0 +1,1 @@
+"""Image files and videos to a recording. The outside uses `recording` and `frames`."""

@@ -1,0 +1,118 @@
+"""Video, through PyAV. Its frame rate is that of playback, and never calibrates."""
+
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from flowfit.fields.errors import FlowfitError
+from flowfit.formats.faults import cut_off, import_extra
+from flowfit.formats.images.stack import Image, Stack, grey
+from flowfit.formats.limits import check_frames, check_pixels
+from flowfit.formats.numbering import GAP
+from flowfit.formats.settings import FrameChoice
+
+KIND = "a video"
+CONTAINERS = "avi,mov,matroska,mpeg,mpegts,asf"
+"""FFmpeg goes by content, and would also follow a playlist to other files and to the network."""
+
+SEEK_BEYOND = 30
+"""Frames ahead from which seeking to a key frame is likely to beat decoding on."""
+
+
+@dataclass
+class _Cursor:
+    """A video that stays open between reads, since most frames need those before them."""
+
+    identity: tuple[Path, int]
+    container: Any
+    stamps: list[int] | None
+    frames: Iterator[Any]
+    next_page: int = 0
+
+
+_open_video = threading.local()
+
+
+def scan(path: Path, choice: FrameChoice) -> Stack:
+    """Count the frames without decoding them."""
+    with _open(path) as container:
+        stream = container.streams.video[0]
+        check_pixels(path.name, stream.height, stream.width)
+        check_frames(path.name, stream.frames)
+        packets = _packets(path, container)
+        shown = [stamp for stamp, discarded in packets if not discarded]
+        steps = np.diff(sorted(stamp for stamp in shown if stamp is not None))
+        step = float(np.median(steps)) if len(steps) else 0.0
+        # Stamps are whole ticks, which may be coarse beside the frame period.
+        late = np.flatnonzero(steps > max(GAP * step, step + (container.format.name != "avi")))
+        if len(late) and _has_stamps(container, shown):
+            raise FlowfitError(
+                f"{path.name} has a gap after frame {late[0] + 1}: frames were dropped, or its "
+                "rate varies. Use an unbroken part, recorded at a constant rate."
+            )
+        stated = stream.frames
+        if not stated and step and len(container.streams) == 1 and container.duration:
+            stated = int(container.duration / 1e6 / float(np.mean(steps) * stream.time_base)) - 2
+        if len(packets) < stated:
+            raise cut_off(path, f"it holds {len(packets):,} of about {stated:,} frames")
+        return Stack((stream.height, stream.width), tuple(range(len(shown))))
+
+
+def read(path: Path, page: int) -> Image:
+    """Return the frame numbered `page` from 0."""
+    cursor = _cursor(path, page)
+    _open_video.cursor = None  # Not to be met again if decoding fails.
+    if cursor.stamps is None:
+        frame = next(f for i, f in enumerate(cursor.frames, cursor.next_page) if i == page)
+    else:
+        stamp = cursor.stamps[page]
+        if not 0 <= page - cursor.next_page < SEEK_BEYOND:
+            cursor.container.seek(stamp, stream=cursor.container.streams.video[0])
+            cursor.frames = cursor.container.decode(video=0)
+        frame = next(f for f in cursor.frames if f.pts == stamp)
+    cursor.next_page, _open_video.cursor = page + 1, cursor
+    deep = frame.format.components[0].bits > 8
+    return grey(frame.to_ndarray(format="gray16le" if deep else "gray"))
+
+
+def _open(path: Path) -> Any:
+    av = import_extra("av", "video", path)
+    return av.open(str(path), container_options={"format_whitelist": CONTAINERS})
+
+
+def _packets(path: Path, container: Any) -> list[tuple[int | None, bool]]:
+    """Return each frame's time stamp, and whether an edit has cut it out."""
+    packets: list[tuple[int | None, bool]] = []
+    for packet in container.demux(video=0):
+        if packet.is_corrupt:
+            raise cut_off(path, f"frame {len(packets) + 1} is incomplete")
+        if packet.size:
+            packets.append((packet.pts, packet.is_discard))
+            check_frames(path.name, len(packets))
+    return packets
+
+
+def _has_stamps(container: Any, stamps: list[int | None]) -> bool:
+    """Say whether frames can be found by their stamps, rather than by counting from the start."""
+    if container.format.name in ("avi", "asf"):  # These store no order of presentation.
+        return not container.streams.video[0].codec_context.has_b_frames and None not in stamps
+    return None not in stamps and not container.format.name.startswith("mpeg")
+
+
+def _cursor(path: Path, page: int) -> _Cursor:
+    identity = (path, path.stat().st_mtime_ns)
+    cursor: _Cursor | None = getattr(_open_video, "cursor", None)
+    if cursor and cursor.identity == identity and (cursor.stamps or page >= cursor.next_page):
+        return cursor
+    if cursor:
+        cursor.container.close()
+    _open_video.cursor = None
+    with _open(path) as container:
+        shown = [stamp for stamp, discarded in _packets(path, container) if not discarded]
+        stamps = sorted(s or 0 for s in shown) if _has_stamps(container, shown) else None
+    container = _open(path)
+    return _Cursor(identity, container, stamps, container.decode(video=0))

@@ -1,0 +1,1 @@
+"""Solvers' meshes with their fields: VTK files and OpenFOAM cases."""

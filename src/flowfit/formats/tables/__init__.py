@@ -1,0 +1,1 @@
+"""Tables in text. Each program's reader builds on `table`."""

@@ -1,0 +1,86 @@
+"""What stands still in a recording: walls, glare, dirt, the sensor's own pattern.
+
+A and B frames each have their own background, since two laser pulses never light a scene alike.
+It is the mean of a few minima over frames far apart. Any such estimate also holds traces of
+tracers, so it is kept only where the recording's first and second halves show the same pattern.
+"""
+
+import zlib
+from collections.abc import Callable
+
+import numpy as np
+
+from flowfit.fields.recording import spread
+from flowfit.imaging.filters import box_mean, high_pass, local_correlation
+from flowfit.imaging.image import TINY, Image, Where
+
+FEWEST_FRAMES = {"pairs": 4, "stacked": 4, "consecutive": 8}
+"""In fewer, what stands still cannot be told from the tracers."""
+SAMPLED = 16
+"""Frames of each kind."""
+GROUPS = 4
+"""Minima that are averaged: one minimum of many frames is as noisy as half a frame."""
+PATCH = 31
+"""Pixels across the patch over which the halves are compared."""
+DETAIL = 31
+"""Pixels. Broader patterns are no tracers, and always count as background."""
+AGREEMENT = (0.25, 0.6)
+"""Correlation of the halves between which a pattern goes from being chance to being kept."""
+SHORT = 100
+"""Frames. In fewer, slow tracers may not have left their places."""
+DRIFT = (0.15, 0.3)
+"""Share of the halves' difference that a shift explains, from a still pattern to tracers."""
+
+
+def find_background(
+    read: Callable[[int], Image], count: int, fewest: int, hidden: Where | None
+) -> tuple[Image, Image] | None:
+    """Return the backgrounds of the even and of the odd frames; None if no pattern stands still."""
+    starts = _distinct(read, spread(range(0, count - 1, 2), SAMPLED))
+    if 2 * len(starts) < fewest:
+        return None
+    groups = max(min(GROUPS, len(starts) // 4), 1)
+    minima: dict[tuple[str | int, int], Image] = {}
+    for order, start in enumerate(starts):
+        for kind in (0, 1):
+            frame = read(start + kind)
+            for key in ((kind, order % groups), ("half", 2 * order // len(starts))):
+                minima[key] = np.minimum(minima.get(key, frame), frame)
+    early, late = (high_pass(minima["half", half], DETAIL, hidden) for half in (0, 1))
+    still = _ramp(local_correlation(early, late, PATCH), AGREEMENT)
+    if count < SHORT and still.any():
+        still *= 1 - _ramp(explained_by_shift(early, late), DRIFT)
+    if not (still > 0.5).any():
+        return None
+
+    def background(kind: int) -> Image:
+        image = np.mean([minima[kind, group] for group in range(groups)], axis=0)
+        return np.asarray(image - (1 - still) * high_pass(image, DETAIL, hidden), np.float32)
+
+    return background(0), background(1)
+
+
+def _distinct(read: Callable[[int], Image], starts: list[int]) -> list[int]:
+    """Leave out pairs with a copy of an earlier frame, whose tracers would seem to stand still."""
+    seen: set[int] = set()
+    kept = []
+    for start in starts:
+        marks = {zlib.crc32(read(start + kind).data) for kind in (0, 1)}
+        if not marks & seen:
+            kept.append(start)
+        seen |= marks
+    return kept
+
+
+def explained_by_shift(early: Image, late: Image) -> Image:
+    """Return the share of the change around each pixel that a small shift accounts for."""
+    change = late - early
+    explained = sum(
+        box_mean(change * slope, PATCH) ** 2 / (box_mean(slope * slope, PATCH) + TINY)
+        for slope in np.gradient(early + late)
+    )
+    return explained / (box_mean(change * change, PATCH) + TINY)
+
+
+def _ramp(values: Image, ends: tuple[float, float]) -> Image:
+    return np.clip((values - ends[0]) / (ends[1] - ends[0]), 0, 1)

@@ -1,0 +1,94 @@
+"""What stands still and is no fluid, in frames too few for a background. It would read as rest.
+
+A sensor's noise never repeats, so pixels that are exact copies were not recorded twice: they are
+a burnt-in banner, or a pasted or compressed wall. Under noise, a wall shows by its texture.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import ndimage
+
+from flowfit.imaging.background import DRIFT, explained_by_shift
+from flowfit.imaging.filters import box_mean, high_pass, local_correlation
+from flowfit.imaging.image import TINY, Image, Where
+
+SQUARE = 13
+"""Pixels on a side that must all be equal: a small window, and far beyond chance."""
+RIM = 2
+"""Pixels around an equal region in which the sensor's noise must show."""
+NOISY = 0.6
+"""Share of equal pixels there. Still tracers in a rendering without noise leave more."""
+TEXTURED = 0.5
+"""Range of a square, over the deviation of what changes, that makes it more than a dark ground."""
+BANNER = 0.25
+"""Of the frame's height, at most."""
+SAME = 0.6
+"""Correlation at no shift, above which a pattern has not moved."""
+SPOTTY = 1.0
+"""Skewness of what moves, above which it is separate tracers and no texture itself."""
+UNLIKE = 0.25
+"""Of the tracers' skewness, below which a pattern is not made of them."""
+LEAST_MOVING = 0.1
+"""Share of the view that must move, to show what tracers look like."""
+
+
+def copied_pixels(frames: Sequence[Image]) -> Where | None:
+    """Return where all `frames` show the very same texture amid noise; None if nowhere."""
+    first = frames[0]
+    equal = np.all([frame == first for frame in frames[1:]], axis=0)
+    contrast = TEXTURED * float(np.std(frames[1] - first))
+    copied = _patches(first, equal, contrast)
+    for side in (slice(None), slice(None, None, -1)):  # From the top, and from the bottom.
+        copied[side][: _banner_rows(first[side], equal[side], contrast)] = True
+    return copied if copied.any() else None
+
+
+def still_texture(a: Image, b: Image, equal: Where, width: int) -> Where | None:
+    """Return where two frames share a pattern that looks unlike their tracers; None if nowhere.
+
+    The frames are levelled over `width`, and were `equal` at some pixels as recorded. Tracers are
+    rare spots on a plain ground, moving or at rest, so their grey levels are skewed. A texture is
+    as often lighter as darker. So are tracers that crowd, but those drift.
+    """
+    same = local_correlation(a, b, width) > SAME
+    if not LEAST_MOVING < np.mean(~same) < 1:
+        return None
+    second, third = (box_mean(power, 2 * width) for power in (a * a, a * a * a))
+    skew = third / (np.maximum(second, 0) ** 1.5 + TINY)
+    tracers = np.median(skew[::4, ::4][~same[::4, ::4]])
+    if abs(tracers) < SPOTTY:
+        return None
+    noisy = box_mean(equal.astype(np.float32), width) < NOISY
+    still = same & (explained_by_shift(a, b) < DRIFT[0])
+    cores = ndimage.minimum_filter(still & noisy & (skew / tracers < UNLIKE), width)
+    if not cores.any():
+        return None
+    # Tracers beside a wall, and its own edge, skew all within reach of them.
+    return np.asarray(same & ndimage.maximum_filter(cores, 4 * width))
+
+
+def _patches(image: Image, equal: Where, contrast: float) -> Where:
+    """Return the textured squares of those equal regions that end in noise."""
+    centres = ndimage.minimum_filter(equal, SQUARE)
+    if not centres.any():
+        return np.zeros_like(equal)
+    regions, count = ndimage.label(ndimage.maximum_filter(centres, SQUARE))
+    rims = np.where(regions, 0, ndimage.maximum_filter(regions, 2 * RIM + 1)).ravel()
+    alike, pixels = (np.bincount(rims, weights, count + 1) for weights in (equal.ravel(), None))
+    centres &= (alike < NOISY * pixels)[regions]
+    centres &= ndimage.morphological_gradient(high_pass(image, SQUARE), SQUARE) > contrast
+    copied = ndimage.maximum_filter(centres, SQUARE)
+    # Where most of the rest is equal too, there is no noise: sparse tracers made the rims.
+    return np.asarray(copied & (np.sum(equal & ~copied) < NOISY * np.sum(~copied)))
+
+
+def _banner_rows(image: Image, equal: Where, contrast: float) -> int:
+    """Return the height of a banner at the top. Its clock runs, so only its margin is equal."""
+    share = equal.mean(axis=1)
+    whole = np.flatnonzero(share[: int(BANNER * len(share))] == 1)
+    if len(whole) < RIM:
+        return 0
+    height = int(whole[-1]) + 1
+    is_banner = share[height : height + RIM].mean() < NOISY < share[:height].mean()
+    return height if is_banner and np.ptp(image[:height]) > contrast else 0

@@ -1,0 +1,1 @@
+"""The viscosity from a duct's pressure drop. The outside uses `measure` and `settings`."""

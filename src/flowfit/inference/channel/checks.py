@@ -1,0 +1,133 @@
+"""Whether measured vectors are the flow of the channel that the settings describe."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import stats
+
+from flowfit.fields.results import Verdict
+from flowfit.inference.channel.profile import STRIPS, Profile, Stream, fit_profile, parts, pattern
+from flowfit.inference.channel.settings import Channel
+
+TOLERANCE = 0.02
+"""Of the speed: a departure from the duct's flow that could move μ by as much."""
+CHANCE = 2.5
+"""Times what noise alone would give, that a departure must also exceed."""
+ALIGNED = 0.9
+"""Least length of the mean vector, over the mean length."""
+SEGMENTS = 6
+"""Along the stream."""
+MOVING = 0.2
+"""Of the top speed: fluid, not a wall's noise."""
+ASTRAY = 0.02
+"""Share of the moving vectors that may lie beyond a wall."""
+WILD, WILD_DEVIATIONS, MOST_WILD = 0.1, 5.0, 0.1
+"""A wrong vector is off by this much of the speed, and of the scatter; at most this share are."""
+OFFSETS = 81
+"""Tried across the channel."""
+SURE = 0.999
+"""Confidence with which the profile must contradict the given offset."""
+
+
+class RefusalError(Exception):
+    """These data give no viscosity."""
+
+    def __init__(self, reason: str, verdict: Verdict = Verdict.POOR_FIT) -> None:
+        super().__init__(reason)
+        self.reason, self.verdict = reason, verdict
+
+
+def check_parallel(stream: Stream) -> None:
+    """Refuse a flow that is at rest, turns, or changes along its own direction."""
+    length = np.hypot(stream.speed, stream.sideways)
+    if not length.any():
+        raise RefusalError("The fluid does not move. Check the pump.", Verdict.NOT_IDENTIFIABLE)
+    speed = np.average(stream.speed, weights=stream.weight)
+    aligned = speed / np.average(length, weights=stream.weight)
+    way_out = "Image a straight part of the channel, far from its inlet, bends and obstacles."
+    if aligned < ALIGNED:
+        raise RefusalError(
+            f"The flow is not parallel: its mean is only {aligned:.0%} of its mean speed. {way_out}"
+        )
+    blocks = _blocks(stream)
+    a, c = stream.means(stream.along, blocks), stream.means(stream.across, blocks)
+    turning, chance = pattern(
+        stream.means(stream.sideways, blocks), [a**0, a, c, a * a, a * c, c * c]
+    )
+    if turning > max(TOLERANCE * speed, CHANCE * chance):
+        raise RefusalError(
+            f"The flow is not parallel: it crosses its mean direction at {turning / speed:.1%} "
+            f"of its speed. {way_out}"
+        )
+
+
+def inside_walls(stream: Stream, channel: Channel, window: float) -> Stream:
+    """Return the vectors to fit: not those whose `window` touches a wall, nor a few wild ones."""
+    beyond = np.abs(channel.offset + stream.across) - channel.width / 2
+    moving = stream.speed > MOVING * np.quantile(stream.speed, 0.95)
+    inside = beyond < -window
+    if np.mean(beyond[moving] > window) > ASTRAY or not inside.any():
+        raise RefusalError(
+            f"Fluid moves up to {max(beyond[moving].max(), 0) * 1e6:,.0f} µm beyond the wall that "
+            "channel.width and channel.offset describe: the view does not lie in that channel. "
+            "Check these and pixel_size."
+        )
+    stream = stream.only(inside)
+    error = np.hypot(stream.speed - fit_profile(stream, channel).speed, stream.sideways)
+    tame = error < max(WILD * stream.speed.mean(), WILD_DEVIATIONS * np.median(error))
+    return stream.only(tame) if np.mean(~tame) < MOST_WILD else stream
+
+
+def check_profile(
+    stream: Stream, profile: Profile, channel: Channel, strips: NDArray[np.intp]
+) -> None:
+    """Refuse a flow that the fitted `profile` does not describe."""
+    speed = np.average(stream.speed, weights=stream.weight)
+    residual = stream.speed - profile.speed
+    _check_offset(stream, profile, channel, strips)
+    c = stream.means(stream.across, strips)
+    wrong, chance = pattern(
+        stream.means(residual, strips), [c**k for k in range(5 if c.size > 8 else 3)]
+    )
+    if wrong > max(TOLERANCE * speed, CHANCE * chance):
+        raise RefusalError(
+            f"Across the view the speed is {wrong / speed:.1%} off the profile of a rectangular "
+            "channel of this size. Check channel.width, channel.depth, channel.offset and "
+            "pixel_size; the fluid may not be Newtonian."
+        )
+    blocks = _blocks(stream)
+    a, c = stream.means(stream.along, blocks), stream.means(stream.across, blocks)
+    lengthwise = stream.means(residual - stream.means(residual, strips)[strips], blocks)
+    change, chance = pattern(lengthwise, [a**0, a, a * a, a * c])
+    if change > max(TOLERANCE * speed, CHANCE * chance):
+        raise RefusalError(
+            f"The speed changes by {change / speed:.1%} along the stream, so the flow is not fully "
+            "developed or the image plane is tilted. Level the stage, and image far from the inlet."
+        )
+
+
+def _check_offset(
+    stream: Stream, given: Profile, channel: Channel, strips: NDArray[np.intp]
+) -> None:
+    """Refuse an offset that the profile's slope contradicts: a narrow view hides that otherwise."""
+
+    def misfit(profile: Profile) -> float:
+        return float(np.sum(stream.means(stream.speed - profile.speed, strips) ** 2))
+
+    offsets = np.linspace(-0.5, 0.5, OFFSETS + 2)[1:-1] * channel.width
+    fits = ((fit_profile(stream, channel._replace(offset=at)), at) for at in offsets.tolist())
+    best, offset = min(fits, key=lambda fit: misfit(fit[0]))
+    freedom = strips.max() - 1
+    gain = (misfit(given) - misfit(best)) * freedom
+    change = abs(given.drive / best.drive - 1)
+    if gain > stats.f.ppf(SURE, 1, freedom) * misfit(best) and change > TOLERANCE:
+        raise RefusalError(
+            f"The profile has the slope of a view {abs(offset) * 1e6:,.0f} µm from the axis, not "
+            f"of channel.offset={abs(channel.offset) * 1e6:,.0f} um, which changes the viscosity "
+            f"by {change:.0%}. Check channel.offset, channel.width and channel.depth, and that "
+            "the stage is level."
+        )
+
+
+def _blocks(stream: Stream) -> NDArray[np.intp]:
+    code = parts(stream.across, STRIPS) * SEGMENTS + parts(stream.along, SEGMENTS)
+    return np.unique(code, return_inverse=True)[1]

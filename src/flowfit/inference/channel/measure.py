@@ -1,0 +1,146 @@
+"""Dynamic viscosity from one plane of a rectangular channel and its measured pressure drop.
+
+    u(y) = (G/μ) · f(y, focal height)
+
+where f is the exact series of `flows.duct`. It supplies the curvature across the depth, which the
+image plane cannot see. 1/μ is then a least-squares slope, and needs no network.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import xarray as xr
+from scipy import stats
+
+from flowfit.fields.results import Verdict, Viscosity
+from flowfit.flows.duct import Duct
+from flowfit.inference.channel.checks import (
+    RefusalError,
+    check_parallel,
+    check_profile,
+    inside_walls,
+)
+from flowfit.inference.channel.profile import (
+    STRIPS,
+    Profile,
+    Stream,
+    fit_profile,
+    parts,
+    scatter,
+    sided,
+    streamwise,
+)
+from flowfit.inference.channel.settings import Channel, ChannelSettings
+
+FEWEST_VECTORS = 30
+FEWEST_STRIPS = 6
+"""A strip is at least one PIV window wide."""
+PERIODS = 8
+"""Into which a recording is cut, to count a pump's unsteadiness."""
+PIV_BIAS = 0.005
+"""Relative error of a mean speed that no averaging removes, as from the depth of field."""
+WIDEST = 0.2
+"""Relative half-width of an interval that is still an answer."""
+LAMINAR = 2000
+"""Reynolds number on the hydraulic diameter."""
+WATER = 1000.0
+"""kg/m³. Stands in for a missing density in the Reynolds number, and nowhere else."""
+NUDGE = -1e-4
+"""Relative change of a setting. Downward, since the image plane may lie just under the ceiling."""
+ASSUMPTIONS = (
+    "Laminar, fully developed flow of a Newtonian fluid in a rigid rectangular channel, no slip.",
+    "The pressure gradient is the channel's alone, without the tubing, the inlet or gravity.",
+    "The focal height is the one in the fluid: the stage's travel, corrected for refraction.",
+    "Calibration lies outside the interval.",
+)
+
+
+def channel_viscosity(
+    samples: xr.Dataset, channel: ChannelSettings, density: float | None = None
+) -> Viscosity:
+    """Return the viscosity that `samples` of the image plane imply, or why they imply none.
+
+    The sensitivities are those of the dynamic viscosity. The kinematic one needs `density`.
+    """
+    try:
+        return _measure(samples, channel.values(), density)
+    except RefusalError as refusal:
+        return Viscosity(refusal.verdict, refusal.reason, assumptions=ASSUMPTIONS)
+
+
+def _measure(samples: xr.Dataset, channel: Channel, density: float | None) -> Viscosity:
+    if "z" in samples:
+        raise RefusalError(
+            "The channel model takes the vectors of one image plane, and these data are 3D. "
+            "Leave out channel.* to fit them with their own pressure."
+        )
+    _check_enough(samples.sizes["point"], STRIPS)
+    window = float(samples.attrs.get("window", 0))
+    stream = streamwise(samples)
+    check_parallel(stream)
+    channel = sided(stream, channel)
+    stream = inside_walls(stream, channel, window)
+    strips = min(STRIPS, int(np.ptp(stream.across) / window)) if window else STRIPS
+    groups = parts(stream.across, max(strips, 1))
+    _check_enough(stream.speed.size, int(groups.max()) + 1)
+    profile = fit_profile(stream, channel)
+    check_profile(stream, profile, channel, groups)
+
+    margins = [stats.norm.ppf(0.975) * PIV_BIAS]
+    for blocks in (groups, parts(stream.t, PERIODS)):
+        if blocks.max():
+            margins.append(stats.t.ppf(0.975, blocks.max()) * scatter(stream, profile, blocks))
+    margin = float(np.linalg.norm(margins))
+    if margin > WIDEST:
+        raise RefusalError(
+            f"The speed is known to no better than {margin:.0%}. Record more frames, or steady "
+            "the pump.",
+            Verdict.NOT_IDENTIFIABLE,
+        )
+    viscosity = abs(channel.pressure_gradient) / profile.drive
+    _check_laminar(profile.drive, viscosity / (density or WATER), channel)
+    low, high = viscosity / (1 + margin), viscosity / (1 - margin)
+    answer = Viscosity(
+        Verdict.IDENTIFIED,
+        "The flow is parallel and has the profile of the rectangular channel, so the measured "
+        "pressure drop determines the dynamic viscosity.",
+        dynamic_viscosity=viscosity,
+        dynamic_interval=(low, high),
+        assumptions=ASSUMPTIONS,
+        sensitivity=_sensitivity(stream, profile, channel),
+    )
+    if density is None:
+        return answer
+    return replace(
+        answer, kinematic_viscosity=viscosity / density, interval=(low / density, high / density)
+    )
+
+
+def _check_enough(vectors: int, strips: int) -> None:
+    if vectors < FEWEST_VECTORS or strips < FEWEST_STRIPS:
+        raise RefusalError(
+            f"{vectors} vectors are too few, or span too few streamlines, to test the channel's "
+            f"profile. Measure at least {FEWEST_VECTORS}, over {FEWEST_STRIPS} windows across "
+            "the flow.",
+            Verdict.NOT_IDENTIFIABLE,
+        )
+
+
+def _check_laminar(drive: float, kinematic: float, channel: Channel) -> None:
+    depth, width = channel.depth, channel.width
+    reynolds = 2 * drive * Duct(width, depth).flow_rate() / ((width + depth) * kinematic)
+    if reynolds > LAMINAR:
+        raise RefusalError(
+            f"The fit implies a Reynolds number of {reynolds:,.0f}, where flow in a channel is no "
+            "longer laminar. Check the calibration and the density, or lower the flow rate."
+        )
+
+
+def _sensitivity(stream: Stream, profile: Profile, channel: Channel) -> dict[str, float]:
+    """Return d ln μ / d ln (each calibration value), by fitting again."""
+    refits = {"pixel_size": fit_profile(stream.scaled(1 + NUDGE), channel)}
+    for name in ("focal_height", "depth", "width", "offset"):
+        nudged = channel._replace(**{name: getattr(channel, name) * (1 + NUDGE)})
+        refits[f"channel.{name}"] = fit_profile(stream, nudged)
+    result = {name: (profile.drive / refit.drive - 1) / NUDGE for name, refit in refits.items()}
+    return {"dt": 1.0, "channel.pressure_gradient": 1.0} | result

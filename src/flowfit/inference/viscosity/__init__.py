@@ -1,0 +1,1 @@
+"""The viscosity from the momentum equation. The outside uses `measure`."""

@@ -1,0 +1,1 @@
+"""The FluidGAN paper's experiments."""

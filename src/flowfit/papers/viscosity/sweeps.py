@@ -1,0 +1,106 @@
+"""The temporal-consistency paper's studies: Δt against the slices, the noise and the points."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from flowfit.flows.sampling import sample_flow
+from flowfit.flows.turbulence import decaying_flow
+from flowfit.papers.viscosity.settings import ViscosityStudySettings
+from flowfit.pinn.ensemble import fit_ensemble
+from flowfit.pinn.problem import pose
+from flowfit.pinn.settings import LIMITS, PinnSettings
+from flowfit.runtime.context import IN_PROCESS, Runtime
+
+VISCOSITY = {2: 0.01, 3: 0.01018}
+"""The paper's, by the number of dimensions."""
+DURATION = 2.0
+SLICES = 16
+NOISE = 0.05
+"""Where the paper does not vary them."""
+
+
+def turbulence_samples(
+    dimensions: int, slices: int, points: int, noise: float, seed: int
+) -> xr.Dataset:
+    """Return `points` random points of each of `slices` fields of a decaying turbulent flow."""
+    wavenumber = 2.0 if dimensions == 2 else 1.0
+    flow = decaying_flow(
+        VISCOSITY[dimensions], DURATION, seed, dimensions=dimensions, wavenumber=wavenumber
+    )
+    position = np.random.default_rng([seed, 2]).uniform(0, 2 * np.pi, (slices, dimensions, points))
+    return sample_flow(flow, np.linspace(0, DURATION, slices), position, noise, seed)
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One fit of a study, which is named after the quantity that it varies beside Δt."""
+
+    study: str
+    time_step: float
+    points: int
+    dimensions: int = 2
+    slices: int = SLICES
+    noise: float = 0.0
+
+    @property
+    def name(self) -> str:
+        """What sets the cell apart."""
+        return f"{self.dimensions}D {self.study}={getattr(self, self.study)} dt={self.time_step}"
+
+
+def plan(settings: ViscosityStudySettings) -> list[Cell]:
+    """Return the cells of the three studies."""
+    most, steps = max(settings.points), settings.time_steps
+    by_slices = [
+        (d, n, step) for d in settings.dimensions for n in settings.slices for step in steps
+    ]
+    return [
+        *(Cell("slices", step, most, dimensions=d, slices=n) for d, n, step in by_slices),
+        *(Cell("noise", step, most, noise=noise) for noise in settings.noises for step in steps),
+        *(Cell("points", step, n, noise=NOISE) for n in settings.points for step in steps),
+    ]
+
+
+def cell_settings(cell: Cell, settings: ViscosityStudySettings, pinn: PinnSettings) -> PinnSettings:
+    """Return the network and training of `cell`."""
+    pinn = replace(pinn, derive_pressure=False).sized(cell.dimensions)
+    steps = int(np.clip(round(settings.effort * pinn.steps), *LIMITS["steps"]))
+    return replace(pinn, steps=steps, scheme=settings.scheme, time_step=cell.time_step)
+
+
+def run_cells(
+    settings: ViscosityStudySettings, pinn: PinnSettings, seed: int, runtime: Runtime = IN_PROCESS
+) -> Iterator[tuple[Cell, dict[str, Any]]]:
+    """Yield each cell with its errors in ν, as fractions, and its training curves."""
+    cells = plan(settings)
+    checkpoint = runtime.checkpoint("viscosity_studies", settings, pinn, seed)
+    results = checkpoint.load() or []
+    work = [(cell, cell_settings(cell, settings, pinn)) for cell in cells[len(results) :]]
+    fresh = runtime.map(partial(_fit, seed=seed), work)
+    for number, cell in enumerate(cells):
+        runtime.progress("Fitting the studies' cells", number, len(cells))
+        if number == len(results):
+            results.append(next(fresh))
+            checkpoint.save(results)
+        yield cell, results[number]
+    runtime.progress("Fitting the studies' cells", len(cells), len(cells))
+
+
+def _fit(work: tuple[Cell, PinnSettings], seed: int) -> dict[str, Any]:
+    cell, settings = work
+    samples = turbulence_samples(cell.dimensions, cell.slices, cell.points, cell.noise, seed)
+    problem = pose(samples, settings, seed)
+    (member,) = fit_ensemble(problem, settings, seed, IN_PROCESS, cell.name, networks=1).members
+    _, own, misfit, defect = np.transpose(member.curve)
+    unit = problem.scales.viscosity / VISCOSITY[cell.dimensions]
+    errors = {
+        "network_error": own[-1] * unit - 1,
+        "weak_form_error": member.estimates[-1].viscosity * unit - 1,
+    }
+    curves = {"viscosity": own * problem.scales.viscosity, "misfit": misfit, "defect": defect}
+    return {"errors": errors, "curves": curves}

@@ -1,0 +1,1 @@
+"""Spatial derivatives that travel forward through a network. The outside uses `activation`."""

@@ -1,0 +1,1 @@
+"""Faults of a recording, and how to record better."""

@@ -1,0 +1,58 @@
+"""What the vectors say about how to record better."""
+
+import numpy as np
+
+from flowfit.fields.recording import spread
+from flowfit.fields.velocity import Flag
+from flowfit.piv.grid import Grid
+from flowfit.piv.passes.pairs import Fields
+from flowfit.piv.statistics import SAMPLED
+
+HARDLY_ANY = 0.05
+MOST = 0.85
+"""Shares of valid vectors."""
+SMALL_SHIFT = 1.0
+"""Pixels, below which even good vectors are a few per cent off."""
+STEEP = 0.3
+"""Pixels per pixel, beyond which a window's pattern is too deformed to be found."""
+NOISY = 0.15
+"""Pixels of uncertainty."""
+SMALL_TRACER = 1.9
+"""Measured diameter in pixels, below which the sensor itself draws shifts to whole pixels."""
+
+
+def advise(fields: Fields, grid: Grid, diameter: float, is_ensemble: bool) -> list[str]:
+    """Return a sentence or two on each weakness of the recording; none for a good one."""
+    sample = {name: values[spread(range(len(values)), SAMPLED)] for name, values in fields.items()}
+    valid = sample["flag"] == Flag.VALID
+    share = valid.sum() / max(np.sum(sample["flag"] != Flag.MASKED), 1)
+    if share < HARDLY_ANY:
+        return [
+            f"Only {share:.1%} of the vectors are valid: the frames of a pair hardly correlate. "
+            "Check sequencing, that the frames show tracers, and that these shift by less than a "
+            "quarter of the first of piv.passes and stay in the light sheet."
+        ]
+    advice = []
+    if share < MOST:
+        advice.append(
+            f"Only {share:.0%} of the vectors are valid. Hide walls and shadows with piv.mask; "
+            "where there is fluid, seed more densely or shorten dt."
+        )
+    largest = np.quantile(np.hypot(sample["right"], sample["down"])[valid], 0.99)
+    if largest < SMALL_SHIFT:
+        advice.append(f"Tracers move {largest:.2f} px at most. Lengthen dt until they move 4 to 8.")
+    slopes = [np.abs(np.diff(sample[name], axis=k)) for name in ("right", "down") for k in (1, 2)]
+    if max(np.sum(slope > STEEP * grid.step) for slope in slopes) > 0.01 * valid.sum():
+        advice.append(f"Shifts change by over {STEEP} px per pixel in places. Shorten dt.")
+    if (noise := np.median(sample["uncertainty"][valid])) > NOISY:
+        last = "more frames" if is_ensemble else "a thicker sheet"
+        advice.append(
+            f"The median uncertainty is {noise:.2f} px; a good recording has under 0.1. "
+            f"Use more light or more tracers, or {last}."
+        )
+    if diameter < SMALL_TRACER:
+        advice.append(
+            f"Tracers are only {diameter:.1f} px across, which draws shifts toward whole pixels. "
+            "Defocus or stop down until they are 2 to 3."
+        )
+    return advice

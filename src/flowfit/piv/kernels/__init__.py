@@ -1,0 +1,1 @@
+"""The numerics of one pass: deforming, correlating and refining."""

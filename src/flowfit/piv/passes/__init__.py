@@ -1,0 +1,1 @@
+"""The passes from large windows to small, over all pairs of a recording."""

@@ -1,0 +1,135 @@
+"""Going through the pairs of a recording: in chunks, on the workers, resumably.
+
+A worker reads and prepares its own frames, so memory does not grow with the recording.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from flowfit.fields.recording import Recording
+from flowfit.imaging.image import Image
+from flowfit.piv.kernels.deform import bordered
+from flowfit.piv.passes.loop import Pair, Statistic, Tally, Vectors, run_passes
+from flowfit.piv.prepare import Preparation
+from flowfit.runtime.context import Runtime
+
+CHUNK_PIXELS = 2**23
+"""Of the first frames of a chunk's pairs: about a second's work."""
+
+Chunk = tuple[Any, Sequence[int]]
+"""Frames by their index, and the first of each pair."""
+Fields = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """A recording, how to prepare it and where to work. `key` is all that results depend on."""
+
+    recording: Recording
+    preparation: Preparation
+    runtime: Runtime
+    key: str
+
+    def fields(self, starts: range, windows: Sequence[int], last: int) -> Iterator[Fields]:
+        """Yield `as_fields` of the pairs that begin at `starts`, a chunk at a time."""
+        chunks = self._chunks(starts)
+        kept = {
+            part: self.runtime.checkpoint("piv", self.key, windows, last, part) for part in chunks
+        }
+        missing = {part for part in chunks if kept[part].load() is None}
+        work = partial(_measure_chunk, self.preparation, windows, last)
+        fresh = self._map(work, [part for part in chunks if part in missing])
+        done = 0
+        self.runtime.progress("Correlating pairs", done, len(starts))
+        for part, store in kept.items():
+            if part in missing:
+                store.save(fields := next(fresh))
+            else:
+                fields = store.load()
+            done += len(part)
+            self.runtime.progress("Correlating pairs", done, len(starts))
+            yield fields
+
+    @contextmanager
+    def ensemble(self, starts: Sequence[int], task: str, expected: int) -> Iterator[Tally]:
+        """Give the evidence of all these pairs together, for about `expected` uses.
+
+        Each use reads them once more.
+        """
+        chunks = self._chunks(starts)
+        used = 0
+
+        def total(statistic: Statistic) -> Image:
+            nonlocal used
+            store = self.runtime.checkpoint("piv-ensemble", self.key, starts, task, used)
+            done, summed = store.load() or (0, np.float32(0))
+            foreseen = max(expected, used + 2) * len(chunks)  # Any use may call for another.
+            for part in self._map(partial(_sum_chunk, self.preparation, statistic), chunks[done:]):
+                done, summed = done + 1, summed + part
+                if store.due() or done == len(chunks):
+                    store.save([done, summed])
+                self.runtime.progress(task, used * len(chunks) + done, foreseen)
+            used += 1
+            return np.asarray(summed)
+
+        yield Tally(total, self.preparation.view, len(starts))
+        self.runtime.progress(task, used * len(chunks), used * len(chunks))
+
+    def _chunks(self, starts: Sequence[int]) -> list[Sequence[int]]:
+        parts = math.ceil(len(starts) * math.prod(self.preparation.view) / CHUNK_PIXELS)
+        size = math.ceil(len(starts) / parts)
+        return [starts[first : first + size] for first in range(0, len(starts), size)]
+
+    def _map(self, work: Callable[[Chunk], Any], chunks: list[Sequence[int]]) -> Iterator[Any]:
+        # One chunk is over before a worker would have started.
+        runtime = self.runtime if len(chunks) > 1 else replace(self.runtime, executor=None)
+        return runtime.map(work, map(self._to_send, chunks))
+
+    def _to_send(self, starts: Sequence[int]) -> Chunk:
+        """Of frames in memory, a worker gets only its own. It reads any others itself."""
+        frames = self.recording.frames
+        if isinstance(frames, np.ndarray | list | tuple):
+            return {k: frames[k] for start in starts for k in (start, start + 1)}, starts
+        return frames, starts
+
+
+def as_fields(measured: Sequence[Vectors]) -> Fields:
+    """Return `right`, `down`, `uncertainty` and `flag` on (pair, row, column); NaN if flagged."""
+    part = (..., *measured[0].displacement.grid.reported)
+    numbers = np.array(
+        [
+            np.where(one.valid, [*one.displacement.values, one.uncertainty], np.nan)
+            for one in measured
+        ],
+        np.float32,
+    )
+    fields = dict(zip(("right", "down", "uncertainty"), numbers[part].swapaxes(0, 1), strict=True))
+    return fields | {"flag": np.array([one.flag for one in measured])[part]}
+
+
+def _pairs(preparation: Preparation, chunk: Chunk) -> Iterator[Pair]:
+    frames, starts = chunk
+    ready: dict[int, Image] = {}
+    for start in starts:  # Consecutive pairs share a frame, which is prepared once.
+        ready = {
+            index: ready[index] if index in ready else bordered(preparation(frames, index))
+            for index in (start, start + 1)
+        }
+        yield ready[start], ready[start + 1]
+
+
+def _measure_chunk(
+    preparation: Preparation, windows: Sequence[int], last: int, chunk: Chunk
+) -> Fields:
+    pairs = _pairs(preparation, chunk)
+    return as_fields([run_passes(Tally.of(pair), windows, last) for pair in pairs])
+
+
+def _sum_chunk(preparation: Preparation, statistic: Statistic, chunk: Chunk) -> Image:
+    return np.asarray(sum(map(statistic, _pairs(preparation, chunk))))

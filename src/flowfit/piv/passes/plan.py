@@ -1,0 +1,177 @@
+"""What a few trial pairs decide for all: the last window, and single pairs or an ensemble."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from flowfit.fields.recording import spread
+from flowfit.piv.diagnostics.diagnose import (
+    CONVINCING,
+    Readings,
+    check_sequencing,
+    check_shift,
+    uneven,
+)
+from flowfit.piv.grid import Grid, Values
+from flowfit.piv.passes.loop import MOST_STEPS, Tally, Vectors, narrow, run_passes
+from flowfit.piv.passes.pairs import Pairs
+from flowfit.piv.settings import PivSettings
+
+LADDER = (96, 64, 48, 32, 24, 16, 12, 8)
+"""The windows that the last pass may go on to."""
+GAIN = 0.97
+"""A smaller window must bring the uncertainty below this fraction, or the larger one stays."""
+AMPLE, LOSS = 0.96, 0.015
+"""A smaller window must leave this share of the vectors valid, or cost no more than that."""
+UNSMOOTHED = 16
+"""Pixels, for `finest`. A fit to many fields averages their noise away, but not their smoothing."""
+PROBES = 4
+PAIRS_PER_PROBE = 40
+"""A probe costs as much as three pairs."""
+HEALTHY = 0.9
+"""Share of valid vectors above which nothing is looked into."""
+TOO_SPARSE = 0.6
+"""Single pairs give way to an ensemble below this fraction of its valid vectors.
+
+In a steady flow, which loses nothing by it, they do below `HEALTHY`.
+"""
+STEADY = 1.5
+"""Median difference of two fields over its uncertainty. Noise alone gives 0.7."""
+HOPELESS = 0.3
+"""Share of valid vectors below which an ensemble is always tried."""
+SPARSE_PROBES = 5
+ENSEMBLE_PROBE = 48
+FEWEST_IN_ENSEMBLE = 4
+ROOMY_RESULT = 60e6
+"""Vectors, of 13 bytes each, beyond which the window does not shrink unasked."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`last` is the last window of single pairs; None asks for an ensemble."""
+
+    last: int | None
+    notes: list[str]
+    advice: list[str]
+
+
+def make_plan(sweep: Pairs, starts: range, windows: tuple[int, ...], settings: PivSettings) -> Plan:
+    """Return the plan for the pairs at `starts`, or raise if the settings cannot suit them."""
+    trial = Readings(sweep.recording, starts[-1] + 2, sweep.preparation, windows)
+    places = spread(starts, min(PROBES, math.ceil(len(starts) / PAIRS_PER_PROBE)))
+    evidence = [trial.evidence(start, start + 1) for start in places]
+    fields = [run_passes(one, windows, windows[-1]) for one in evidence]
+    single = _coverage(fields)
+    advice = []
+    if single < HEALTHY or _neighbour_differs(trial, starts, places[0], fields[0]):
+        check_sequencing(trial)
+        advice = check_shift(trial)
+    if settings.ensemble:
+        return Plan(None, [], advice)
+    may_choose = settings.ensemble is None and len(starts) >= FEWEST_IN_ENSEMBLE
+    if may_choose and single < HEALTHY and (note := _too_sparse(sweep, trial, starts)):
+        return Plan(None, [note], advice)
+    smallest = max(settings.smallest_window, _smallest_that_fits(sweep, len(starts)))
+    fields = shrink(evidence, fields, smallest, UNSMOOTHED if settings.finest else None)
+    last = fields[0].displacement.grid.window
+    notes = [f"So many pairs in windows under {last} px would take too much memory."]
+    return Plan(last, notes if last == smallest > settings.smallest_window else [], advice)
+
+
+def shrink(
+    evidence: Sequence[Tally], fields: list[Vectors], smallest: int, wanted: int | None = None
+) -> list[Vectors]:
+    """Go on from `fields` to smaller windows for as long as that lowers their uncertainty.
+
+    A smaller window is noisier, and resolves more; the uncertainty counts both. Down to the
+    window `wanted`, only a loss of valid vectors stops it.
+    """
+    coverage = _coverage(fields)
+    if coverage < CONVINCING:
+        return fields
+    for window in LADDER:
+        if not smallest <= window < fields[0].displacement.grid.window:
+            continue
+        finer = [
+            narrow(one, field.displacement, window)
+            for one, field in zip(evidence, fields, strict=True)
+        ]
+        fine = _mean_square([field.uncertainty for field in finer], finer)
+        # A feature that the larger window misses altogether leaves no mark on its own uncertainty.
+        missed = _mean_square(list(map(_change, fields, finer)), finer) - fine
+        coarse = max(_mean_square([field.uncertainty for field in fields], fields), missed)
+        better = fine < GAIN**2 * coarse or (wanted is not None and window >= wanted)
+        if not better or _coverage(finer) < min(AMPLE, coverage - LOSS):
+            break
+        fields, coverage = finer, max(coverage, _coverage(finer))
+    return fields
+
+
+def _too_sparse(sweep: Pairs, trial: Readings, starts: range) -> str | None:
+    """Return why an ensemble is better, if it is. It gives up time, so it must gain more then."""
+    fields = [trial.vectors(start, start + 1) for start in spread(starts, SPARSE_PROBES)]
+    single = float(np.median([field.coverage for field in fields]))
+    enough = HEALTHY if _steady(fields) else TOO_SPARSE
+    somewhere = np.any([field.valid for field in fields], axis=0).sum()
+    if single > HOPELESS and np.mean([field.valid.sum() for field in fields]) > enough * somewhere:
+        return None  # The gaps stay in their places: walls or shadows.
+    rounds = len(trial.windows) + MOST_STEPS
+    with sweep.ensemble(spread(starts, ENSEMBLE_PROBE), "Trying an ensemble", rounds) as sample:
+        together = run_passes(sample, trial.windows, trial.windows[-1]).coverage
+    if single >= enough * together - LOSS:
+        return None
+    return (
+        f"Single pairs are too sparse: {single:.0%} of their vectors are valid, against "
+        f"{together:.0%} for {sample.pairs} together. So ensemble correlation was chosen; "
+        "piv.ensemble=false keeps the pairs apart."
+    )
+
+
+def _steady(fields: list[Vectors]) -> bool:
+    """Say whether the fields differ by no more than their uncertainty explains."""
+    ratios = np.concatenate(
+        [
+            np.abs(a.displacement.values - b.displacement.values)[:, both].ravel()
+            / np.tile(np.hypot(a.uncertainty, b.uncertainty)[both], 2)
+            for a, b in combinations(fields, 2)
+            for both in [a.valid & b.valid]
+        ]
+    )
+    return not ratios.size or bool(np.median(ratios) < STEADY)
+
+
+def _coverage(fields: list[Vectors]) -> float:
+    return float(np.mean([field.coverage for field in fields]))
+
+
+def _change(coarse: Vectors, fine: Vectors) -> Values:
+    difference = fine.displacement.values - coarse.displacement.on(fine.displacement.grid).values
+    return np.asarray(np.sqrt(np.mean(difference**2, axis=0)))
+
+
+def _mean_square(values: list[Values], fields: list[Vectors]) -> float:
+    """Return that of the valid vectors' `values`, with the worst few, as at walls, capped."""
+    part = fields[0].displacement.grid.reported
+    pairs = zip(values, fields, strict=True)
+    kept = np.concatenate([value[part][field.valid[part]] for value, field in pairs])
+    if not kept.size:
+        return math.nan
+    return float(np.mean(np.minimum(kept, np.quantile(kept, 0.99)) ** 2))
+
+
+def _neighbour_differs(trial: Readings, starts: range, start: int, field: Vectors) -> bool:
+    if starts.step > 1 or len(starts) < 2:
+        return False
+    beside = start - 1 if start else 1
+    other = trial.vectors(beside, beside + 1)
+    return other.coverage < HEALTHY or uneven(field, other) or uneven(other, field)
+
+
+def _smallest_that_fits(sweep: Pairs, pairs: int) -> int:
+    sizes = {
+        window: pairs * math.prod(Grid(sweep.preparation.view, window).shape) for window in LADDER
+    }
+    return min((window for window in LADDER if sizes[window] <= ROOMY_RESULT), default=LADDER[0])

@@ -1,0 +1,1 @@
+"""From conf/ and `--params` to validated settings."""

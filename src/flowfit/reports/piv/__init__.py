@@ -1,0 +1,1 @@
+"""`piv.html` and its figures."""

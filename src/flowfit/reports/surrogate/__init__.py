@@ -1,0 +1,1 @@
+"""`fluidgan.html` and its figures."""

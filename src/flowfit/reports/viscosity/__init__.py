@@ -1,0 +1,1 @@
+"""`viscosity.html` and its figures."""

@@ -1,0 +1,142 @@
+"""The figures that justify a viscosity, or its refusal."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from scipy.interpolate import griddata
+
+from flowfit.fields.results import Viscosity
+from flowfit.inference.viscosity.measure import Experiment, Fit
+from flowfit.inference.viscosity.verdict import weigh
+from flowfit.pinn.ensemble import estimate_steps
+from flowfit.pinn.flow_field import fields_at
+from flowfit.pinn.problem import axes_of, columns
+from flowfit.reports.prefixes import prefixed
+from flowfit.reports.style import COLOURS, colour_limits, draw_field, panels
+from flowfit.reports.viscosity.channel_figure import channel_figure
+
+FEWEST_SHOWN = 400
+"""Where a time holds fewer points, those of neighbouring times are shown with them."""
+MOST_SHOWN = 20_000
+INTERVAL = {"color": "0.85", "zorder": 0, "label": "95% interval"}
+
+
+def middle_of(flow: xr.Dataset) -> xr.Dataset:
+    """Return the plane that the figures show: that of the middle time and height."""
+    return flow.isel({axis: flow.sizes[axis] // 2 for axis in ("t", "z") if axis in flow.dims})
+
+
+def viscosity_figures(
+    experiment: Experiment, fit: Fit, viscosity: Viscosity, flow: xr.Dataset
+) -> dict[str, Figure]:
+    """Return the figures by name."""
+    middle = middle_of(flow)
+    figures = {"fit": _measured_beside_fitted(fit, middle), "pressure": _pressure(middle)}
+    if fit.by_channel:
+        return figures | {"channel": channel_figure(experiment.samples, experiment.channel)}
+    return figures | {"training": _training(fit, viscosity), "misfit": _misfit(fit, viscosity)}
+
+
+def _training(fit: Fit, viscosity: Viscosity) -> Figure:
+    figure, ((left, right),) = panels(1, 2, aspect=0.9)
+    unit, stops = fit.ensemble.problem.scales.viscosity, estimate_steps(fit.ensemble.settings)
+    for member, colour in zip(fit.ensemble.members, COLOURS, strict=False):
+        step, own, misfit, defect = np.transpose(member.curve)
+        left.plot(step, own * unit, color=colour)
+        left.plot(stops, [e.viscosity * unit for e in member.estimates], "o", color=colour)
+        right.semilogy(step, misfit, color=colour)
+        right.semilogy(step, defect, "--", color=colour)
+    names = ["Network's own", "Weak form"], ["Misfit to the data", "Equation's defect"]
+    if viscosity.interval:
+        left.axhspan(*viscosity.interval, **INTERVAL)
+    for axes, two, ylabel in zip((left, right), names, ("ν [m²/s]", "Relative RMS"), strict=True):
+        for line, name in zip(axes.lines, two, strict=False):
+            line.set_label(name)
+        axes.set(xlabel="Step", ylabel=ylabel, xlim=(0, None))
+        axes.tick_params(which="minor", labelsize=8.5)
+        axes.legend(frameon=False, fontsize=8.5)
+    return figure
+
+
+def _misfit(fit: Fit, viscosity: Viscosity) -> Figure:
+    figure, ((axes,),) = panels(aspect=0.5)
+    found = weigh(fit.ensemble).estimate
+    ratio = np.linspace(0.5, 2, 301)
+    misfit = np.hypot(found.misfit, found.signal * (ratio - 1))
+    axes.plot(ratio, 100 * misfit, label="Change that the data need")
+    axes.axhline(100 * found.noise, color="0.4", linestyle=":", label="Independent noise alone")
+    best = viscosity.kinematic_viscosity
+    if best and viscosity.interval:
+        axes.axvspan(*np.divide(viscosity.interval, best), **INTERVAL)
+    axes.set(
+        xlabel=f"ν over {best:.4g} m²/s" if best else "ν over its best value",
+        ylabel="Misfit [% of the velocity's spread]",
+        ylim=(0, 130 * max(misfit.max(), found.noise) or 1),
+    )
+    axes.legend(frameon=False, fontsize=8.5, loc="upper right")
+    return figure
+
+
+def _measured_beside_fitted(fit: Fit, middle: xr.Dataset) -> Figure:
+    samples = fit.data.samples
+    axes, components = axes_of(samples)
+    coordinates = columns(samples, ["t", *axes])
+    rows = _nearest_to_plane(coordinates, middle)
+    fields = fields_at(fit.ensemble, coordinates[rows])
+    names = [*components, *["p"] * ("p" in samples)]
+    figure, grid = panels(len(names), 3, aspect=_aspect(middle))
+    nodes = tuple(np.meshgrid(middle["x"], middle["y"]))
+    nearest = griddata(coordinates[rows, 1:3], np.arange(len(rows)), nodes, "nearest").astype(int)
+    for name, row in zip(names, grid, strict=True):
+        fitted = fields[name]
+        residual = samples[name].values[rows] - fitted
+        if name == "p":  # Its level is free at each time.
+            residual -= pd.Series(residual).groupby(coordinates[rows, 0]).transform("mean").values
+            fitted = fitted - fitted.mean()
+        shown = {"measured": fitted + residual, "fitted": fitted, "residual": residual}
+        for panel, (kind, values) in zip(row, shown.items(), strict=True):
+            field = middle["u"].copy(data=values[nearest]).where(middle["u"].notnull())
+            field.attrs = samples[name].attrs
+            scale = [-residual, residual] if kind == "residual" else shown["measured"]
+            _draw(panel, field, f"{name}, {kind}", np.asarray(scale))
+    return figure
+
+
+def _nearest_to_plane(coordinates: np.ndarray, middle: xr.Dataset) -> np.ndarray:
+    """Return the rows at the time and height of `middle`, and more where those are few."""
+    distance = np.zeros(len(coordinates))
+    for name, column in (("t", 0), ("z", 3)):
+        if name in middle.coords:
+            values = coordinates[:, column]
+            distance += abs(values - float(middle[name])) / (np.ptp(values) or 1)
+    rows = np.flatnonzero(distance <= np.sort(distance)[:FEWEST_SHOWN][-1] + 1e-9)
+    return rows[:: len(rows) // MOST_SHOWN + 1]
+
+
+def _pressure(middle: xr.Dataset) -> Figure:
+    titles = {"p": "Pressure", "vorticity": "Vorticity", "vorticity_z": "Vorticity about z"}
+    if "p" in middle and middle["p"].units != "Pa":
+        titles["p"] = "Pressure over density"
+    names = [name for name in titles if name in middle]
+    figure, (row,) = panels(1, len(names), aspect=_aspect(middle))
+    for panel, name in zip(row, names, strict=True):
+        _draw(panel, middle[name], titles[name], middle[name].values)
+    return figure
+
+
+def _draw(panel: Axes, field: xr.DataArray, title: str, scale: np.ndarray) -> None:
+    """Draw in the colours that suit the values `scale`: centred on zero if they change sign."""
+    low, high = colour_limits(scale)
+    signed = low * high <= 0
+    low, high = colour_limits(scale, signed)
+    size, unit = prefixed(10 * max(-low, high), field.attrs["units"])
+    length, length_unit = prefixed(float(max(np.ptp(field[a].values) for a in "xy")), "m")
+    axes = {a: (a, length * field[a].values, {"units": length_unit}) for a in "xy"}
+    field = (size * field).assign_coords(axes).assign_attrs(units=unit.replace("^2", "²"))
+    draw_field(panel, field, title, signed, (size * low, size * high))
+
+
+def _aspect(field: xr.Dataset) -> float:
+    return float(np.ptp(field["y"].values) / np.ptp(field["x"].values))

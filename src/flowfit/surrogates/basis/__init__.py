@@ -1,0 +1,1 @@
+"""Models that interpolate between the training cases."""

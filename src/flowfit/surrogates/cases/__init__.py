@@ -1,0 +1,1 @@
+"""Simulations as training cases: read, resampled, split and encoded."""

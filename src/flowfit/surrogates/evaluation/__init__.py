@@ -1,0 +1,1 @@
+"""A surrogate's errors on cases that it never saw."""

@@ -1,0 +1,1 @@
+"""The FluidGAN model: its generator, its discriminator and their training."""

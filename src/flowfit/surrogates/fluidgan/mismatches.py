@@ -1,0 +1,57 @@
+"""True samples, spoiled, for the discriminator to learn from.
+
+A good generator's fields are too like the truth to teach it what wrong ones look like.
+"""
+
+import torch
+from jaxtyping import Float
+from torch import Tensor
+
+from flowfit.surrogates.fluidgan.pool import Batch
+
+MISTIMED_SHARE = 0.4
+
+SHIFTS = (0.06, 0.4)
+"""The least and the most by which a mistimed sample's clock is wrong."""
+
+STILL = 0.7
+"""The clock beyond which most flows barely change, so that a wrong time makes no fake."""
+
+NOISE = 0.3
+"""The most noise, in units of a field's spread."""
+
+SPOT_RADIUS = 0.15
+"""Of a local fault, as a share of the domain."""
+
+
+def spoil(
+    real: Batch, defined: Float[Tensor, "c h w"], steady: bool
+) -> tuple[Batch, Float[Tensor, "n 1 h w"]]:
+    """Return the samples with a fault each, and how far each node is affected, from 0 to 1.
+
+    The fault is a wrong time; or noise or a share of another case, in one field or in all, in
+    one spot or everywhere.
+    """
+    count, channels, rows, columns = real.fields.shape
+    device = real.fields.device
+    kind, size, sign, noisy, local, single, row, column = torch.rand(8, count, device=device)
+
+    shift = SHIFTS[0] + (SHIFTS[1] - SHIFTS[0]) * size
+    wrong = real.clock + torch.where(sign < 0.6, shift, -shift)
+    mistimed = (wrong > 0) & (wrong < 1) & (wrong.minimum(real.clock) < STILL)
+    mistimed &= (kind < MISTIMED_SHARE / STILL) & (not steady)
+
+    def each(values: Tensor) -> Tensor:
+        return values.view(-1, 1, 1, 1)
+
+    y, x = (torch.linspace(0, 1, side, device=device) for side in (rows, columns))
+    spot = torch.exp(-((y[:, None] - each(row)) ** 2 + (x - each(column)) ** 2) / SPOT_RADIUS**2)
+    extent = torch.where(each((local < 0.3) & ~mistimed), spot, 1)
+    chosen = each((2 * channels * single).floor())
+    fields = (chosen >= channels) | (chosen == torch.arange(channels, device=device)[:, None, None])
+    other = real.fields.roll(1, 0) - real.fields
+    fault = torch.where(each(noisy < 0.25), NOISE * torch.randn_like(other), other)
+    strength = each((0.2 + 0.8 * size) * ~mistimed)
+    spoiled = real.fields + strength * extent * fields * defined * fault
+    clock = torch.where(mistimed, wrong, real.clock)
+    return Batch(real.inputs, clock, spoiled), (2 * extent).clamp(max=1)
