@@ -32,13 +32,14 @@ def test_a_field_comes_back_as_it_was_with_a_version(tmp_path, monkeypatch, larg
 
 
 def test_json_is_strict(tmp_path):
-    JSONDataset(tmp_path / "a.json").save({"a": np.float32(0.5), "b": np.array([np.inf, 1])})
+    dataset = JSONDataset(filepath=tmp_path / "a.json")
+    dataset.save({"a": np.float32(0.5), "b": np.array([np.inf, 1])})
     stored = json.loads((tmp_path / "a.json").read_text())
     assert stored == {"a": 0.5, "b": [None, 1], "format_version": 1}
 
 
 def test_figures_replace_the_earlier_ones_whole_or_not_at_all(tmp_path):
-    dataset = FiguresDataset(tmp_path / "figures")
+    dataset = FiguresDataset(filepath=tmp_path / "figures")
     dataset.save({"old.gif": b"GIF"})
     with pytest.raises(DatasetError):
         dataset.save({"first.gif": b"GIF", "second": None})

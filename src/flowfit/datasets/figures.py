@@ -1,39 +1,42 @@
-"""A report's figures as a folder of pictures."""
+"""A report's figures as a folder of pictures: kedro-datasets' own, written atomically."""
 
 import base64
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NewType
+from typing import Any
 
-from flowfit.datasets.stored import StoredDataset
+from kedro_datasets._typing import ImagePreview
+from kedro_datasets.matplotlib import MatplotlibDataset
 
-ImagePreview = NewType("ImagePreview", str)
+from flowfit.datasets.atomic import diverted
 
 
-class FiguresDataset(StoredDataset):
+class FiguresDataset(MatplotlibDataset):
     """Saves named matplotlib figures as PNG, and bytes under a name that has its own suffix.
 
     Loads the files' bytes by name, so that a page shows them without drawing them again.
     `preview` names the one that Kedro-Viz shows.
     """
 
-    def __init__(self, filepath: str, preview: str | None = None, **options: Any) -> None:
-        super().__init__(filepath, **options)
+    def __init__(self, *, preview: str = "", **options: Any) -> None:
+        super().__init__(**options)
         self._preview = preview
 
-    def read(self) -> dict[str, bytes]:
-        return {path.stem: path.read_bytes() for path in sorted(self.path.glob("[!.]*"))}
+    def load(self) -> dict[str, bytes]:  # type: ignore[override]
+        files = sorted(Path(self._get_load_path()).glob("[!.]*"))
+        return {path.stem: path.read_bytes() for path in files if path.is_file()}
 
-    def write(self, data: Mapping[str, Any], path: Path) -> None:
-        path.mkdir()
-        for name, figure in data.items():
-            if isinstance(figure, bytes):
-                (path / name).write_bytes(figure)
-            else:
-                figure.savefig(path / f"{name}.png")
+    def save(self, data: Mapping[str, Any]) -> None:  # type: ignore[override]
+        with diverted(self) as twin:
+            Path(twin._filepath).mkdir()
+            for name, figure in data.items():
+                if isinstance(figure, bytes):
+                    Path(twin._filepath, name).write_bytes(figure)
+                else:
+                    MatplotlibDataset.save(twin, {f"{name}.png": figure})
 
     def preview(self) -> ImagePreview:
         """Return the main figure, for Kedro-Viz."""
-        pictures = self.read()
-        main = pictures.get(self._preview or "") or next(iter(pictures.values()))
+        pictures = self.load()
+        main = pictures.get(self._preview) or next(iter(pictures.values()))
         return ImagePreview(base64.b64encode(main).decode())

@@ -1,18 +1,15 @@
 """Labelled fields as NetCDF."""
 
 from pathlib import Path
-from typing import NewType
 
 import xarray as xr
+from kedro_datasets._typing import TablePreview
 
 from flowfit.datasets.stored import FORMAT_VERSION, StoredDataset
 from flowfit.runtime.files import require_room
 
 LARGE_BYTES = 100e6
-"""Above this no second copy is made in memory, and a loaded field is read as it is used."""
-
-# Kedro-Viz picks its viewer by the name of the return type.
-TablePreview = NewType("TablePreview", dict[str, list])
+"""A field larger than this is written with no copy in memory, and read only as it is used."""
 
 
 class NetCDFDataset(StoredDataset):

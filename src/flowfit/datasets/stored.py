@@ -1,4 +1,4 @@
-"""What all results on disk share: they appear whole or not at all, and go to MLflow."""
+"""The base of the formats that kedro-datasets lacks, and where any dataset keeps its file."""
 
 from abc import abstractmethod
 from pathlib import Path
@@ -10,7 +10,7 @@ from flowfit.fields.errors import FlowfitError
 from flowfit.runtime.files import atomic
 
 FORMAT_VERSION = 1
-"""Of the NetCDF and JSON results. It rises when a name or a meaning in them changes."""
+"""NetCDF and JSON results carry this number, which rises when a name or a meaning changes."""
 
 
 class StoredDataset(AbstractDataset[Any, Any]):
@@ -49,3 +49,10 @@ class StoredDataset(AbstractDataset[Any, Any]):
 
     def _describe(self) -> dict[str, Any]:
         return {"filepath": str(self.path)}
+
+
+def local_path(dataset: Any) -> Path | None:
+    """Return the file or folder of one of these datasets or of a stock one, if it is local."""
+    described = dataset._describe() if isinstance(dataset, AbstractDataset) else {}
+    path = described.get("filepath") or described.get("path")
+    return Path(path) if path and described.get("protocol", "file") == "file" else None

@@ -1,59 +1,47 @@
-"""Results that are text: JSON, a report page, a CSV table."""
+"""JSON, report pages and CSV tables: kedro-datasets' own, written atomically."""
 
-import json
 import math
 from collections.abc import Mapping
-from pathlib import Path
-from typing import Any, NewType
+from typing import Any, ClassVar
 
 import pandas as pd
+from kedro_datasets import json, pandas, text
 
-from flowfit.datasets.netcdf import TablePreview
-from flowfit.datasets.stored import FORMAT_VERSION, StoredDataset
+from flowfit.datasets.atomic import diverted
+from flowfit.datasets.stored import FORMAT_VERSION
 
-JSONPreview = NewType("JSONPreview", str)
+_UTF8 = {
+    "open_args_load": {"mode": "r", "encoding": "utf-8"},
+    "open_args_save": {"mode": "w", "encoding": "utf-8", "errors": "replace", "newline": ""},
+}
 
-PREVIEW_ROWS = 30
 
-
-class JSONDataset(StoredDataset):
+class JSONDataset(json.JSONDataset):
     """A mapping. A number that is not finite is stored as null, as JSON has no other."""
 
-    def read(self) -> dict[str, Any]:
-        return json.loads(self.path.read_text("utf-8"))
-
-    def write(self, data: Mapping[str, Any], path: Path) -> None:
-        content = _plain({**data, "format_version": FORMAT_VERSION})
-        path.write_text(json.dumps(content, indent=2) + "\n", "utf-8")
-
-    def preview(self) -> JSONPreview:
-        """Return the text, for Kedro-Viz."""
-        return JSONPreview(self.path.read_text("utf-8"))
+    def save(self, data: Mapping[str, Any]) -> None:
+        with diverted(self) as twin:
+            json.JSONDataset.save(twin, _plain({**data, "format_version": FORMAT_VERSION}))
 
 
-class PageDataset(StoredDataset):
+class PageDataset(text.TextDataset):
     """A report's HTML. The run ends by printing its path."""
 
-    def read(self) -> str:
-        return self.path.read_text("utf-8")
+    DEFAULT_FS_ARGS: ClassVar = _UTF8  # type: ignore[misc]
 
-    def write(self, data: str, path: Path) -> None:
-        path.write_text(data, "utf-8", errors="replace")
+    def save(self, data: str) -> None:
+        with diverted(self) as twin:
+            text.TextDataset.save(twin, data)
 
 
-class TableDataset(StoredDataset):
+class TableDataset(pandas.CSVDataset):
     """A `pandas.DataFrame` as CSV, without its index."""
 
-    def read(self) -> pd.DataFrame:
-        return pd.read_csv(self.path)
+    DEFAULT_FS_ARGS: ClassVar = _UTF8  # type: ignore[misc]
 
-    def write(self, data: pd.DataFrame, path: Path) -> None:
-        data.to_csv(path, index=False)
-
-    def preview(self) -> TablePreview:
-        """Return the first rows, for Kedro-Viz."""
-        rows = pd.read_csv(self.path, nrows=PREVIEW_ROWS)
-        return TablePreview(_plain(rows.to_dict(orient="split")))
+    def save(self, data: pd.DataFrame) -> None:
+        with diverted(self) as twin:
+            pandas.CSVDataset.save(twin, data)
 
 
 def _plain(value: Any) -> Any:

@@ -9,7 +9,7 @@ from kedro.io import DataCatalog, MemoryDataset
 from kedro.pipeline import Node, Pipeline
 
 from flowfit.datasets.source import open_source
-from flowfit.datasets.stored import StoredDataset
+from flowfit.datasets.stored import local_path
 from flowfit.datasets.text import JSONDataset, PageDataset
 from flowfit.fields.errors import FlowfitError
 from flowfit.project.config.validation import GROUPS, flatten, validate
@@ -45,7 +45,7 @@ class RunHooks:
         self.end(KeyboardInterrupt())  # In a notebook, an interrupted run may still be open.
         names = sorted(run_params["pipeline_names"] or ["__default__"])
         datasets = {name: catalog.get(name) for name in sorted(pipeline.all_outputs())}
-        self._outputs = {n: d for n, d in datasets.items() if isinstance(d, StoredDataset)}
+        self._outputs = {n: d for n, d in datasets.items() if local_path(d)}
         try:
             _check_inputs(pipeline, catalog)
             self._claim(names)
@@ -68,8 +68,8 @@ class RunHooks:
         dataset, tracker = self._outputs.get(dataset_name), current_run().tracker
         if dataset is None or tracker is None:
             return
-        self._study.record(dataset.path, self._source)
-        tracker.log_file(dataset.path)
+        self._study.record(local_path(dataset), self._source)
+        tracker.log_file(local_path(dataset))
         if isinstance(dataset, JSONDataset):
             tracker.log_results(data)
 
@@ -80,7 +80,9 @@ class RunHooks:
         run.runtime.prune_checkpoints()
         run.log({"answer": run.answers})
         self.end(None)
-        pages = [item.path for item in self._outputs.values() if isinstance(item, PageDataset)]
+        pages = [
+            local_path(item) for item in self._outputs.values() if isinstance(item, PageDataset)
+        ]
         run.terminal.conclude(run.answers, pages, self._paths)
 
     @hook_impl
@@ -103,7 +105,7 @@ class RunHooks:
 
     @property
     def _paths(self) -> list[Path]:
-        return [dataset.path for dataset in self._outputs.values()]
+        return [local_path(dataset) for dataset in self._outputs.values()]
 
     def _claim(self, names: list[str]) -> None:
         """Lock the study and set its earlier results aside, before anything else can fail."""

@@ -1,22 +1,20 @@
 """Work in progress on disk, filed under all that it depends on, so that stale work is never met."""
 
 import hashlib
-import json
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, is_dataclass
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 import numpy as np
 import xarray as xr
 
-from flowfit.runtime.files import atomic
+from flowfit.runtime.archive import UnreadableArchive, read_archive, write_archive
 from flowfit.runtime.versions import versions
 
 SAVE_INTERVAL = 10.0
-"""Seconds of work that a killed run may lose."""
+"""A checkpoint is due after this many seconds, so a killed run loses no more work than that."""
 
 
 def fingerprint(*parts: object) -> str:
@@ -66,10 +64,7 @@ def _members(part: Any) -> Sequence[object] | None:
 
 @dataclass
 class Checkpoint:
-    """A nest of dicts, lists, numbers, arrays and tensors in one file that holds no pickle.
-
-    With no `path` nothing is kept. Tensors come back on the CPU, and tuples as lists.
-    """
+    """The state of unfinished work: anything that `write_archive` takes. No `path` keeps none."""
 
     path: Path | None = None
     _saved_at: float = field(default_factory=time.monotonic)
@@ -82,10 +77,7 @@ class Checkpoint:
         """Replace what is kept with `state`."""
         if self.path is None:
             return
-        arrays: dict[str, Any] = {}
-        outline = json.dumps(_pack(state, arrays))
-        with atomic(self.path) as partial:
-            np.savez(partial, outline=outline, **arrays)
+        write_archive(state, self.path)
         self._saved_at = time.monotonic()
 
     def load(self) -> Any:
@@ -93,36 +85,6 @@ class Checkpoint:
         if self.path is None or not self.path.exists():
             return None
         try:
-            with self.path.open("rb") as file, np.load(file) as arrays:
-                return _unpack(json.loads(str(arrays["outline"])), arrays)
-        except (BadZipFile, EOFError):  # Cut off by a copy, say. The work can be done again.
+            return read_archive(self.path)
+        except UnreadableArchive:  # Cut off by a copy, say. The work can be done again.
             return None
-
-
-def _pack(node: Any, arrays: dict[str, Any]) -> Any:
-    if isinstance(node, dict):
-        return {"dict": [[key, _pack(value, arrays)] for key, value in node.items()]}
-    if isinstance(node, list | tuple):
-        return [_pack(item, arrays) for item in node]
-    if isinstance(node, np.generic):
-        return node.item()
-    if not hasattr(node, "shape"):
-        return node
-    name, kind = f"a{len(arrays)}", "array" if isinstance(node, np.ndarray) else "tensor"
-    arrays[name] = node if kind == "array" else node.detach().cpu().numpy()
-    return {kind: name}
-
-
-def _unpack(node: Any, arrays: Any) -> Any:
-    match node:
-        case {"dict": items}:
-            return {key: _unpack(value, arrays) for key, value in items}
-        case {"array": name}:
-            return arrays[name]
-        case {"tensor": name}:
-            import torch  # PIV keeps checkpoints too, and never needs it.
-
-            return torch.from_numpy(arrays[name])
-        case list():
-            return [_unpack(item, arrays) for item in node]
-    return node

@@ -69,14 +69,14 @@ class Runtime:
         """Return the checkpoint of the work called `name`, for just these inputs and settings."""
         if self.checkpoints is None:
             return Checkpoint()
-        path = self.checkpoints / f"{name}-{fingerprint(*depends_on)}.npz"
+        path = self.checkpoints / f"{name}-{fingerprint(*depends_on)}.safetensors"
         self._asked_for.add(path)
         return Checkpoint(path)
 
     def prune_checkpoints(self) -> None:
         """Delete the checkpoints of other inputs or settings for the work that was done here."""
         names = {path.name.rpartition("-")[0] for path in self._asked_for}
-        for path in self.checkpoints.glob("*.npz") if self.checkpoints else ():
+        for path in self.checkpoints.glob("[!.]*") if self.checkpoints else ():
             if path.name.rpartition("-")[0] in names and path not in self._asked_for:
                 path.unlink()
 

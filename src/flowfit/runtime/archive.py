@@ -1,0 +1,154 @@
+"""Nested values in one safetensors file: the arrays, and the rest as JSON in its header.
+
+No pickle is involved. A file can ask for nothing to be built but flowfit's own records.
+"""
+
+import json
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
+from enum import Enum
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from flowfit.runtime.files import atomic
+
+FORMAT = "flowfit archive 1"
+
+Arrays = dict[str, np.ndarray]
+Classes = Mapping[str, Any] | None
+
+
+class UnreadableArchive(ValueError):
+    """The file is damaged, or was written by code whose records differ from today's."""
+
+
+def write_archive(value: Any, path: Path, form: str = FORMAT) -> None:
+    """Store any nest of dataclasses, enums, dicts, lists, tuples, paths, arrays, tensors, xarray.
+
+    Any other class of flowfit takes part through a method `to_archive()`, which returns a dict
+    of such values, and a class method `from_archive(**that)`.
+    """
+    from safetensors.numpy import save
+
+    arrays: dict[int, np.ndarray] = {}
+    header = {"format": form, "outline": json.dumps(_pack(value, arrays))}
+    named = {str(n): np.require(array, requirements="C") for n, array in enumerate(arrays.values())}
+    with atomic(path) as partial:
+        partial.write_bytes(save(named, header))
+
+
+def read_archive(path: Path, form: str = FORMAT, classes: Classes = None) -> Any:
+    """Return what `write_archive` stored, with tensors on the CPU.
+
+    `classes` says what to build for each class name, so that a file outlives a class's move.
+    """
+    found, outline, arrays = open_archive(path)
+    if found != form:
+        raise UnreadableArchive(f"its format is {found}, not {form}")
+    try:
+        return unpack(outline, arrays, classes)
+    except (ImportError, AttributeError, KeyError, TypeError) as error:
+        raise UnreadableArchive(f"another version wrote it ({error})") from error
+
+
+def open_archive(path: Path) -> tuple[str, Any, Arrays]:
+    """Return a file's format, outline and arrays."""
+    from safetensors import SafetensorError, safe_open
+
+    try:
+        with safe_open(path, "np") as stored:
+            header, names = stored.metadata() or {}, stored.keys()
+            arrays = {name: stored.get_tensor(name) for name in names}
+        return header.get("format", "unknown"), json.loads(header.get("outline", "null")), arrays
+    except (SafetensorError, ValueError) as error:
+        raise UnreadableArchive(str(error)) from error
+
+
+def _pack(value: Any, arrays: dict[int, np.ndarray]) -> Any:
+    kind = type(value)
+    if (members := _members(value)) is not None:
+        packed = {name: _pack(member, arrays) for name, member in members.items()}
+        return {"part": f"{kind.__module__}:{kind.__name__}", "members": packed}
+    match value:
+        case np.generic():
+            return value.item()
+        case np.ndarray() if value.dtype.kind in "OU":
+            return {"objects": _pack(value.tolist(), arrays), "dtype": value.dtype.str}
+        case np.ndarray():
+            arrays.setdefault(id(value), value)  # An array that is met twice is stored once.
+            return {"array": str(list(arrays).index(id(value)))}
+        case xr.Dataset() | xr.DataArray():
+            return {kind.__name__: _pack(value.to_dict(data="array"), arrays)}
+        case dict():
+            return {"items": [_pack(item, arrays) for item in value.items()]}
+        case list():
+            return {"list": [_pack(item, arrays) for item in value]}
+        case tuple():
+            return [_pack(item, arrays) for item in value]
+        case Path():
+            return {"path": str(value)}
+    if hasattr(value, "detach"):
+        return {"tensor": _pack(value.detach().cpu().numpy(), arrays)}
+    if value is None or kind in (bool, int, float, str):
+        return value
+    raise TypeError(f"A {kind.__name__} cannot be archived: give it to_archive and from_archive.")
+
+
+def _members(value: Any) -> dict[str, Any] | None:
+    """Return the arguments that build `value` again, if it is a record."""
+    if hasattr(type(value), "to_archive"):
+        return value.to_archive()
+    if is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in fields(value) if field.init}
+    if isinstance(value, Enum):
+        return {"value": value.value}
+    return value._asdict() if hasattr(type(value), "_asdict") else None
+
+
+def unpack(outline: Any, arrays: Arrays, classes: Classes = None) -> Any:
+    """Return the value that a file's `outline`, or a part of it, describes."""
+
+    def inner(part: Any) -> Any:
+        return unpack(part, arrays, classes)
+
+    match outline:
+        case {"part": name, "members": members}:
+            kind = classes[name.rpartition(":")[2]] if classes else _record_class(name)
+            build = getattr(kind, "from_archive", kind)
+            return build(**{key: inner(member) for key, member in members.items()})
+        case {"array": name}:
+            return arrays[name]
+        case {"objects": items, "dtype": dtype}:
+            return np.array(inner(items), dtype)
+        case {"Dataset": content}:
+            return xr.Dataset.from_dict(inner(content))
+        case {"DataArray": content}:
+            return xr.DataArray.from_dict(inner(content))
+        case {"items": items}:
+            return dict(map(inner, items))
+        case {"mapping": plain}:  # How the format "flowfit surrogate 1" holds a dict.
+            return plain
+        case {"list": items}:
+            return list(map(inner, items))
+        case list():
+            return tuple(map(inner, outline))
+        case {"path": text}:
+            return Path(text)
+        case {"tensor": array}:
+            import torch  # PIV keeps checkpoints too, and never needs it.
+
+            return torch.from_numpy(inner(array))
+    return outline
+
+
+def _record_class(name: str) -> Any:
+    kind = resolve_name(name) if name.startswith("flowfit.") else None
+    if isinstance(kind, type) and kind.__module__.startswith("flowfit."):
+        is_record = is_dataclass(kind) or issubclass(kind, Enum | tuple)
+        if is_record or hasattr(kind, "from_archive"):
+            return kind
+    raise TypeError(f"{name} is no record of flowfit")
