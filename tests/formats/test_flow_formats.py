@@ -26,8 +26,8 @@ from flow_files import (
 )
 
 from flowfit.fields.errors import FlowfitError
-from flowfit.formats.samples import velocity_samples
 from flowfit.formats.settings import ReadSettings, Units
+from flowfit.formats.velocity import velocity_samples
 
 ALL, VALID, SERIES = X.size, np.sum(~REJECTED), X.size * len(TIMES)
 CFD, PIXELS = {"density": DENSITY}, {"dt": DT, "pixel_size": PIXEL}
@@ -167,7 +167,7 @@ def velocity_field(length="px", speed="px/frame", time="frame", **attrs):
             "y": ("y", files.YS * per_length, {"units": length}),
             "x": ("x", files.XS * per_length, {"units": length}),
         },
-        {"window": 32 * PIXEL * per_length, **attrs},
+        {"window": 32 * PIXEL * per_length, "pair_time": DT, **attrs},
     )
 
 
@@ -187,7 +187,7 @@ def test_own_velocity_keeps_uncertainty_and_window(units, settings, tmp_path):
 
 def test_another_program_s_netcdf_may_keep_numbers_under_its_flags(tmp_path):
     velocity = velocity_field("m", "m/s", "s")
-    velocity.fillna(7).to_netcdf(tmp_path / "a.nc", engine="h5netcdf")
+    velocity.fillna(7).drop_attrs(deep=False).to_netcdf(tmp_path / "a.nc", engine="h5netcdf")
     assert_flow(read(tmp_path / "a.nc"), 3 * VALID)
 
 

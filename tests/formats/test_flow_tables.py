@@ -172,7 +172,7 @@ def test_decimal_commas_that_begin_late(tmp_path):
     assert read(write(tmp_path / "a.txt", "x\ty\tu\tv", *rows))["u"].max() == 0.5
 
 
-def test_a_table_large_enough_for_threads(tmp_path):
+def test_a_table_that_is_read_in_chunks(tmp_path):
     index = np.random.default_rng(0).permutation(250_000)
     rows = [f"{i % 500},5; {i // 500},25; {i},125; -1" for i in index]
     rows[200_000:200_000] = ["", "7;7;#N/A;1", ";;;"]

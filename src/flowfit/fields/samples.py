@@ -19,6 +19,7 @@ An `xarray.Dataset` whose variables all lie on the dimension `point`, each with 
 """
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
 
@@ -38,4 +39,17 @@ def make_samples(**columns: ArrayLike) -> xr.Dataset:
             name: ("point", array.ravel(), {"units": UNITS[name]})
             for name, array in zip(columns, arrays, strict=True)
         }
+    )
+
+
+def summarised(samples: xr.Dataset, origin: str = "") -> xr.Dataset:
+    """Return the samples with their count and ranges at the top of the notes."""
+    times = len(pd.unique(samples["t"].values)) if "t" in samples else 1
+    ranges = (
+        f"{column} {np.fmin.reduce(v.values):.4g} to {np.fmax.reduce(v.values):.4g} {v.units}"
+        for column, v in samples.items()
+    )
+    return samples.assign_attrs(
+        notes=f"Read {samples.sizes['point']:,} points at {times:,} time{'s' * (times != 1)}"
+        f"{origin}.\nRanges: {'; '.join(ranges)}.\n{samples.attrs['notes']}".strip()
     )

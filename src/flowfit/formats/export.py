@@ -37,8 +37,7 @@ class Export:
     """One field, or several that a time column tells apart, as the file holds them.
 
     Unstated units are SI for `cfd` and `table`, and asked for with `piv`. `dt` and `pixel_size` are
-    what the file states. `parameters` are a sweep's, each with its unit. `attrs` are those of a
-    velocity field that go on to its samples.
+    what the file states. `parameters` are a sweep's, each with its unit.
     """
 
     name: str
@@ -50,7 +49,6 @@ class Export:
     dt: float | None = None
     pixel_size: float | None = None
     parameters: dict[str, tuple[float, str]] = field(default_factory=dict)
-    attrs: dict[str, Any] = field(default_factory=dict)
     not_laminar_planar: str | None = None
     notes: tuple[str, ...] = ()
 
@@ -58,6 +56,11 @@ class Export:
     def rows(self) -> int:
         """The number of points."""
         return len(self.columns[0].values) if self.columns else 0
+
+    @property
+    def calibration(self) -> dict[str, float | None]:
+        """What the file states of the settings with these names."""
+        return {"pixel_size": self.pixel_size, "dt": self.dt}
 
 
 def bracketed_unit(label: str) -> tuple[str, str]:

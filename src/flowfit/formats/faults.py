@@ -9,7 +9,7 @@ from typing import Any
 from flowfit.fields.errors import FlowfitError
 
 NAMES_SHOWN = 12
-"""Enough to recognise a file's columns or a folder's files by, and few enough to read."""
+"""A message lists at most this many names of columns or files."""
 
 
 @contextmanager

@@ -3,16 +3,16 @@
 from flowfit.fields.errors import FlowfitError
 
 MAX_PIXELS = 150_000_000
-"""In one image: more than a double frame from a 65-megapixel camera."""
+"""The most pixels in one image: more than a double frame from a 65-megapixel camera."""
 
 MAX_FRAMES = 1_000_000
-"""In one recording: more than a high-speed camera's memory holds."""
+"""The most frames in one recording: more than a high-speed camera's memory holds."""
 
 MAX_POINTS = 100_000_000
-"""Rows or grid points over all times: twice what 3,000 fields of 128 x 128 vectors make."""
+"""The most rows or grid points over all times: twice 3,000 fields of 128 x 128 vectors."""
 
 MAX_VALUES = 600_000_000
-"""Numbers in one file, which take 4.8 GB."""
+"""The most numbers in one file. So many take 4.8 GB."""
 
 
 def check_pixels(name: str, rows: int, columns: int) -> None:

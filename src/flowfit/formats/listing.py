@@ -20,7 +20,7 @@ JUNK = re.compile(
     r"|(readme|licen[cs]e|copying|copyright)([._ -].*)?",
     re.IGNORECASE,
 )
-"""What operating systems, editors and publishers leave beside the data."""
+"""Names of files that operating systems, editors and publishers leave beside the data."""
 
 
 def list_source(source: str | Path) -> tuple[Path, ...]:

@@ -11,7 +11,7 @@ from flowfit.fields.errors import FlowfitError
 from flowfit.formats.faults import listed
 
 NUMBER = re.compile(r"(?:(?<![^_=/\\])-)?\d+(?:\.\d+)?(?:e[-+]\d+)?")
-"""With decimals, because solvers put the time in the name, and 0.25 comes before 0.5.
+"""A number in a file's name. It may have decimals, since solvers put the time there.
 
 A dash is a sign only where it separates nothing, as in `shot_-12`: a frame before the trigger.
 """
@@ -23,7 +23,7 @@ WHOLE = re.compile(r"\d+")
 NINTH = re.compile(r"(?<=\d)\.9(?=\D*$)")
 
 GAP = 1.5
-"""A step this many times the usual one is a missing file; a smaller one is a rounded time."""
+"""A step in numbers or times that is this many times the usual one means a missing frame."""
 
 
 def families(files: Sequence[Path]) -> dict[str, list[Path]]:

@@ -14,6 +14,7 @@ from flowfit.formats.tables import plain, tecplot
 from flowfit.formats.tables.layout import read_head
 from flowfit.formats.vendors import comsol, dantec, davis, insight, pivlab
 
+NETCDF = (".nc", ".nc4", ".cdf")
 TEXT_FORMATS = (comsol, davis, dantec, insight, tecplot, pivlab)
 
 
@@ -34,7 +35,7 @@ def read_exports(path: Path, mapping: Mapping[str, str | int] | None = None) -> 
         with reading(path, "a VTK file"):
             return meshes.read(path)
     # h5py and scipy.io take a while to import, which a table need not wait for.
-    if suffix in (".nc", ".nc4", ".cdf"):
+    if suffix in NETCDF:
         from flowfit.formats.arrays import netcdf
 
         with reading(path, "NetCDF"):

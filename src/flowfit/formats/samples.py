@@ -1,7 +1,7 @@
 """Vector files and CFD exports to the samples that a viscosity is fitted to."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ import numpy as np
 import xarray as xr
 
 from flowfit.fields.errors import FlowfitError
-from flowfit.fields.samples import UNITS, make_samples
+from flowfit.fields.samples import UNITS, make_samples, summarised
 from flowfit.fields.units import PIXEL
 from flowfit.fields.velocity import UNKNOWN_TIME
 from flowfit.formats.columns.flags import rejected_rows, without_number, without_placeholders
@@ -22,12 +22,10 @@ from flowfit.formats.columns.scales import Conversions
 from flowfit.formats.export import Column, Export
 from flowfit.formats.faults import listed
 from flowfit.formats.limits import check_points
-from flowfit.formats.readers import read_exports
+from flowfit.formats.readers import NETCDF, read_exports
 from flowfit.formats.series import check_one_case, join, one_series
 from flowfit.formats.settings import DEFAULTS, ReadSettings
-
-LENGTHS = ("window", "view_centre")
-"""Attributes of a velocity field that are in the unit of x."""
+from flowfit.formats.velocity import velocity_samples
 
 
 @dataclass
@@ -42,14 +40,24 @@ def read_samples(files: Sequence[Path], settings: ReadSettings = DEFAULTS) -> xr
     """Return the flow in one file or a series, in SI with y up (see `fields.samples`)."""
     record = _Record()
     files = one_series(files, record.notes)
-    return _assemble(files, _exports(files, settings), settings, record)
+    if files[0].suffix.lower() in NETCDF and len(files) == 1:
+        from flowfit.formats.arrays.netcdf import own_velocity
 
-
-def velocity_samples(velocity: xr.Dataset, settings: ReadSettings = DEFAULTS) -> xr.Dataset:
-    """Return the samples of a velocity field, as `read_samples` would from its file."""
-    from flowfit.formats.arrays.netcdf import from_velocity
-
-    return _assemble([], [from_velocity("The velocity field", velocity)], settings, _Record())
+        if (velocity := own_velocity(files[0])) is not None:
+            return velocity_samples(velocity, settings)
+    name, program, rows, attrs, in_seconds = _gather(files, settings, record)
+    notes = record.notes
+    rows = tidy(name, rows, notes)
+    samples = make_samples(**{column: rows[column] for column in UNITS if column in rows})
+    if "t" in rows and not in_seconds:
+        samples["t"].attrs["units"] = UNKNOWN_TIME
+    notes += [
+        f"Dropped {count:,} row{'s' * (count != 1)} {why}."
+        for why, count in record.dropped.items()
+        if count
+    ]
+    samples = samples.assign_attrs(attrs, notes="\n".join(dict.fromkeys(notes)))
+    return summarised(samples, f" from {name} ({program})")
 
 
 def _exports(files: Sequence[Path], settings: ReadSettings) -> Iterator[Export]:
@@ -66,30 +74,12 @@ def _exports(files: Sequence[Path], settings: ReadSettings) -> Iterator[Export]:
         yield from exports
 
 
-def _assemble(
-    files: Sequence[Path], exports: Iterable[Export], settings: ReadSettings, record: _Record
-) -> xr.Dataset:
-    name, program, rows, attrs, in_seconds = _gather(files, exports, settings, record)
-    notes = record.notes
-    rows = tidy(name, rows, notes)
-    samples = make_samples(**{column: rows[column] for column in UNITS if column in rows})
-    if "t" in rows and not in_seconds:
-        samples["t"].attrs["units"] = UNKNOWN_TIME
-    notes += [
-        f"Dropped {count:,} row{'s' * (count != 1)} {why}."
-        for why, count in record.dropped.items()
-        if count
-    ]
-    notes[:0] = _summary(f" from {name} ({program})" if files else "", samples)
-    return samples.assign_attrs(attrs, notes="\n".join(dict.fromkeys(notes)))
-
-
 def _gather(
-    files: Sequence[Path], exports: Iterable[Export], settings: ReadSettings, record: _Record
+    files: Sequence[Path], settings: ReadSettings, record: _Record
 ) -> tuple[str, str, Rows, dict[str, Any], bool]:
     """Return name, program, valid rows in SI, attributes, and whether `t` is in seconds."""
     notes, parts = record.notes, []
-    for export in exports:
+    for export in _exports(files, settings):
         roles = recognise(export, settings.columns)
         scales = Conversions(export, roles, settings, notes)
         parts.append((export.name, _in_si(scales, record)))
@@ -99,13 +89,9 @@ def _gather(
         raise FlowfitError(f"{name} holds no valid vector ({reasons or 'it has no rows'}).")
     rows, in_seconds = join(files, parts, _field_interval(export, settings), notes)
     rows = _complete(name, flatten(name, rows, notes), notes)
-    attrs = {
-        key: value * scales.length(roles["x"]) if key in LENGTHS else value
-        for key, value in export.attrs.items()
-    }
+    attrs: dict[str, Any] = {}
     # A table without a pressure is as likely to come from PIV as from a solver.
-    from_piv = export.kind == "piv" or (export.kind == "table" and "p" not in roles)
-    if from_piv and "window" not in attrs:
+    if export.kind == "piv" or (export.kind == "table" and "p" not in roles):
         attrs["unknown_window"] = 1
     if reason := not_laminar_planar(export, roles, plane="z" not in rows):
         attrs["not_laminar_planar"] = reason
@@ -114,7 +100,7 @@ def _gather(
 
 def _field_interval(export: Export, settings: ReadSettings) -> float | None:
     """Return the setting, which for consecutive frames is `dt` unless it is given."""
-    consecutive = export.attrs.get("sequencing", settings.sequencing) == "consecutive"
+    consecutive = settings.sequencing == "consecutive"
     if settings.field_interval or not consecutive or export.kind == "cfd":
         return settings.field_interval
     has_times = any(column.name == "t" for column in export.columns)
@@ -193,16 +179,3 @@ def _complete(name: str, rows: Rows, notes: list[str]) -> Rows:
     if "p" in rows and (missing := np.count_nonzero(np.isnan(rows["p"]))):
         notes.append(f"{missing:,} rows have no pressure.")
     return rows
-
-
-def _summary(origin: str, samples: xr.Dataset) -> list[str]:
-    t = samples["t"].values if "t" in samples else np.zeros(1)
-    times = len(np.unique(t[np.r_[True, t[1:] != t[:-1]]]))
-    ranges = (
-        f"{column} {np.fmin.reduce(v.values):.4g} to {np.fmax.reduce(v.values):.4g} {v.units}"
-        for column, v in samples.items()
-    )
-    return [
-        f"Read {samples.sizes['point']:,} points at {times:,} time{'s' * (times != 1)}{origin}.",
-        f"Ranges: {'; '.join(ranges)}.",
-    ]

@@ -101,8 +101,7 @@ def join(
         del rows["t"]
     if "t" in rows:
         _check_apart(parts)
-        _overrule_times(rows, interval, notes)
-        return rows, True
+        return rows | {"t": with_interval(rows["t"], interval, notes)}, True
     check_numbering(files)
     if counter is None and len(parts) == 1:
         return rows, True
@@ -132,10 +131,10 @@ def _check_apart(parts: Sequence[tuple[str, Rows]]) -> None:
                 )
 
 
-def _overrule_times(rows: Rows, interval: float | None, notes: list[str]) -> None:
-    if interval is None or not len(steps := np.diff(levels(rows["t"])[0])):
-        return
+def with_interval(t: Values, interval: float | None, notes: list[str]) -> Values:
+    """Return stated times, rescaled if `field_interval` disagrees with their shortest step."""
+    if interval is None or not len(steps := np.diff(levels(t)[0])):
+        return t
     shortest = float(np.mean(steps[steps < 1.5 * steps.min()]))
     settle("field_interval", "s", interval, shortest, notes)
-    if abs(interval / shortest - 1) > AGREEMENT:
-        rows["t"] = rows["t"] * (interval / shortest)
+    return t * (interval / shortest) if abs(interval / shortest - 1) > AGREEMENT else t

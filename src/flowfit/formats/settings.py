@@ -1,5 +1,6 @@
 """What a user may have to say about a file that the file does not say itself."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from flowfit.fields.errors import FlowfitError
@@ -8,7 +9,12 @@ from flowfit.fields.recording import SEQUENCINGS
 QUANTITIES = ("x", "y", "z", "t", "u", "v", "w", "p", "uncertainty")
 
 AGREEMENT = 1e-3
-"""A setting this close to the file's value differs by rounding, which is not worth a note."""
+"""A setting within this share of the file's value differs by rounding, and gets no note."""
+
+CALIBRATIONS = {
+    "pixel_size": ("m", "a pixel's length"),
+    "dt": ("s", "the time between the frames of a pair"),
+}
 
 
 @dataclass(frozen=True)
@@ -84,3 +90,25 @@ def settle(
             "the setting was used."
         )
     return given
+
+
+def calibration(
+    name: str, settings: ReadSettings, stated: Mapping[str, float | None], notes: list[str]
+) -> float:
+    """Return `pixel_size` or `dt` for vectors that are still in pixels or per frame."""
+    value = settle(name, CALIBRATIONS[name][0], getattr(settings, name), stated[name], notes)
+    if value is None:
+        lacking = [n for n in stated if not (getattr(settings, n) or stated[n])]
+        needs = (f"{n}, {CALIBRATIONS[n][1]}" for n in lacking[lacking.index(name) :])
+        raise FlowfitError(f"The vectors are in pixels or per frame. Set {', and '.join(needs)}.")
+    return value
+
+
+def correction(
+    name: str, settings: ReadSettings, stated: Mapping[str, float | None], notes: list[str]
+) -> float:
+    """Return the factor by which a setting overrules the `pixel_size` or `dt` of scaled vectors."""
+    applied = stated[name]
+    if applied is None or getattr(settings, name) is None:
+        return 1.0
+    return calibration(name, settings, stated, notes) / applied

@@ -17,7 +17,7 @@ from flowfit.formats.limits import check_points
 Arrays = dict[str, tuple[Values, str]]
 
 PACKING = ("scale_factor", "add_offset", "_FillValue", "missing_value")
-"""Attributes that say what the stored numbers stand for, as in NetCDF."""
+"""The attributes by which a dataset packs its numbers and marks missing ones, as in NetCDF."""
 
 
 def datasets(path: Path, file: h5py.File) -> dict[str, h5py.Dataset]:

@@ -16,16 +16,17 @@ KEPT: dict[str, Callable[[Values], Mask]] = {
     **dict.fromkeys(("isvalid", "valid", "vtkvalidpointmask"), lambda flag: flag > 0),
     **dict.fromkeys(("isnan", "invalid", "rejected", "masked", "outlier"), lambda flag: flag == 0),
 }
-"""Flags whose name settles their meaning."""
+"""Columns whose name settles which of their values mark a valid vector."""
 
 UNSETTLED = ("flag", "flags", "mask", "status")
 """Flags for which 1 means valid in one program and invalid in another."""
 
 MAX_FLAG_LEVELS = 6
 PLACEHOLDER = 1e9
-"""Programs write 9.99e9 or 1e30 where there is no value."""
+"""A number this large stands for no value, as the 9.99e9 or 1e30 that programs write."""
+
 NINES = (999, 999.9, 999.99, 9999, 9999.9, 9999.99, 99999)
-"""Others write one of these, with either sign, for both components."""
+"""A vector whose two components are both one of these, with either sign, stands for none."""
 
 
 def rejected_rows(export: Export, roles: Roles, notes: list[str]) -> tuple[Mask, list[Column]]:

@@ -6,7 +6,8 @@ from flowfit.fields.errors import FlowfitError
 from flowfit.formats.columns.rows import Rows, levels, tidy
 
 FLAT = 1e-6
-"""Of the domain's extent, or of the speed: single precision's round-off."""
+"""An extent or a velocity below this share of the largest one is zero but for round-off."""
+
 MAX_LAYERS = 64
 """A mesh extruded to more layers than this was meant to be 3D."""
 
@@ -16,7 +17,7 @@ TURNS = {
     "y": {"z": "y", "y": "z", "w": "v", "v": "w"},
     "x": {"y": "x", "z": "y", "x": "z", "v": "u", "w": "v", "u": "w"},
 }
-"""The new names that make the given axis the plane's normal."""
+"""For each axis, the renaming of columns that makes it the plane's normal, z."""
 
 
 def flatten(name: str, rows: Rows, notes: list[str]) -> Rows:

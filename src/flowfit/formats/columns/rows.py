@@ -1,13 +1,7 @@
 """Rows in one order whatever the file's, without round-off in the grid and without repeats."""
 
-import math
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any
-
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from flowfit.fields.errors import FlowfitError
 from flowfit.formats.export import Values
@@ -15,66 +9,37 @@ from flowfit.formats.export import Values
 Rows = dict[str, Values]
 AXES = ("t", "z", "y", "x")
 
+ROW = "row"
+"""An optional column of row numbers, which is carried along and never compared."""
+
 MAX_LEVELS = 2**15
-"""An axis with more values than this is scattered, and has no round-off to remove."""
-
-INDEX_BITS = 27
-CODES = 2 ** (63 - INDEX_BITS)
-"""A row's place in space and time shares an integer with its index: sorting those is quickest."""
-
-BLOCK = 2**15
-"""Rows whose temporaries stay in the cache."""
-
-THREADS = 3
-"""One for each axis. Each holds a column's worth of memory."""
-
-THREADED_ROWS = 200_000
-"""From here on, threads gain more than they cost. numpy lets them run at once."""
+"""An axis with more distinct values than this is scattered, and has no round-off to remove."""
 
 ROUND_OFF = (1e-6, 1e-11)
 """Of the extent, in single and double precision. The first holds only if no real gap is near it."""
 CLEAR_GAP = 100
 
 AGREE = 0.02
-"""Of a field's range: nodes shared by two mesh blocks differ by less."""
+"""Two rows at one point agree if they differ by less than this share of the field's range."""
+
 MAX_CONFLICTS = 0.1
-"""More points than this with two values means that a coordinate is missing."""
+"""When more than this share of the points have rows that disagree, a coordinate is missing."""
 
 
 def tidy(name: str, rows: Rows, notes: list[str]) -> Rows:
-    """Return `rows` with each point once, and a grid's ordered by t, z, y, x.
+    """Return `rows` with each point once, ordered by t, z, y, x.
 
     `rows` is taken over, so that each column is freed as soon as it is reordered.
     """
-    size, axes = len(rows["x"]), [axis for axis in AXES if axis in rows]
-    grids = dict(zip(axes, _each(lambda axis: _snap(rows[axis]), axes, size), strict=True))
-    rows |= {axis: values for axis, (values, _, _) in grids.items()}
-    code = _code(grids)
-    del grids
-    if np.all(code[1:] > code[:-1]):
+    place = _snap(rows)
+    if np.all(place[1:] > place[:-1]):
         return rows
-    for start in range(0, size, BLOCK):
-        block = code[start : start + BLOCK]
-        block <<= INDEX_BITS
-        block |= np.arange(start, start + len(block))
-    code.sort()
-    order = code & (2**INDEX_BITS - 1)
-    code >>= INDEX_BITS
-    order, conflicts, repeats = _without_repeats(rows, axes, order, code)
-    _report(name, conflicts, repeats, len(order), notes)
-    del code
-    names = list(rows)
-    return dict(
-        zip(names, _each(lambda n: rows.pop(n).take(order, mode="clip"), names, size), strict=True)
-    )
-
-
-def _each(function: Callable[[str], Any], columns: list[str], size: int) -> list[Any]:
-    """Return `function` of each column, in threads if the columns are long."""
-    if size < THREADED_ROWS:
-        return list(map(function, columns))
-    with ThreadPoolExecutor(THREADS) as pool:
-        return list(pool.map(function, columns))
+    order = np.argsort(place)
+    tied = np.diff(place[order], append=np.inf) == 0
+    tied[1:] |= tied[:-1]
+    if tied.any():
+        order = _without_repeats(name, rows, order, tied, notes)
+    return {column: rows.pop(column)[order] for column in list(rows)}
 
 
 def levels(values: Values) -> tuple[Values, Values]:
@@ -88,72 +53,44 @@ def levels(values: Values) -> tuple[Values, Values]:
     return distinct[(starts + np.r_[starts[1:], len(distinct)] - 1) // 2], distinct[starts]
 
 
-def _snap(values: Values) -> tuple[Values, Values | None, int]:
-    """Return a grid's axis without round-off, each value's rank and the number of ranks."""
-    sample = values[:: max(1, len(values) // (2 * MAX_LEVELS))]
-    if len(levels(sample)[0]) <= MAX_LEVELS:
+def _snap(rows: Rows) -> Values:
+    """Remove round-off from a grid's axes, and return a key that sorts the rows but for ties."""
+    place, left = np.zeros(len(rows["x"])), 1.0
+    for axis in (axis for axis in AXES if axis in rows):
+        values = rows[axis]
+        if len(levels(values[:: max(1, len(values) // (2 * MAX_LEVELS))])[0]) > MAX_LEVELS:
+            place += (values - values.min()) * (left / 2 / np.ptp(values))
+            left = 0.0
+            continue
         which, distinct = pd.factorize(values, size_hint=MAX_LEVELS)
         centres, lows = levels(distinct)
-        if len(centres) <= MAX_LEVELS:
-            rank = np.searchsorted(lows[1:], distinct, side="right").astype(np.int16).take(which)
-            return values if len(centres) == len(distinct) else centres[rank], rank, len(centres)
-    return values, None, CODES
-
-
-def _code(grids: dict[str, tuple[Values, Values | None, int]]) -> NDArray[np.int64]:
-    """Number the points in order. Axes with more values than there are codes for are binned."""
-    counts, left = {}, CODES
-    if math.prod(count for _, _, count in grids.values()) > CODES:
-        for done, axis in enumerate(sorted(grids, key=lambda axis: grids[axis][2])):
-            counts[axis] = min(grids[axis][2], int(left ** (1 / (len(grids) - done))))
-            left //= counts[axis]
-    bins = {}
-    for axis, (values, rank, count) in grids.items():
-        if rank is None or counts.get(axis, count) < count:
-            low, high = values.min(), values.max()
-            bins[axis] = low, (counts[axis] - 1) / (high - low)
-    code = np.zeros(len(grids["x"][0]), np.int64)
-    for start in range(0, len(code), BLOCK):
-        block = slice(start, start + BLOCK)
-        for axis, (values, rank, count) in grids.items():
-            code[block] *= counts.get(axis, count)
-            if rank is None or axis in bins:
-                low, scale = bins[axis]
-                code[block] += ((values[block] - low) * scale).astype(np.int64)
-            else:
-                code[block] += rank[block]
-    return code
+        rank = np.searchsorted(lows[1:], distinct, side="right")
+        left /= len(centres)
+        place += (rank * left)[which]
+        if len(centres) < len(distinct):
+            rows[axis] = centres[rank][which]
+    return place
 
 
 def _without_repeats(
-    rows: Rows, axes: list[str], order: NDArray[np.intp], code: NDArray[np.int64]
-) -> tuple[NDArray[np.intp], int, int]:
-    """Order the rows that share a code exactly, and keep one of those at the same point."""
-    before = np.flatnonzero(code[1:] == code[:-1])
-    tied = np.union1d(before, before + 1)
-    if not len(tied):
-        return order, 0, 0
-    fields = [column for column in rows if column not in axes]
-    keys = [rows[column][order[tied]] for column in axes + fields]
-    order[tied] = order[tied][np.lexsort([*keys[::-1], code[tied]])]
-    first = np.zeros(len(tied), bool)
-    first[0] = True
-    for axis in axes:
-        first[1:] |= np.diff(rows[axis][order[tied]]) != 0
-    starts = np.flatnonzero(first)
-    if first.all():
-        return order, 0, 0
-    conflict = np.zeros(len(starts), bool)
-    for column in fields:
-        values, whole = rows[column][order[tied]], rows[column]
-        spread = np.fmax.reduceat(values, starts) - np.fmin.reduceat(values, starts)
-        if spread.any():
-            scale = np.fmax.reduce(whole) - np.fmin.reduce(whole)
-            conflict |= spread > AGREE * scale + ROUND_OFF[0] * _size(rows, column)
-    keep = np.ones(len(order), bool)
-    keep[tied] = False
-    keep[tied[starts[~conflict]]] = True
-    return order[keep], int(conflict.sum()), len(tied) - len(starts)
+    name: str, rows: Rows, order: Values, tied: Values, notes: list[str]
+) -> Values:
+    """Order the `tied` rows exactly, and keep one of those at the same point."""
+    axes = [axis for axis in AXES if axis in rows]
+    fields = [column for column in rows if column not in (*axes, ROW)]
+    ties = pd.DataFrame({column: rows[column][order[tied]] for column in axes + fields})
+    ties = ties.sort_values(axes + fields)
+    order[tied] = order[tied][ties.index]
+    points = ties.groupby(axes)[fields]
+    allowed = [
+        AGREE * (np.fmax.reduce(rows[c]) - np.fmin.reduce(rows[c])) + ROUND_OFF[0] * _size(rows, c)
+        for c in fields
+    ]
+    conflict = (points.max() - points.min() > allowed).any(axis=1).to_numpy()
+    keep = ~tied
+    keep[np.flatnonzero(tied)[~ties.duplicated(axes)]] = ~conflict
+    _report(name, int(conflict.sum()), len(ties) - len(conflict), int(keep.sum()), notes)
+    return np.asarray(order[keep])
 
 
 def _size(rows: Rows, column: str) -> float:

@@ -11,7 +11,7 @@ from flowfit.formats.columns.flags import without_number
 from flowfit.formats.columns.names import Roles, key
 from flowfit.formats.export import Column, Export
 from flowfit.formats.faults import listed
-from flowfit.formats.settings import AGREEMENT, ReadSettings, settle
+from flowfit.formats.settings import AGREEMENT, ReadSettings, calibration, correction
 
 SI = {"length": "m", "time": "s", "velocity": "m/s", "pressure": "Pa"}
 IN_PIXELS = {"length": "px", "velocity": "px/frame"}
@@ -19,9 +19,9 @@ FRAME = re.compile(r"frames?|deltat|dt|pair", re.IGNORECASE)
 TAKEN_AS_SI = "Values for which the file states no unit were taken as SI."
 KINEMATIC = "m^2/s^2"
 NARROWEST_VIEW = 32
-"""Pixels that tracked particles, which lie on no grid, must span."""
+"""Scattered positions can be pixels only if they span at least this many."""
 LONGEST_SHIFT = 64
-"""Pixels per frame: half of the widest first window in common use."""
+"""A typical velocity above this cannot be in pixels per frame: PIV's windows are too small."""
 
 
 @dataclass(frozen=True)
@@ -59,11 +59,11 @@ class Conversions:
         if (size := factor(unit, "m/s")) is not None:
             if self.settings.dt and not self.export.dt:
                 self.notes.append(f"dt was not applied to the velocity, which is in {unit}.")
-            return size * self._correction("pixel_size", "m") / self._correction("dt", "s")
+            return size * self._correction("pixel_size") / self._correction("dt")
         metres = self._metres(length, "velocity", column)
         seconds = self._seconds(time or "frame", "velocity", column)
         if not FRAME.fullmatch(time or "frame"):
-            seconds *= self._correction("dt", "s")
+            seconds *= self._correction("dt")
         return metres / seconds
 
     def pressure(self, column: Column) -> float:
@@ -152,38 +152,24 @@ class Conversions:
                 "by dt already, or px/frame if it did not."
             )
 
-    def _calibration(self, name: str, unit: str, column: Column) -> float:
-        stated = getattr(self.export, name)
-        value = settle(name, unit, getattr(self.settings, name), stated, self.notes)
-        if value is None:
-            need = {"dt": "the time between the frames of a pair", "pixel_size": "a pixel's length"}
-            both = self.settings.dt is None and self.export.dt is None and name != "dt"
-            raise FlowfitError(
-                f"{self.export.name} holds {column.name} in {'pixels' if unit == 'm' else 'frames'}"
-                f", which cannot give a viscosity. Set {name}, {need[name]}"
-                f"{', and dt, ' + need['dt'] if both else ''}."
-            )
-        return value
+    def _calibration(self, name: str) -> float:
+        return calibration(name, self.settings, self.export.calibration, self.notes)
 
-    def _correction(self, name: str, unit: str) -> float:
-        """Return the factor by which a setting overrules the calibration that the file applied."""
-        given, stated = getattr(self.settings, name), getattr(self.export, name)
-        if given is None or stated is None:
-            return 1.0
-        return float((settle(name, unit, given, stated, self.notes) or stated) / stated)
+    def _correction(self, name: str) -> float:
+        return correction(name, self.settings, self.export.calibration, self.notes)
 
     def _metres(self, unit: str, kind: str, column: Column) -> float:
         if PIXEL.fullmatch(unit):
-            return self._calibration("pixel_size", "m", column)
+            return self._calibration("pixel_size")
         if (size := factor(unit, "m")) is None:
             raise self._unknown(self.unit(kind, column), kind, column)
         if self.settings.pixel_size and not self.export.pixel_size and kind == "length":
             self.notes.append(f"pixel_size was not used, since the positions are in {unit}.")
-        return size * self._correction("pixel_size", "m")
+        return size * self._correction("pixel_size")
 
     def _seconds(self, unit: str, kind: str, column: Column) -> float:
         if FRAME.fullmatch(unit):
-            return self._calibration("dt", "s", column)
+            return self._calibration("dt")
         if (size := factor(unit, "s")) is None:
             raise self._unknown(self.unit(kind, column), kind, column)
         return size

@@ -17,7 +17,7 @@ from flowfit.formats.images.stack import Image, Stack
 from flowfit.formats.settings import FrameChoice
 
 Place = tuple[str, int, int | None]
-"""Of a frame: its file, its page there, and which half of a stacked image it is."""
+"""Where a frame is: its file, its page there, and which half of a stacked image it is."""
 
 
 @dataclass(frozen=True)

@@ -17,10 +17,10 @@ from flowfit.formats.settings import FrameChoice
 
 KIND = "a video"
 CONTAINERS = "avi,mov,matroska,mpeg,mpegts,asf"
-"""FFmpeg goes by content, and would also follow a playlist to other files and to the network."""
+"""The only containers that FFmpeg may open, so that a playlist cannot lead it to other files."""
 
 SEEK_BEYOND = 30
-"""Frames ahead from which seeking to a key frame is likely to beat decoding on."""
+"""Seek to a key frame, and do not decode on, when the wanted frame is this many ahead."""
 
 
 @dataclass

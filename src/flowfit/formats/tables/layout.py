@@ -13,16 +13,18 @@ from flowfit.fields.errors import FlowfitError
 HEAD_BYTES = 2**16
 HEAD_LINES = 300
 MAX_HEAD_BYTES = 2**24
-"""A few lines of a COMSOL export with 100,000 columns."""
+"""The head grows to at most this size: a few lines of a COMSOL export with 100,000 columns."""
 
 SAMPLE_LINES = 20
 TITLE_LINES = 5
-"""Rows that look like data, such as `Run,5`, and may stand above the names."""
+"""So many title rows that look like data, such as `Run,5`, may stand above the column names."""
 
 SPACE = " "
-"""As a separator: any run of blanks and tabs."""
+"""The separator that stands for any run of blanks and tabs."""
+
 SEPARATORS = (";", "\t", SPACE, ",")
 DOUBT = 0.01
+"""Blanks score this much less as a separator in rows that also hold words."""
 
 NUMBER = re.compile(
     r"[-+\u2212]?(?:(?:\d[\d.,]*|[.,]\d+)(?:[ed]?[-+]?\d+)?(?:[-+][\d.e+-]+i|i)?|nan|inf)",

@@ -23,7 +23,7 @@ PIV_PROGRAM = re.compile(r"pivlab|davis|dantec|insight|openpiv", re.IGNORECASE)
 CORNERS = {"LINESEG": 2, "TRIANGLE": 3, "QUADRILATERAL": 4, "TETRAHEDRON": 4, "BRICK": 8}
 
 BYTES_PER_NUMBER = 16
-"""As Tecplot writes them: 1.234567890E+00 and a blank."""
+"""The room that a number takes in Tecplot's text, by which a file's size gives their count."""
 
 
 def matches(head: Head) -> bool:
