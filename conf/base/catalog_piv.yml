@@ -3,6 +3,10 @@ recording:
   copy_mode: assign
   metadata: {kedro-viz: {layer: intermediate}}
 
+piv_settings_for_viscosity:
+  type: MemoryDataset
+  metadata: {kedro-viz: {layer: intermediate}}
+
 velocity:
   type: flowfit.datasets.netcdf.NetCDFDataset
   filepath: data/03_primary/${globals:study}/velocity.nc

@@ -13,13 +13,13 @@ from flowfit.flows.flow import Array, PlanarFlow
 Frames = NDArray[np.uint16]
 
 FULL_SCALE = 4095
-"""A 12-bit sensor."""
+"""The brightest count of a 12-bit sensor."""
 PEAK = 0.6
-"""Brightness of a tracer in the middle of the sheet, over full scale: overlaps seldom saturate."""
+"""A tracer in the middle of the sheet reaches this share of full scale; overlaps seldom clip."""
 SPOT_RADIUS = 4.0
-"""Standard deviations out to which a spot is drawn; beyond, it is under one count."""
+"""Draw a spot out to this many standard deviations; beyond, it is under one count."""
 SIZE_SPREAD = 0.1
-"""Standard deviation of the logarithm of the spots' diameters."""
+"""The logarithm of the spots' diameters has this standard deviation."""
 
 
 @dataclass(frozen=True)

@@ -15,21 +15,21 @@ from flowfit.imaging.filters import box_mean, high_pass, local_correlation
 from flowfit.imaging.image import TINY, Image, Where
 
 FEWEST_FRAMES = {"pairs": 4, "stacked": 4, "consecutive": 8}
-"""In fewer, what stands still cannot be told from the tracers."""
+"""In fewer frames, what stands still cannot be told from the tracers."""
 SAMPLED = 16
-"""Frames of each kind."""
+"""The background comes from this many A frames, and as many B frames."""
 GROUPS = 4
-"""Minima that are averaged: one minimum of many frames is as noisy as half a frame."""
+"""Average this many minima: one minimum of many frames is as noisy as half a frame."""
 PATCH = 31
-"""Pixels across the patch over which the halves are compared."""
+"""Compare the recording's halves over squares of this many pixels on a side."""
 DETAIL = 31
-"""Pixels. Broader patterns are no tracers, and always count as background."""
+"""A pattern that is broader than this many pixels is no tracer, and always background."""
 AGREEMENT = (0.25, 0.6)
-"""Correlation of the halves between which a pattern goes from being chance to being kept."""
+"""Between these correlations of the halves, a pattern goes from chance to background."""
 SHORT = 100
-"""Frames. In fewer, slow tracers may not have left their places."""
+"""In a recording of fewer frames, slow tracers may not have left their places."""
 DRIFT = (0.15, 0.3)
-"""Share of the halves' difference that a shift explains, from a still pattern to tracers."""
+"""A pattern goes from still to drifting as a shift explains these shares of its change."""
 
 
 def find_background(

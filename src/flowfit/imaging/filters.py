@@ -7,7 +7,7 @@ from scipy import ndimage
 from flowfit.imaging.image import TINY, Image, Where
 
 DARK, NOISY = 0.5, 5.0
-"""Contrasts, over the frame's mean and over its noise, below which nothing is brightened."""
+"""Brighten no contrast below DARK times the frame's mean, or below NOISY times its noise."""
 
 
 def high_pass(image: Image, width: int, hidden: Where | None = None) -> Image:

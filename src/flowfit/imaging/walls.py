@@ -14,23 +14,23 @@ from flowfit.imaging.filters import box_mean, high_pass, local_correlation
 from flowfit.imaging.image import TINY, Image, Where
 
 SQUARE = 13
-"""Pixels on a side that must all be equal: a small window, and far beyond chance."""
+"""A square of this many pixels on a side is never equal in two frames by chance."""
 RIM = 2
-"""Pixels around an equal region in which the sensor's noise must show."""
+"""The sensor's noise must show within this many pixels of a copied region."""
 NOISY = 0.6
-"""Share of equal pixels there. Still tracers in a rendering without noise leave more."""
+"""Under noise, less than this share of the pixels is equal in two frames."""
 TEXTURED = 0.5
-"""Range of a square, over the deviation of what changes, that makes it more than a dark ground."""
+"""A square is textured if its range exceeds this fraction of the frames' RMS difference."""
 BANNER = 0.25
-"""Of the frame's height, at most."""
+"""A banner takes at most this share of the frame's height."""
 SAME = 0.6
-"""Correlation at no shift, above which a pattern has not moved."""
+"""A pattern has not moved if it correlates this well without a shift."""
 SPOTTY = 1.0
-"""Skewness of what moves, above which it is separate tracers and no texture itself."""
+"""What moves is separate tracers, and no texture, if its skewness is above this."""
 UNLIKE = 0.25
-"""Of the tracers' skewness, below which a pattern is not made of them."""
+"""A pattern is not made of tracers if it has less than this fraction of their skewness."""
 LEAST_MOVING = 0.1
-"""Share of the view that must move, to show what tracers look like."""
+"""This share of the view must move, to show what tracers look like."""
 
 
 def copied_pixels(frames: Sequence[Image]) -> Where | None:

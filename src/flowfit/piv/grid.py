@@ -15,9 +15,9 @@ from flowfit.imaging.image import Image
 
 Values = NDArray[np.float64]
 MARGIN = 12
-"""Pixels from the edge, within which tracers come and go: a node there is only a predictor."""
+"""Report no vector within this many pixels of the edge, where tracers come and go."""
 GHOSTS = 4
-"""Nodes extrapolated on each side: to the edge of the image, and two more for the cubic."""
+"""Extrapolate this many nodes on each side: to the image's edge, and two more for the cubic."""
 
 
 @dataclass(frozen=True)
@@ -92,13 +92,7 @@ class Displacement:
 
 def extended(values: Values, width: int) -> Values:
     """Return `values` continued past the ends of their last two axes, with the slope there."""
-    for _ in range(2):
-        size = values.shape[1]
-        places = np.arange(-width, size + width)
-        edge = places.clip(0, size - 1)
-        mirrored = (2 * edge - places).clip(0, size - 1)
-        values = (2 * values[:, edge] - values[:, mirrored]).swapaxes(1, 2)
-    return values
+    return np.pad(values, ((0, 0), (width, width), (width, width)), "reflect", reflect_type="odd")
 
 
 def rimmed(values: np.ndarray, width: int, fill: float = 0) -> np.ndarray:

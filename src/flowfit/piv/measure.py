@@ -23,9 +23,9 @@ from flowfit.runtime.checkpoint import fingerprint
 from flowfit.runtime.context import IN_PROCESS, Runtime
 
 MOST_VECTORS = 500e6
-"""Of a result, which is held in memory: 6.5 GB, or 30,000 pairs of 2048² px."""
+"""Refuse a larger result, as it is held in memory: 6.5 GB, or 30,000 pairs of 2048² px."""
 ENSEMBLE_SEARCH = 256
-"""Pairs of an ensemble that find the predictor. All of them enter the last pass."""
+"""An ensemble finds its predictor from this many pairs. All pairs enter its last pass."""
 DEFAULTS = PivSettings()
 
 
@@ -43,8 +43,8 @@ def measure_velocity(
         raise FlowfitError(f"piv.mask={settings.mask} has not been read. Pass the array as `mask`.")
     starts = recording.starts[: settings.max_pairs]
     preparation = plan_preparation(recording, settings, mask)
-    windows = _windows_that_fit(settings.passes, preparation.view)
-    _check_size(Grid(preparation.view, windows[-1]), 1 if settings.ensemble else len(starts))
+    windows = _windows_that_fit(settings.passes, preparation.size)
+    _check_size(Grid(preparation.size, windows[-1]), 1 if settings.ensemble else len(starts))
     key = _key(recording, settings, mask) if runtime.checkpoints else ""
     sweep = Pairs(recording, preparation, runtime, key)
 
@@ -55,7 +55,7 @@ def measure_velocity(
     if plan.last is None:
         grid, fields = _ensemble(sweep, starts, windows, settings.smallest_window)
     else:
-        grid = Grid(preparation.view, plan.last)
+        grid = Grid(preparation.size, plan.last)
         fields = _single_pairs(sweep, starts, windows, grid)
 
     if preparation.hidden is not None:

@@ -7,36 +7,30 @@ from functools import partial
 import numpy as np
 from scipy import ndimage
 
-from flowfit.fields.errors import FlowfitError
 from flowfit.fields.recording import Frames, Recording, spread
 from flowfit.imaging.background import FEWEST_FRAMES, find_background
 from flowfit.imaging.filters import high_pass, level, top_hat
 from flowfit.imaging.image import Image, Where
+from flowfit.imaging.view import SMALLEST_VIEW, View
 from flowfit.imaging.walls import copied_pixels, still_texture
 from flowfit.piv.settings import PivSettings
 
-SMALLEST_VIEW = 32
-"""Pixels on a side."""
 HIGH_PASS = 15
-"""Pixels, for ordinary tracers of 2 to 4."""
+"""The high-pass filter's width in pixels, for ordinary tracers of 2 to 4 px."""
 LARGE_TRACER = 5.5
-"""Diameter in pixels above which the filters grow with the tracers."""
+"""The filters grow with tracers that are more than this many pixels across."""
 RIM = 3
-"""Widths of the blur from the edge, within which it draws a large tracer toward the inside."""
+"""Hide this many widths of the blur along the edges, where it draws large tracers inward."""
 SAMPLE_SIDE = 512
-"""Pixels of the middle of a frame in which the tracers' size is measured."""
-CLAHE_TILE = 64
-CLAHE_LIMIT = 0.01
-"""The tile in pixels, and the clip limit, that PIVlab's users know."""
+"""Measure the tracers' size in a central square of this many pixels on a side."""
+CLAHE_TILE, CLAHE_LIMIT = 64, 0.01
+"""CLAHE's tile in pixels and its clip limit, as PIVlab's users know them."""
 
 
 @dataclass(frozen=True)
-class Preparation:
-    """What is done to each frame of `shape`. `hidden` and `background` cover just the view."""
+class Preparation(View):
+    """What is done to the view of each frame. `hidden` and `background` cover just the view."""
 
-    shape: tuple[int, ...]
-    rows: range
-    columns: range
     hidden: Where | None = None
     notes: tuple[str, ...] = ()  # On what is hidden, and why
     background: tuple[Image, Image] | None = None
@@ -45,23 +39,6 @@ class Preparation:
     blur: float = 0.0
     clahe: bool = False
     diameter: float = math.nan
-
-    @property
-    def view(self) -> tuple[int, int]:
-        """Rows and columns of a prepared frame."""
-        return len(self.rows), len(self.columns)
-
-    def read(self, frames: Frames, index: int) -> Image:
-        """Return the view of one frame."""
-        frame = np.asarray(frames[index])
-        if frame.shape != self.shape:
-            raise FlowfitError(
-                f"Frame {index + 1} has the shape {frame.shape}, but the first has {self.shape}. "
-                "Give frames of one size."
-            )
-        view = frame[self.rows.start : self.rows.stop, self.columns.start : self.columns.stop]
-        image = np.array(view, np.float32, order="C")
-        return image if frame.dtype.kind != "f" else _patched(image)
 
     def __call__(self, frames: Frames, index: int) -> Image:
         """Return one frame with an even contrast of about 1, and NaN where it is masked."""
@@ -95,10 +72,8 @@ def plan_preparation(
 ) -> Preparation:
     """Return the preparation that suits `recording`."""
     frames, count = recording.frames, len(recording.frames)
-    shape = np.shape(frames[0])
-    rows, columns = _view(shape, settings.roi)
-    plan = Preparation(shape, rows, columns)
-    plan = _hiding(plan, _in_view(mask, plan), "piv.mask is white")
+    plan = Preparation.of(frames, settings.roi)
+    plan = _hiding(plan, plan.masked(mask), "piv.mask is white")
     fewest = FEWEST_FRAMES[recording.sequencing]
     too_few = settings.background and count < fewest
     if too_few:
@@ -135,45 +110,6 @@ def _hiding(plan: Preparation, pixels: Where | None, why: str) -> Preparation:
     note = f"Masked {pixels.mean():.1%} of the view, where {why}."
     hidden = pixels if plan.hidden is None else pixels | plan.hidden
     return replace(plan, hidden=hidden, notes=(*plan.notes, note))
-
-
-def _view(shape: tuple[int, ...], roi: tuple[int, ...] | None) -> tuple[range, range]:
-    if len(shape) != 2:
-        raise FlowfitError(f"A frame has the shape {shape}. Give grey frames: rows by columns.")
-    left, top, width, height = roi or (0, 0, *shape[::-1])
-    if left + width > shape[1] or top + height > shape[0]:
-        raise FlowfitError(
-            f"piv.roi={left} {top} {width} {height} reaches outside the frames of "
-            f"{shape[1]} × {shape[0]} px. Give its left, top, width and height."
-        )
-    if min(width, height) < SMALLEST_VIEW:
-        raise FlowfitError(
-            f"{'piv.roi is' if roi else 'The frames are'} {width} × {height} px. "
-            f"PIV needs at least {SMALLEST_VIEW} on each side."
-        )
-    return range(top, top + height), range(left, left + width)
-
-
-def _in_view(mask: Where | None, plan: Preparation) -> Where | None:
-    if mask is None:
-        return None
-    if np.shape(mask) != plan.shape:
-        raise FlowfitError(
-            f"The mask has the shape {np.shape(mask)}, but the frames have {plan.shape}. "
-            "Give one of their size."
-        )
-    hidden = np.asarray(mask, bool)[np.ix_(plan.rows, plan.columns)]
-    if hidden.all():
-        raise FlowfitError("piv.mask hides the whole view. Paint only what to leave out white.")
-    return hidden if hidden.any() else None
-
-
-def _patched(image: Image) -> Image:
-    """Return `image` with its mean in the place of NaN, which would spread through every filter."""
-    finite = np.isfinite(image)
-    if not finite.all():
-        image[~finite] = image[finite].mean() if finite.any() else 0
-    return image
 
 
 def _tracer_diameter(details: list[Image]) -> float:

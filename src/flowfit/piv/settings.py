@@ -8,13 +8,13 @@ from flowfit.fields.errors import FlowfitError
 from flowfit.fields.ranges import check_ranges
 
 SMALLEST_WINDOW = 8
-"""Pixels. A smaller window holds too few tracers at any seeding."""
+"""A window of fewer pixels on a side holds too few tracers at any seeding."""
 LARGEST_WINDOW = 1024
-"""Pixels. Finds shifts of 400, more than any light sheet keeps its tracers for."""
+"""A window of this side finds shifts of 400 px, more than a light sheet keeps its tracers for."""
 NARROWEST_FILTER = 5
-"""Pixels. A narrower high-pass filter removes the tracers too."""
+"""A high-pass filter of fewer pixels removes the tracers too."""
 MOST_PASSES = 12
-"""More than it takes to halve the largest window down to the smallest, with repeats."""
+"""This many passes can halve the largest window down to the smallest, with repeats."""
 
 
 @dataclass(frozen=True)

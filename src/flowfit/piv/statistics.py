@@ -6,11 +6,11 @@ import xarray as xr
 from flowfit.fields.recording import spread
 
 BLOCK = 64
-"""Fields at a time, so that a long recording is never copied whole."""
+"""Average this many fields at a time, so that a long recording is never copied whole."""
 SAMPLED = 50
-"""Fields that stand for a recording in histograms, medians and advice."""
+"""This many fields stand for a recording in histograms, medians and advice."""
 LEAST_VALID = 0.25
-"""Share of the fields that a mean needs. A vector that is seldom valid may be so when slow."""
+"""A mean needs this share of the fields: a vector that is seldom valid may be so only when slow."""
 
 
 def mean_flow(velocity: xr.Dataset) -> xr.Dataset:

@@ -20,35 +20,38 @@ if TYPE_CHECKING:
 
 CALIBRATION = {"dt": "dt=5 ms", "pixel_size": "pixel_size=41 um"}
 TEST_FRAMES = 8
-"""Of a built-in example under `--env test`, which never shortens a user's recording."""
+"""`--env test` cuts a built-in example to this many frames, but never a user's recording."""
 
 
 def open_images(source: Source | None, setup: Setup, settings: PivSettings) -> Recording:
     """Return the user's recording with their calibration, or a built-in one with its own."""
     recording = _built_in(setup, settings) if source is None else _from_files(source, setup)
-    missing = [name for name in CALIBRATION if getattr(recording, name) is None]
-    if missing and current_run().wants_viscosity:
-        raise FlowfitError(
-            f"A viscosity needs {' and '.join(missing)}, which the images do not state. Give "
-            f"{','.join(CALIBRATION[name] for name in missing)} with your own values, or use "
-            "--pipeline=piv for vectors in pixels."
-        )
     for note in recording.notes.splitlines():
         current_run().say(note)
     return recording
 
 
-def correlate(recording: Recording, setup: Setup, settings: PivSettings) -> xr.Dataset:
+def adapt_to_viscosity(recording: Recording, setup: Setup, settings: PivSettings) -> PivSettings:
+    """Ask for the calibration, and return settings whose windows smooth the flow least.
+
+    A channel's profile is smooth, and is better served by the least noise.
+    """
+    if missing := [name for name in CALIBRATION if getattr(recording, name) is None]:
+        raise FlowfitError(
+            f"A viscosity needs {' and '.join(missing)}, which the images do not state. Give "
+            f"{','.join(CALIBRATION[name] for name in missing)} with your own values, or use "
+            "--pipeline=piv for vectors in pixels."
+        )
+    in_channel = setup.channel.given or (setup.source is None and setup.example == "microchannel")
+    return replace(settings, finest=not in_channel) if settings.finest is None else settings
+
+
+def correlate(recording: Recording, settings: PivSettings) -> xr.Dataset:
     """Return the validated, calibrated vectors of each pair, or of their ensemble."""
     from flowfit.formats.images.frames import read_mask
     from flowfit.piv.measure import measure_velocity
 
     run = current_run()
-    if settings.finest is None:
-        in_channel = setup.channel.given or (
-            setup.source is None and setup.example == "microchannel"
-        )
-        settings = replace(settings, finest=run.wants_viscosity and not in_channel)
     mask = read_mask(settings.mask, np.shape(recording.frames[0])) if settings.mask else None
     velocity = measure_velocity(recording, settings, run.runtime, mask)
     notes = velocity.attrs["notes"].removeprefix(recording.notes).strip()

@@ -8,17 +8,16 @@ from flowfit.piv.grid import Grid
 from flowfit.piv.passes.pairs import Fields
 from flowfit.piv.statistics import SAMPLED
 
-HARDLY_ANY = 0.05
-MOST = 0.85
-"""Shares of valid vectors."""
+HARDLY_ANY, MOST = 0.05, 0.85
+"""Below these shares of valid vectors, say that the pairs failed, or that vectors are missing."""
 SMALL_SHIFT = 1.0
-"""Pixels, below which even good vectors are a few per cent off."""
+"""Advise a longer dt for shifts of fewer pixels: even good vectors are then a few per cent off."""
 STEEP = 0.3
-"""Pixels per pixel, beyond which a window's pattern is too deformed to be found."""
+"""A shift that changes by more pixels per pixel deforms a window's pattern past finding."""
 NOISY = 0.15
-"""Pixels of uncertainty."""
+"""Advise on a median uncertainty of more than this many pixels."""
 SMALL_TRACER = 1.9
-"""Measured diameter in pixels, below which the sensor itself draws shifts to whole pixels."""
+"""With tracers of fewer pixels across, the sensor itself draws shifts to whole pixels."""
 
 
 def advise(fields: Fields, grid: Grid, diameter: float, is_ensemble: bool) -> list[str]:

@@ -17,17 +17,17 @@ from flowfit.piv.prepare import Preparation
 from flowfit.piv.settings import LARGEST_WINDOW
 
 TRIALS = 3
-"""Places in the recording, so that one misfired pulse decides nothing."""
+"""Try a reading at this many places, so that one misfired pulse decides nothing."""
 CONVINCING = 0.15
-"""Share of valid vectors that chance never reaches."""
+"""Chance never makes this share of the vectors valid."""
 FAILED = 0.3
-"""A reading has failed that validates less than this fraction of what another does."""
+"""A reading has failed if it validates less than this fraction of what another does."""
 WORTH_SAYING = 0.03
-"""Share of the vectors that a larger first window must win."""
+"""Advise a larger first window if it wins this share of the vectors."""
 UNEVEN = 1.5
-"""Ratio of the shifts of every second pair that no flow explains."""
+"""No flow makes every second pair move this many times as far as its neighbours."""
 STILL = 0.2
-"""Pixels, below which a ratio of shifts is noise."""
+"""A ratio of shifts is noise where they are under this many pixels."""
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ def uneven(one: Vectors, other: Vectors) -> bool:
 def check_shift(trial: Readings) -> list[str]:
     """Raise if a larger first window finds most of the vectors; return advice if it finds some."""
     first = trial.windows[0]
-    largest = min(*trial.preparation.view, LARGEST_WINDOW) // 4 * 4
+    largest = min(*trial.preparation.size, LARGEST_WINDOW) // 4 * 4
     larger = sorted({min(factor * first, largest) for factor in (2, 4, 8)} - {first}, reverse=True)
     if not larger:
         return []
@@ -154,7 +154,7 @@ def _check_alternation(sequencing: str, even: list[Vectors], odd: list[Vectors])
 
 
 def _halves(trial: Readings, places: list[int]) -> list[Vectors]:
-    half = trial.preparation.view[0] // 2
+    half = trial.preparation.size[0] // 2
     windows = [window for window in trial.windows if window <= half]
     frames = (trial.preparation(trial.recording.frames, k) for k in places if windows)
     return [run_passes(_evidence(one[:half], one[-half:]), windows, windows[-1]) for one in frames]

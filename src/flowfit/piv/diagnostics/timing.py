@@ -13,15 +13,15 @@ from flowfit.piv.grid import Values
 from flowfit.piv.passes.pairs import Fields
 
 STILL = 0.1
-"""Of the fastest field's shift, below which a pair's frames are compared."""
+"""Compare a pair's frames if it moves less than this fraction of the fastest pair."""
 AROUND = 5
-"""Fields that are compared, with the one in question in the middle where there is room."""
+"""Judge a field among this many, with itself in the middle where there is room."""
 JUMP = 1.5
-"""Of a neighbour's shift, above which a field is in question."""
+"""Suspect a lost frame where a pair moves this many times as far as a neighbour."""
 EVEN = 0.15
-"""Of the usual shift: how near to it the neighbours are, and a lost frame's to a multiple."""
+"""A shift is a whole multiple of the usual one if it is within this fraction of that."""
 MOVING = 0.3
-"""Pixels, below which a ratio of shifts is noise."""
+"""A ratio of shifts is noise where they are under this many pixels."""
 
 
 def reject_mistimed(fields: Fields, recording: Recording) -> tuple[NDArray[np.int_], list[str]]:

@@ -18,7 +18,7 @@ from flowfit.piv.grid import Displacement, Grid
 from flowfit.piv.kernels.deform import BAND_PIXELS, deform
 
 REACH = 2
-"""Pixels on each side that the fourth-order gradient needs."""
+"""The fourth-order gradient needs this many pixels on each side."""
 
 
 class Sum(IntEnum):

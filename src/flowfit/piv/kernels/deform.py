@@ -20,15 +20,15 @@ from flowfit.piv.grid import Displacement, Values
 
 TAPS = 8
 FRACTIONS = 1024
-"""Of a pixel, at which the kernel is tabulated: rounds a place by 0.0003 px RMS."""
+"""The kernel is tabulated at this many places in a pixel, which rounds by 0.0003 px RMS."""
 KAISER_BETA = 6.0
-"""Leaves 0.1% in the stop band."""
+"""A Kaiser window of this shape leaves 0.1% in the kernel's stop band."""
 CUTOFF = {1: 2.3, 2: 1.3}
-"""Radians per pixel, for keeping every pixel and for keeping every second one."""
+"""The kernel's cutoff in radians per pixel, when every pixel or every second one is kept."""
 BORDER = TAPS // 2
-"""Pixels that `bordered` adds on each side."""
+"""`bordered` adds this many pixels on each side."""
 BAND_PIXELS = 2**17
-"""Of deformed frames that are worked on at a time, so that they stay in the cache."""
+"""Deform this many pixels at a time, so that they stay in the processor's cache."""
 
 
 def bordered(image: Image) -> Image:

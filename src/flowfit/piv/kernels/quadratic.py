@@ -13,13 +13,13 @@ import numpy as np
 from flowfit.piv.grid import Values, rimmed
 
 SPAN = 8
-"""Cells across the support of the fit: two windows."""
+"""The fit's support is this many cells across: two windows."""
 PLACES = (np.arange(SPAN) - (SPAN - 1) / 2) / (SPAN / 2)
 TAPER = (1 - PLACES**2) ** 2
 """Tukey's biweight, with which the fit is about as noisy as the plain average of one window."""
 _WEIGHTED_POWERS = TAPER * PLACES ** np.arange(5)[:, None]
 _EXPONENTS = np.array([(2, 0), (1, 1), (0, 2), (1, 0), (0, 1), (0, 0)])
-"""Of x and y. The constant comes last, so that elimination leaves just the vector."""
+"""Each term's powers of x and y. The constant is last, so that elimination leaves the vector."""
 
 
 def fit_quadratics(information: Values, pull: Values) -> tuple[Values, Values]:

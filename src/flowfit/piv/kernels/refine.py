@@ -12,15 +12,15 @@ from flowfit.piv.kernels.cells import Sum
 from flowfit.piv.kernels.quadratic import PLACES, TAPER, fit_quadratics
 
 DAMPING = 0.01
-"""Information, over a typical cell's, that ties each to the predictor, which empty ones follow."""
+"""Tie each cell to the predictor with this share of the mean information, for empty cells."""
 LEAST_SHARED = 0.25
-"""Floor of the share of the slopes that both frames have, whose inverse lengthens the step."""
+"""Take both frames to share at least this much of their slopes. Its inverse lengthens a step."""
 SPREAD = 10.0
-"""The area in which cells share one tracer's error, over the variance of its image."""
+"""Cells share one tracer's error over an area of this many times the variance of its image."""
 TINY = 1e-12
-"""Keeps the fit regular where the frames are blank."""
+"""Added to denominators, so that the fit stays regular where the frames are blank."""
 LEAST_MISMATCH = 0.002
-"""Of the slopes' energy, that even flawless frames are taken to differ by."""
+"""Even flawless frames are taken to differ by this share of their slopes' energy."""
 
 
 @dataclass(frozen=True)

@@ -21,14 +21,15 @@ Pair = tuple[Image, Image]
 Statistic = Callable[[Pair], Image]
 
 PEAK_HEIGHT = 3.5
-"""Standard deviations of its plane that a peak needs to enter the predictor."""
+"""A peak enters the predictor if it stands this many standard deviations above its plane."""
 NARROWEST_SEARCH = 24
-"""Pixels. An FFT pass that was not asked for goes no lower: it would cost four times as much."""
+"""Add no FFT pass with windows of fewer pixels: it would cost four times as much."""
 MOST_STEPS = 5
+"""Take at most this many Newton steps in windows of one size."""
 SETTLED = 0.01
-"""Pixels of a step that never matter."""
+"""A Newton step of fewer pixels never calls for another."""
 MOVING, FAR = 0.1, 0.01
-"""Shares of the vectors that the last step may still move well beyond their noise, and far."""
+"""Step again if these shares of the vectors moved well beyond their noise, or half their reach."""
 
 
 @dataclass(frozen=True)

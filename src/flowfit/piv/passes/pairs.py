@@ -20,7 +20,7 @@ from flowfit.piv.prepare import Preparation
 from flowfit.runtime.context import Runtime
 
 CHUNK_PIXELS = 2**23
-"""Of the first frames of a chunk's pairs: about a second's work."""
+"""A worker gets pairs with this many pixels in their first frames: about a second's work."""
 
 Chunk = tuple[Any, Sequence[int]]
 """Frames by their index, and the first of each pair."""
@@ -78,11 +78,11 @@ class Pairs:
             used += 1
             return np.asarray(summed)
 
-        yield Tally(total, self.preparation.view, len(starts))
+        yield Tally(total, self.preparation.size, len(starts))
         self.runtime.progress(task, used * len(chunks), used * len(chunks))
 
     def _chunks(self, starts: Sequence[int]) -> list[Sequence[int]]:
-        parts = math.ceil(len(starts) * math.prod(self.preparation.view) / CHUNK_PIXELS)
+        parts = math.ceil(len(starts) * math.prod(self.preparation.size) / CHUNK_PIXELS)
         size = math.ceil(len(starts) / parts)
         return [starts[first : first + size] for first in range(0, len(starts), size)]
 

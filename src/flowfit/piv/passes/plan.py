@@ -23,30 +23,27 @@ from flowfit.piv.settings import PivSettings
 LADDER = (96, 64, 48, 32, 24, 16, 12, 8)
 """The windows that the last pass may go on to."""
 GAIN = 0.97
-"""A smaller window must bring the uncertainty below this fraction, or the larger one stays."""
+"""Go on to a smaller window only if it brings the uncertainty below this fraction."""
 AMPLE, LOSS = 0.96, 0.015
-"""A smaller window must leave this share of the vectors valid, or cost no more than that."""
+"""A smaller window must leave the share AMPLE of the vectors valid, or cost at most LOSS."""
 UNSMOOTHED = 16
-"""Pixels, for `finest`. A fit to many fields averages their noise away, but not their smoothing."""
-PROBES = 4
-PAIRS_PER_PROBE = 40
-"""A probe costs as much as three pairs."""
+"""`finest` aims at this window: a fit to many fields averages out noise, but not smoothing."""
+PAIRS_PER_PROBE, PROBES = 40, 4
+"""Try the windows on one pair in forty, and on four at most: each trial costs three pairs."""
 HEALTHY = 0.9
-"""Share of valid vectors above which nothing is looked into."""
+"""Look for faults, and try an ensemble, only if less than this share of the vectors is valid."""
 TOO_SPARSE = 0.6
-"""Single pairs give way to an ensemble below this fraction of its valid vectors.
-
-In a steady flow, which loses nothing by it, they do below `HEALTHY`.
-"""
+"""An unsteady flow becomes an ensemble if single pairs keep under this fraction of its vectors."""
 STEADY = 1.5
-"""Median difference of two fields over its uncertainty. Noise alone gives 0.7."""
+"""A flow is steady if its fields differ by under this many uncertainties. Noise gives 0.7."""
 HOPELESS = 0.3
-"""Share of valid vectors below which an ensemble is always tried."""
-SPARSE_PROBES = 5
-ENSEMBLE_PROBE = 48
+"""Always try an ensemble if less than this share of the vectors is valid."""
+SPARSE_PROBES, ENSEMBLE_PROBE = 5, 48
+"""To choose, compare this many single pairs with an ensemble of this many."""
 FEWEST_IN_ENSEMBLE = 4
+"""Never choose an ensemble of fewer pairs unasked."""
 ROOMY_RESULT = 60e6
-"""Vectors, of 13 bytes each, beyond which the window does not shrink unasked."""
+"""The window does not shrink unasked where that gives more vectors, of 13 bytes each."""
 
 
 @dataclass(frozen=True)
@@ -172,6 +169,6 @@ def _neighbour_differs(trial: Readings, starts: range, start: int, field: Vector
 
 def _smallest_that_fits(sweep: Pairs, pairs: int) -> int:
     sizes = {
-        window: pairs * math.prod(Grid(sweep.preparation.view, window).shape) for window in LADDER
+        window: pairs * math.prod(Grid(sweep.preparation.size, window).shape) for window in LADDER
     }
     return min((window for window in LADDER if sizes[window] <= ROOMY_RESULT), default=LADDER[0])

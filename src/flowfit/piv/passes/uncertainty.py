@@ -15,7 +15,7 @@ from flowfit.piv.grid import Values
 ALPHA = 0.6
 BETA = 0.0037
 FLOOR = 0.0005
-"""Pixels: what the interpolation of the frames is good to."""
+"""The frames' interpolation is good to this many pixels, so no σ is smaller."""
 
 
 def uncertainty(vectors: Values, noise: Values) -> Values:

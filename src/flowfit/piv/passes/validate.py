@@ -9,23 +9,22 @@ from flowfit.imaging.image import Where
 from flowfit.piv.grid import Values, rimmed
 from flowfit.piv.kernels.refine import Refined
 
-MEDIAN_THRESHOLD = 3.0
-MEDIAN_NOISE = 0.15
-"""Of the normalised median test; the second in pixels. The usual 2 and 0.1 reject small eddies."""
-IN_LINE = MEDIAN_THRESHOLD * MEDIAN_NOISE
+MEDIAN_THRESHOLD, MEDIAN_NOISE = 3.0, 0.15
+"""The normalised median test's limit, and its noise in pixels. 2 and 0.1 reject small eddies."""
 LEAST_NEIGHBOURS = 0.3
-"""Share of the neighbours that must be good too: noise passes other tests only here and there."""
+"""A vector needs this share of good neighbours: noise passes other tests only here and there."""
 SIGNIFICANCE = 5.0
-"""Standard deviations by which the correlation must exceed that of unrelated frames."""
+"""A correlation must exceed that of unrelated frames by this many standard deviations."""
 LEAST_CORRELATION = 0.15
+"""A single pair must correlate this well, however large its window."""
 LEAST_CONTRAST = 0.005
-"""Mean square of a prepared window, where a typical one has about 1."""
+"""A prepared window with a lower mean square has no tracers. A typical one has about 1."""
 LEAST_SEEN = 0.35
-"""Share of a window that both frames must show."""
+"""A vector is masked unless both frames show this share of its window."""
 LOPSIDED = 0.4
-"""Windows. The tracers' middle is 0.31 away at the border of a blank region, and farther inside."""
+"""Reject a vector whose tracers centre this many windows away. A blank region's edge has 0.31."""
 SMALLEST_PATCH = 16
-"""Vectors. A chance match of a few sparse tracers validates up to 4 × 4, and none around them."""
+"""Reject isolated patches of up to this many vectors: a chance match of few tracers gives 4 × 4."""
 
 
 def flag_vectors(refined: Refined, pairs: int) -> NDArray[np.uint8]:
@@ -106,7 +105,8 @@ def _neighbours(values: np.ndarray, outside: float) -> np.ndarray:
 
 def _in_line(vectors: np.ndarray, expected: np.ndarray) -> Where:
     """Return where `vectors` are close to any of the `expected` ones."""
-    return np.asarray((np.abs(vectors - expected) <= IN_LINE).all(axis=1).any(axis=0))
+    close = np.abs(vectors - expected) <= MEDIAN_THRESHOLD * MEDIAN_NOISE
+    return np.asarray(close.all(axis=1).any(axis=0))
 
 
 def _median(values: np.ndarray, count: np.ndarray) -> np.ndarray:

@@ -13,12 +13,12 @@ from flowfit.reports.prefixes import prefixed
 from flowfit.reports.style import COLOURS, colour_limits, draw_field, label, panels, plain
 
 ARROWS = 48
-"""Along the longer side, at most."""
+"""Draw at most this many arrows along the longer side."""
 ARROW_COLOUR, REJECTED_COLOUR, MASKED_COLOUR = "#ffd23f", "#ff4f7b", "#56b4e9"
 SHOWN_PIXELS = 1500
-"""Along the longer side of the image, at most."""
+"""Show at most this many pixels along the image's longer side."""
 FEWEST_FRACTIONS = 0.05
-"""Share of a component's shifts that must exceed a pixel for their fractions to be shown."""
+"""Show a component's sub-pixel fractions if this share of its shifts exceeds a pixel."""
 FLAG_NAMES = {
     Flag.VALID: "valid",
     Flag.MASKED: "masked or out of view",

@@ -12,7 +12,7 @@ from flowfit.reports.piv.figures import FLAG_NAMES
 from flowfit.reports.prefixes import prefixed
 
 DOUBTFUL = 0.5
-"""Share of valid vectors below which the page opens with a caution."""
+"""The page opens with a caution if less than this share of the vectors is valid."""
 CAPTIONS = {
     "vectors": "{field}, over the first frame. Pink dots are rejected vectors, and blue ones are "
     "masked or out of view.",
