@@ -79,7 +79,7 @@ def test_a_viscosity_asks_for_the_calibration_before_any_correlation(flowfit, fo
     outcome = flowfit("--pipeline=piv_viscosity", f"--params=source={folder},dt=2 ms", check=False)
     assert outcome.exit_code != 0
     assert "needs pixel_size" in outcome.output
-    assert not list(outcome.data.rglob("piv*.npz"))
+    assert not list(outcome.data.rglob("piv*.safetensors"))
 
 
 def test_the_built_in_example_has_its_own_calibration(flowfit):

@@ -1,7 +1,6 @@
 """From a recording to velocity fields."""
 
 import math
-from dataclasses import asdict
 
 import numpy as np
 import xarray as xr
@@ -16,7 +15,7 @@ from flowfit.piv.diagnostics.timing import reject_mistimed
 from flowfit.piv.grid import Grid
 from flowfit.piv.passes.loop import MOST_STEPS, converge, search
 from flowfit.piv.passes.pairs import Fields, Pairs, as_fields
-from flowfit.piv.passes.plan import Plan, make_plan, shrink
+from flowfit.piv.passes.plan import make_plan, shrink
 from flowfit.piv.prepare import Preparation, plan_preparation
 from flowfit.piv.settings import PivSettings
 from flowfit.runtime.checkpoint import fingerprint
@@ -49,9 +48,8 @@ def measure_velocity(
     sweep = Pairs(recording, preparation, runtime, key)
 
     store = runtime.checkpoint("piv-plan", key)
-    kept = store.load()
-    plan = Plan(**kept) if kept else make_plan(sweep, starts, windows, settings)
-    store.save(asdict(plan))
+    plan = store.load() or make_plan(sweep, starts, windows, settings)
+    store.save(plan)
     if plan.last is None:
         grid, fields = _ensemble(sweep, starts, windows, settings.smallest_window)
     else:
