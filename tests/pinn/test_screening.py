@@ -5,13 +5,14 @@ import pytest
 import xarray as xr
 
 from flowfit.fields.errors import FlowfitError
+from flowfit.fields.geometry.holes import in_fluid
 from flowfit.fields.results import Verdict
 from flowfit.fields.samples import make_samples
 from flowfit.fields.velocity import UNKNOWN_TIME
 from flowfit.flows.exact import Kovasznay, TaylorGreen
 from flowfit.flows.sampling import grid_points, sample_flow
 from flowfit.inference.viscosity.screening import screen
-from flowfit.pinn.domain import collocation_points, in_fluid
+from flowfit.pinn.domain import collocation_points
 
 GRID = grid_points(0, 1, 24)
 

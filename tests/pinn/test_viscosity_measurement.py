@@ -86,7 +86,7 @@ def test_a_flow_in_three_dimensions():
         np.sin(y) + np.cos(x),
     ]
     samples = make_samples(t=t, x=x, y=y, z=z, u=u, v=v, w=w, p=-(u * u + v * v + w * w) / 2)
-    holds(measure_viscosity(samples, QUICK).viscosity, 0.3, 0.02)
+    holds(measure_viscosity(samples, replace(QUICK, steps=600)).viscosity, 0.3, 0.02)
 
 
 def test_uncertain_vectors_count_for_less():

@@ -3,18 +3,18 @@
 import numpy as np
 import torch
 import xarray as xr
-from scipy.ndimage import binary_dilation
 
+from flowfit.fields.geometry.grid import distinct_places, nodes_of
+from flowfit.fields.geometry.holes import fluid_grid
 from flowfit.fields.samples import UNITS
-from flowfit.pinn.domain import grid_lines, in_fluid
 from flowfit.pinn.ensemble import Ensemble
 from flowfit.pinn.network import POINTS_PER_PASS
 from flowfit.pinn.problem import Array, axes_of, columns
 
 NODES = {2: 10_000, 3: 32_000}
-"""Of the grid that stands in for scattered points."""
+"""Scattered points are shown on an even grid of about this many nodes, by dimension."""
 MOST_VALUES = 2_000_000
-"""Of one field over all times; past it the times are thinned."""
+"""Times are thinned so that one field holds no more than this many values."""
 
 
 @torch.no_grad()
@@ -41,12 +41,12 @@ def fitted_flow(ensemble: Ensemble, samples: xr.Dataset, density: float | None) 
     is a `density`.
     """
     axes = axes_of(samples)[0]
-    places = np.unique(columns(samples, axes), axis=0)
-    lines, nodes, inside = _grid(places)
+    places = distinct_places(columns(samples, axes))[0]
+    lines, inside = fluid_grid(places, NODES[len(axes)])
     times = np.unique(columns(samples, ["t"]))
     times = times[:: len(times) * inside.size // MOST_VALUES + 1]
 
-    fluid = nodes[inside]
+    fluid = nodes_of(lines)[inside]
     coordinates = np.column_stack([times.repeat(len(fluid)), np.tile(fluid, (len(times), 1))])
     coords = {name: (name, line, {"units": "m"}) for name, line in zip(axes, lines, strict=True)}
     flow = xr.Dataset(coords={"t": ("t", times, {"units": "s"}), **coords})
@@ -59,24 +59,3 @@ def fitted_flow(ensemble: Ensemble, samples: xr.Dataset, density: float | None) 
         field[:, inside] = values
         flow[name] = (("t", *axes[::-1]), field, {"units": unit})
     return flow
-
-
-def _grid(places: Array) -> tuple[list[Array], Array, np.ndarray]:
-    """Return the lines along (x, y[, z]), the nodes on ([z, ]y, x), and which are in the fluid."""
-    lines = own = grid_lines(places)
-    if lines is None:
-        low, sides = places.min(0), np.ptp(places, axis=0)
-        spacing = (sides.prod() / NODES[len(sides)]) ** (1 / len(sides))
-        counts = np.maximum(sides / spacing, 16).astype(int)
-        lines = [np.linspace(a, a + side, n) for a, side, n in zip(low, sides, counts, strict=True)]
-    nodes = np.stack(np.meshgrid(*lines[::-1], indexing="ij")[::-1], -1)
-    inside = in_fluid(places, nodes.reshape(-1, len(lines))).reshape(nodes.shape[:-1])
-    if own is not None:
-        # On the data's own grid a hole reaches right up to the nodes that hold data.
-        empty = np.ones_like(inside)
-        index = [
-            np.searchsorted((a[1:] + a[:-1]) / 2, x) for a, x in zip(own, places.T, strict=True)
-        ]
-        empty[tuple(index[::-1])] = False
-        inside = ~binary_dilation(~inside, iterations=3, mask=empty)
-    return lines, nodes, inside

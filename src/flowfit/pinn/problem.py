@@ -6,8 +6,9 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
+from flowfit.fields.geometry.grid import Array, distinct_places, find_grid
 from flowfit.pinn.consistency import Momentum
-from flowfit.pinn.domain import Array, collocation_points, grid_lines, neighbours_in_field
+from flowfit.pinn.domain import collocation_points, neighbours_in_field
 from flowfit.pinn.settings import PinnSettings
 
 TIME_STEP = 0.004
@@ -174,7 +175,8 @@ def _wavenumber(points: Array, velocity: Array) -> float:
 
 def _widest_window(points: Array) -> float:
     """Return 0 for points on no grid: those are tracked particles, which no window smooths."""
-    lines = grid_lines(np.unique(points[:, 1:], axis=0)) or []
+    grid = find_grid(distinct_places(points[:, 1:])[0])
+    lines = grid.lines if grid else ()
     return WIDEST_WINDOW * max((float(np.median(np.diff(line))) for line in lines), default=0.0)
 
 

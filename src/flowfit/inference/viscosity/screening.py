@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from flowfit.fields.errors import FlowfitError
+from flowfit.fields.geometry.grid import distinct_places
 from flowfit.fields.results import Verdict, Viscosity
 from flowfit.fields.velocity import UNKNOWN_TIME
 from flowfit.pinn.problem import Array, axes_of, columns
@@ -114,12 +115,7 @@ def _without_rest(data: Screened) -> Screened:
 
 
 def _places(samples: xr.Dataset) -> np.ndarray:
-    """Number the distinct positions."""
-    number = np.zeros(samples.sizes["point"], np.int64)
-    for name in axes_of(samples)[0]:
-        distinct, rank = np.unique(samples[name].values, return_inverse=True)
-        number = np.unique(number * len(distinct) + rank, return_inverse=True)[1]
-    return number
+    return distinct_places(columns(samples, axes_of(samples)[0]))[1]
 
 
 def _place_means(values: Array, place: np.ndarray) -> Array:
@@ -221,7 +217,7 @@ def _check_count(count: int) -> None:
 
 
 def _check_extent(samples: xr.Dataset) -> None:
-    position = np.unique(columns(samples, axes_of(samples)[0]), axis=0)
+    position = distinct_places(columns(samples, axes_of(samples)[0]))[0]
     _check_count(samples.sizes["point"])
     sizes = np.linalg.svd(position - position.mean(0), compute_uv=False)
     if len(position) < 3 ** position.shape[1] or sizes[-1] <= THINNEST * sizes[0]:

@@ -18,7 +18,7 @@ import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor, nn
 
-from flowfit.pinn.domain import in_fluid
+from flowfit.fields.geometry.holes import in_fluid
 from flowfit.pinn.network import curl_symbol
 from flowfit.pinn.problem import Problem
 from flowfit.pinn.weak_form.lattice import Axis, Lattice

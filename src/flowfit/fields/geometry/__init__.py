@@ -1,0 +1,1 @@
+"""Where the data lie: on which grid or mesh, and around which holes."""
