@@ -4,7 +4,7 @@ from pathlib import Path
 
 from flowfit.fields.errors import FlowfitError, suggestion
 
-_PACKAGE = Path(__file__).parents[1]
+_PACKAGE = Path(__file__).parents[2]
 
 SHIPPED_CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parents[1] / "conf"
 """The wheel's copy of conf/, or the checkout's own."""
