@@ -33,6 +33,9 @@ use_pressure: true
 # A known kinematic viscosity, which gives the pressure where the data do not identify one. It is
 # never reported as measured.
 assumed_viscosity: null
+# A planar flow's drag on its floor per unit velocity, in 1/s; 0 declares none. Not given: it is
+# measured together with the viscosity.
+friction: null
 # true declares that a parallel flow is not a pipe's mid-plane. Else it gets no viscosity.
 planar: false
 

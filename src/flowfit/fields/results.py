@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Any, Literal
 
 
 class Verdict(StrEnum):
@@ -10,15 +11,17 @@ class Verdict(StrEnum):
     IDENTIFIED = "identified"
     NOT_IDENTIFIABLE = "not_identifiable"
     POOR_FIT = "poor_fit"
+    NON_NEWTONIAN = "non_newtonian"
 
 
 @dataclass(frozen=True)
 class Viscosity:
     """A verdict with its reason and, only where it is `IDENTIFIED`, the numbers.
 
-    `kinematic_viscosity` and its 95% `interval` are in m²/s, the dynamic ones in Pa·s. Calibration
-    lies outside the intervals: `sensitivity` maps a setting to the per cent by which the answer
-    moves when that setting is 1% larger.
+    `kinematic_viscosity` and its 95% `interval` are in m²/s, the dynamic ones in Pa·s. `parts` are
+    the relative standard errors behind them, by source. `sensitivity` maps a setting to the per
+    cent by which the answer moves when that setting is 1% larger. Where two methods were tried,
+    `methods` holds the answer of each.
     """
 
     verdict: Verdict
@@ -29,3 +32,10 @@ class Viscosity:
     dynamic_interval: tuple[float, float] | None = None
     assumptions: tuple[str, ...] = ()
     sensitivity: dict[str, float] = field(default_factory=dict)
+    method: Literal["momentum", "channel", "brownian"] = "momentum"
+    parts: dict[str, float] = field(default_factory=dict)
+    diffusivity: float | None = None
+    friction: float | None = None
+    friction_interval: tuple[float, float] | None = None
+    flow_curve: dict[str, Any] | None = None
+    methods: dict[str, "Viscosity"] = field(default_factory=dict)

@@ -1,6 +1,7 @@
 """The top-level settings: what the data are, and how the run is named."""
 
 from dataclasses import dataclass, field
+from math import inf
 from pathlib import Path
 from typing import Literal
 
@@ -24,13 +25,14 @@ class Setup(ReadSettings):
     seed: int = 0
     executor: str = "local"
     assumed_viscosity: float | None = field(default=None, metadata={"unit": "m^2/s"})
+    friction: float | None = field(default=None, metadata={"unit": "1/s"})
     planar: bool = False
     nd2: FrameChoice = field(default_factory=FrameChoice)
     channel: ChannelSettings = field(default_factory=ChannelSettings)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_ranges(self, "", seed=(0, MAX_SEED))
+        check_ranges(self, "", seed=(0, MAX_SEED), friction=(0, inf))
         if self.assumed_viscosity is not None and self.assumed_viscosity <= 0:
             raise FlowfitError(f"assumed_viscosity={self.assumed_viscosity:g} must be above 0.")
         if self.executor != "local" and ":" not in self.executor:
