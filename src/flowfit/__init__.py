@@ -16,7 +16,7 @@ _HOMES = {
     "list_source": "formats.listing",
     "open_recording": "formats.images.recording",
     "read_samples": "formats.samples",
-    "velocity_samples": "formats.samples",
+    "velocity_samples": "formats.velocity",
     "ReadSettings": "formats.settings",
     "read_sweep": "formats.sweeps.sweep",
     "measure_velocity": "piv.measure",

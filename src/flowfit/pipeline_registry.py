@@ -5,7 +5,7 @@ from importlib import import_module
 
 from kedro.pipeline import Pipeline
 
-_PIV_VISCOSITY = ("piv.create_pipeline", "viscosity.create_from_velocity")
+_PIV_VISCOSITY = ("piv.create_for_viscosity", "viscosity.create_from_velocity")
 
 PARTS = {
     "__default__": (*_PIV_VISCOSITY, "fluidgan.create_pipeline"),
