@@ -15,6 +15,8 @@ from flowfit.project.config.given import split_params
 from flowfit.project.failures import explain
 from flowfit.project.hooks import RUN_HOOKS
 
+NAMES = [name for name in PARTS if name != "__default__"]
+
 INTERRUPTED = 130
 """The exit status that shells expect after Ctrl-C."""
 
@@ -40,7 +42,11 @@ def _kedro_options() -> list[click.Parameter]:
     return [options.pop("pipeline"), options.pop("env"), *options.values()]
 
 
-@cli.command(params=_kedro_options(), context_settings={"allow_extra_args": True})
+@cli.command(
+    help=f"Run one of: {', '.join(NAMES)}. With none named, run the demo on built-in data.",
+    params=_kedro_options(),
+    context_settings={"allow_extra_args": True},
+)
 @click.option(
     "--params",
     cls=_Params,
@@ -49,9 +55,7 @@ def _kedro_options() -> list[click.Parameter]:
 )
 @click.version_option(__version__)
 def run(params: Any, pipeline: str | None, pipelines: list[str], **options: Any) -> None:
-    """Run piv, viscosity, piv_viscosity, fluidgan, fluidgan_predict, viscosity_studies or
-    fluidgan_studies. With none named, run piv_viscosity and fluidgan on built-in data.
-    """
+    """Check the options, and hand them to Kedro."""
     names = [pipeline, *pipelines] if pipeline else pipelines
     # Slurm and `timeout` stop a job with SIGTERM.
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -80,10 +84,9 @@ def _check(names: list[str], options: dict[str, Any]) -> None:
             f"{' '.join(stray)} belongs to no option. Name the pipeline with --pipeline, and put "
             'all settings in one pair of quotes: --params="source=runs/tank,dt=5 ms".'
         )
-    known = [name for name in PARTS if name != "__default__"]
     for name in names:
         if name not in PARTS:
-            raise FlowfitError(f"There is no pipeline {name}. {suggestion(name, known)}")
+            raise FlowfitError(f"There is no pipeline {name}. {suggestion(name, NAMES)}")
     if options["only_missing_outputs"]:
         raise FlowfitError(
             "--only-missing-outputs would keep results of other settings or inputs. Leave it out: "

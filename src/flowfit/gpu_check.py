@@ -28,11 +28,11 @@ TRIALS: dict[str, Trial] = {
 }
 
 COMPARED_STEPS = 8
-"""Few, because training amplifies round-off: after many steps, two right runs differ."""
+"""Only this many steps are compared: training amplifies round-off, so right runs drift apart."""
 
 TIMED_STEPS = 300
 TOLERANCE = 0.02
-"""Above what single precision and TF32 convolutions do to a loss within the compared steps."""
+"""Losses may differ by this fraction, which covers single precision and TF32 convolutions."""
 
 
 def disagreement(reference: Sequence[float], losses: Sequence[float]) -> float:

@@ -37,6 +37,6 @@ CONFIG_LOADER_CLASS = ConfigLoader
 CONFIG_LOADER_ARGS = {"base_env": "base", "default_run_env": "base"}
 
 # kedro-mlflow's hook would open the store before the settings are checked, log each group as one
-# string and call an interrupted run finished: pipelines/tracking.py keeps the run instead.
+# string and call an interrupted run finished: project/tracking.py keeps the run instead.
 # Kedro-Viz's hooks have every run write to the same file, and two studies may run at once.
 DISABLE_HOOKS_FOR_PLUGINS = ("kedro_mlflow", "kedro-mlflow", "kedro-telemetry", "kedro-viz")

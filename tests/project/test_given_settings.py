@@ -108,7 +108,6 @@ def test_a_mistake_is_named(toy, params, words):
         (["--pipelines=piv", "--env=thorogh"], "Did you mean thorough?"),
         (["--pipelines=piv", "--only-missing-outputs"], "--only-missing-outputs"),
         (["--pipeline=piv", "--params=dt=5", "ms"], "one pair of quotes"),
-        (["--pipeline=viscosity", "--from-nodes=judge_viscosity"], "which is not stored"),
         (["--pipelines=piv", "--runner=ParallelRunner"], "--runner"),
         (["--pipeline=piv", "--to-nodes=corelate"], "nodes named ['corelate']"),
         (["--pipeline=piv", "--tags=fast"], "contains no nodes"),
@@ -140,3 +139,10 @@ def test_a_mistake_in_the_local_file_is_named(toy, text, words):
 def test_a_column_goes_by_its_name_or_its_number():
     given = {"setup": {"columns": {"u": "3", "v": "on", "w": "w [m/s]"}}} | dict.fromkeys(GROUPS)
     assert validate(given, ["setup"])["setup"].columns == {"u": 3, "v": "on", "w": "w [m/s]"}
+
+
+def test_a_quantity_reaches_the_node_as_it_was_read(monkeypatch):
+    measured = type("Measured", (float,), {})(0.005)
+    monkeypatch.setattr("flowfit.project.config.validation.to_si", lambda *_: measured)
+    given = {"setup": {"dt": "5 ms", "channel": {}}} | dict.fromkeys(GROUPS)
+    assert validate(given, ["setup"])["setup"].dt is measured

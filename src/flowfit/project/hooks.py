@@ -1,28 +1,27 @@
 """The life of one run: claim the study, check the settings, track the work, give the answer."""
 
 from contextlib import ExitStack
+from operator import attrgetter
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from kedro.framework.hooks import hook_impl
+from kedro.framework.project import pipelines
 from kedro.io import DataCatalog, MemoryDataset
 from kedro.pipeline import Node, Pipeline
 
 from flowfit.datasets.source import open_source
 from flowfit.datasets.stored import local_path
-from flowfit.datasets.text import JSONDataset, PageDataset
 from flowfit.fields.errors import FlowfitError
 from flowfit.project.config.validation import GROUPS, flatten, validate
 from flowfit.project.failures import explain
 from flowfit.project.run import Run, current_run, running
-from flowfit.project.study import Study, check_apart
+from flowfit.project.study import WORKING_LAYERS, Study, check_apart
 from flowfit.project.terminal import Terminal, shortened
 from flowfit.project.tracking import tracked
 from flowfit.runtime.context import Runtime
 from flowfit.runtime.executor import open_executor
-
-BUILT_IN_ONLY = {"viscosity_studies", "fluidgan_studies"}
-WANT_VISCOSITY = {"__default__", "viscosity", "piv_viscosity"}
 
 
 class RunHooks:
@@ -45,13 +44,13 @@ class RunHooks:
         self.end(KeyboardInterrupt())  # In a notebook, an interrupted run may still be open.
         names = sorted(run_params["pipeline_names"] or ["__default__"])
         datasets = {name: catalog.get(name) for name in sorted(pipeline.all_outputs())}
-        self._outputs = {n: d for n, d in datasets.items() if local_path(d)}
+        self._outputs = {n: path for n, d in datasets.items() if (path := local_path(d))}
         try:
             _check_inputs(pipeline, catalog)
             self._claim(names)
             settings = self._validate(names, pipeline)
-            for group, value in settings.items():
-                catalog[f"params:{group}"] = value
+            for name in _parameters(pipeline):
+                catalog[f"params:{name}"] = attrgetter(name)(SimpleNamespace(**settings))
             self._start(names, settings)
         except BaseException as error:
             self.end(error)
@@ -60,17 +59,18 @@ class RunHooks:
     @hook_impl
     def before_node_run(self, node: Node) -> None:
         """Show what the run is doing."""
-        current_run().terminal.step(node.name.replace("_", " "))
+        current_run().terminal.step(node.name.replace("_", " ").replace(".", ": "))
 
     @hook_impl
     def after_dataset_saved(self, dataset_name: str, data: Any) -> None:
         """Copy a result to MLflow, and with a JSON file its numbers."""
-        dataset, tracker = self._outputs.get(dataset_name), current_run().tracker
-        if dataset is None or tracker is None:
+        path, tracker = self._outputs.get(dataset_name), current_run().tracker
+        if path is None or tracker is None:
             return
-        self._study.record(local_path(dataset), self._source)
-        tracker.log_file(local_path(dataset))
-        if isinstance(dataset, JSONDataset):
+        self._study.record(path, self._source)
+        if path.parent.parent.name not in WORKING_LAYERS:
+            tracker.log_file(path)
+        if path.suffix == ".json" and isinstance(data, dict):
             tracker.log_results(data)
 
     @hook_impl
@@ -80,9 +80,7 @@ class RunHooks:
         run.runtime.prune_checkpoints()
         run.log({"answer": run.answers})
         self.end(None)
-        pages = [
-            local_path(item) for item in self._outputs.values() if isinstance(item, PageDataset)
-        ]
+        pages = [path for path in self._paths if path.suffix == ".html"]
         run.terminal.conclude(run.answers, pages, self._paths)
 
     @hook_impl
@@ -105,7 +103,7 @@ class RunHooks:
 
     @property
     def _paths(self) -> list[Path]:
-        return [local_path(dataset) for dataset in self._outputs.values()]
+        return list(self._outputs.values())
 
     def _claim(self, names: list[str]) -> None:
         """Lock the study and set its earlier results aside, before anything else can fail."""
@@ -116,7 +114,7 @@ class RunHooks:
                 "A source needs one named pipeline. Add --pipeline=piv_viscosity for images, "
                 "--pipeline=viscosity for vectors or an export, or --pipeline=fluidgan for a sweep."
             )
-        if location and names[0] in BUILT_IN_ONLY:
+        if location and "source" not in pipelines[names[0]].inputs():
             raise FlowfitError(f"{names[0]} repeats a paper on built-in data. Leave source out.")
         study = self._study = Study(self._context.project_path / "data", given["study"])
         named = self._context.config_loader.study_is_named
@@ -143,7 +141,7 @@ class RunHooks:
 
     def _validate(self, names: list[str], pipeline: Pipeline) -> dict[str, Any]:
         """Return the settings that the pipeline takes. Any that the user gave are checked too."""
-        used = ["setup", *(group for group in GROUPS if f"params:{group}" in pipeline.inputs())]
+        used = sorted({"setup", *(name.partition(".")[0] for name in _parameters(pipeline))})
         given = [group for group in GROUPS if group in self._context.config_loader.given_by_user]
         settings = validate(self._context.params, [*used, *given])
         if "fluidgan_predict" in names and self._source and not settings["setup"].model:
@@ -183,9 +181,12 @@ class RunHooks:
             env=env,
             settings=flat,
             scratch=self._study.scratch,
-            wants_viscosity=not WANT_VISCOSITY.isdisjoint(names),
         )
         self._open.enter_context(running(run))
+
+
+def _parameters(pipeline: Pipeline) -> list[str]:
+    return [name[7:] for name in pipeline.inputs() if name.startswith("params:")]
 
 
 def _check_inputs(pipeline: Pipeline, catalog: DataCatalog) -> None:

@@ -6,10 +6,10 @@ from pathlib import Path
 from flowfit.fields.errors import FlowfitError
 
 DEMO = "demo"
-"""The study of the built-in data."""
+"""A run on the built-in data writes to this study, unless another is named."""
 
 MAX_NAME_BYTES = 200
-"""File systems allow 255."""
+"""A study's name may be this long, which leaves room under the 255 bytes of a file system."""
 
 # What separates folders, what Windows refuses in a name, and what OmegaConf would expand.
 _FORBIDDEN = re.compile(r'[/\\<>:"|?*\x00-\x1f]|\$\{')

@@ -26,7 +26,6 @@ class Run:
     env: str = "base"
     settings: Mapping[str, Any] = field(default_factory=dict)
     scratch: Path | None = None
-    wants_viscosity: bool = False
     answers: list[str] = field(default_factory=list)
 
     def say(self, text: str) -> None:

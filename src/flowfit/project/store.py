@@ -13,7 +13,7 @@ from flowfit.runtime.files import require_room
 TRACKING_URI = "MLFLOW_TRACKING_URI"
 
 STORE_BYTES = 5e6
-"""A few times an empty store. On a full disk MLflow would retry for minutes."""
+"""The store is opened only with this much room, as MLflow retries for minutes on a full disk."""
 
 
 def connect(context: KedroContext) -> Any:

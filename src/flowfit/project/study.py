@@ -17,6 +17,9 @@ from flowfit.runtime.files import PARTIAL, atomic, remove
 
 ORIGINS = "origins.json"
 
+WORKING_LAYERS = ("02_intermediate", "04_feature", "05_model_input")
+"""These layers hold no results, only what nodes hand on, so MLflow gets no copy of them."""
+
 
 @dataclass(frozen=True)
 class Study:

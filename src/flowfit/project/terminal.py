@@ -20,10 +20,10 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 LINE_INTERVAL = 20.0
-"""Seconds between lines of progress in a log file, where a bar cannot move."""
+"""In a log file, where a bar cannot move, progress is printed every this many seconds."""
 
 ESTIMATE_SECONDS = 600.0
-"""The time left is judged from this much of the past, which must span several rounds of a fit."""
+"""The time left is judged from the last this many seconds, which span several rounds of a fit."""
 
 
 class Terminal:

@@ -11,13 +11,13 @@ from typing import Any
 from flowfit.runtime.versions import VERSION
 
 FLUSH_INTERVAL = 5.0
-"""Seconds for which points of curves are gathered: a write takes as long as a training step."""
+"""Points of curves are written every this many seconds, as one write costs a training step."""
 
 MAX_COPIED_BYTES = 200e6
-"""Each run keeps its own copies, and a few reruns of a long recording should not fill a disk."""
+"""A larger file is not copied to MLflow, or a few reruns of a long recording would fill a disk."""
 
 MAX_TEXT = 5000
-"""Characters that every MLflow store takes in a parameter or a tag."""
+"""A parameter or tag is cut to this many characters, which every MLflow store takes."""
 
 
 class Tracker:

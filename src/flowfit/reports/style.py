@@ -10,15 +10,15 @@ from matplotlib.collections import QuadMesh
 from matplotlib.figure import Figure
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
-"""Okabe and Ito's, which stay apart under colour blindness."""
+"""Curves take Okabe and Ito's colours, which stay apart under colour blindness."""
 
 PANEL_INCHES = 3.9
 DPI = 130
 MISSING = "0.85"
-"""The grey of a masked or rejected value."""
+"""A masked or rejected value is drawn in this grey."""
 
 CLIPPED_PERCENT = 0.5
-"""Of the values at each end of a colour scale, so that a few wild ones do not wash out the rest."""
+"""A colour scale leaves out this percentage at each end, so that outliers do not wash it out."""
 
 
 def panels(rows: int = 1, columns: int = 1, aspect: float = 0.7) -> tuple[Figure, Any]:

@@ -13,10 +13,10 @@ from flowfit.runtime.versions import VERSION
 
 CONNECT_SECONDS = 10
 WORKER_WAIT_SECONDS = 120
-"""Long enough for workers that a batch script starts beside the run."""
+"""A run waits this long for a worker, as a batch script may start them beside the run."""
 
 LARGE_TASKS = {"distributed.admin.large-graph-warning-threshold": "2 GB"}
-"""A task carries its frames or points, and Dask's warning about that is of no use to a user."""
+"""This silences Dask's warning about large tasks: each must carry its frames or points."""
 
 _TURN = threading.Lock()
 

@@ -14,7 +14,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 QUEUED_PER_WORKER = 3
-"""Enough to keep a worker busy, and few enough that memory does not grow with the job."""
+"""Each worker has this many tasks queued: it stays busy, and memory does not grow with the job."""
 
 
 class Progress(Protocol):

@@ -17,16 +17,16 @@ from flowfit.runtime.cluster import open_cluster
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"
 )
-"""There is a worker for each core, so more threads in one would only take turns."""
+"""Each worker gets one thread: there is a worker for each core, so more would only take turns."""
 
 NO_RESTARTS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
-"""loky would take a worker that has imported torch for one that leaks, and replace it."""
+"""This keeps loky from replacing a worker that has imported torch, which it takes for a leak."""
 
 IDLE_SECONDS = 30
-"""After this an idle worker ends, and gives its memory to the training that follows."""
+"""A worker ends after this many idle seconds, and frees its memory for the next training."""
 
 MOST_WORKERS = 64
-"""Each holds eight files open, and a process is often allowed only 1,024."""
+"""No more workers are started: each holds eight files open, and the limit is often 1,024."""
 
 
 @contextmanager

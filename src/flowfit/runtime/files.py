@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 PARTIAL = ".partial-"
-"""Begins the name of what is still being written."""
+"""The name of a file that is still being written begins with this."""
 
 
 @contextmanager

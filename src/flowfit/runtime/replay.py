@@ -11,7 +11,7 @@ from torch import Tensor
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 REHEARSALS = 2
-"""Ordinary calls before the recording, in which libraries pick kernels and gradients get a home."""
+"""This many plain calls precede a recording: libraries pick kernels, and gradients get memory."""
 
 KINDS = ("cuda",)
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from flowfit import __version__
 
 LIBRARIES = ("torch", "pytorch-optimizer", "openpiv", "numba", "numpy", "scipy", "xarray")
-"""Those whose version can change a number."""
+"""A new version of one of these libraries can change a number, so it outdates checkpoints."""
 
 ABOVE_THE_NUMBERS = ("project", "pipelines", "datasets", "reports")
-"""Left out of the digest, so that the fix of a report does not cost a finished training."""
+"""The digest leaves these packages out, so that a report's fix does not cost a training."""
 
 
 def source_digest(package: Path) -> str:

@@ -14,7 +14,7 @@ import yaml
 from flowfit.fields.errors import FlowfitError
 
 UNSET = ("", "null", "Null", "NULL", "~")
-"""How YAML spells a value that is not given."""
+"""A setting that is spelled as one of these is not given, as in YAML."""
 
 _BEFORE_KEY = re.compile(r",\s*(?=[A-Za-z_][\w.-]*\s*=)")
 

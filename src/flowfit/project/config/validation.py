@@ -1,18 +1,25 @@
 """Settings as users give them, to the frozen dataclasses that the library takes."""
 
 import dataclasses
-import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from difflib import get_close_matches
-from pathlib import Path
+from functools import partial
 from pkgutil import resolve_name
 from types import NoneType, UnionType
-from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import yaml
-from pydantic import TypeAdapter, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    TypeAdapter,
+    ValidationError,
+    WrapValidator,
+    create_model,
+)
 
 from flowfit.fields.errors import FlowfitError, suggestion
 from flowfit.fields.units import to_si
@@ -28,6 +35,8 @@ GROUPS = {
     "fluidgan_studies": "flowfit.papers.fluidgan.settings:FluidGanStudySettings",
 }
 """The dataclass that a node gets for the input `params:<group>`."""
+
+_CONFIG = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 
 
 def validate(given: dict[str, Any], groups: Iterable[str]) -> dict[str, Any]:
@@ -52,26 +61,55 @@ def flatten(settings: Any, prefix: str = "") -> dict[str, Any]:
 
 
 def _build(kind: Any, values: Any, prefix: str, known: list[str]) -> Any:
-    fields = {field.name: field for field in dataclasses.fields(kind)}
-    if not isinstance(values, dict):
+    try:
+        return TypeAdapter(_schema(kind, prefix)).validate_python(values)
+    except ValidationError as failure:
+        error = failure.errors()[0]
+        name, given = prefix + ".".join(map(str, error["loc"])), error["input"]
+        if error["type"] == "extra_forbidden":
+            raise _unknown(next(iter(flatten({name: given}))), known) from None
+        members = [other for other in known if other.startswith(f"{name.rstrip('.')}.")]
         raise FlowfitError(
-            f"{prefix[:-1]} is a group of settings, and cannot be {values}. "
-            f"Give one of its members, such as {prefix}{next(iter(fields))}."
-        )
+            f"{name.rstrip('.')} is a group of settings, and cannot be {given}. "
+            f"Give one of its members, such as {members[0] if members else '...'}."
+        ) from None
+
+
+def _schema(kind: Any, prefix: str) -> Any:
+    """Return the type that pydantic reads a group into. The library itself knows no pydantic."""
     hints = get_type_hints(kind)
-    arguments = {}
-    for key, value in values.items():
-        name = f"{prefix}{key}"
-        if key not in fields:
-            raise _unknown(next(iter(flatten({name: value}))), [prefix + f for f in fields], known)
-        if dataclasses.is_dataclass(hints[key]):
-            arguments[key] = _build(hints[key], value, f"{name}.", known)
+    members: dict[str, Any] = {}
+    for field in dataclasses.fields(kind):
+        hint, name = hints[field.name], f"{prefix}{field.name}"
+        if dataclasses.is_dataclass(hint):
+            members[field.name] = _schema(hint, f"{name}."), None
         else:
-            arguments[key] = _convert(hints[key], value, name, fields[key].metadata.get("unit"))
-    return kind(**arguments)
+            read = partial(_read, hint, name, field.metadata.get("unit"))
+            members[field.name] = Annotated[hint, WrapValidator(read)], None
+    model = create_model(kind.__name__, __config__=_CONFIG, **members)
+    return Annotated[model, AfterValidator(partial(_construct, kind))]
 
 
-def _unknown(name: str, siblings: list[str], known: list[str]) -> FlowfitError:
+def _construct(kind: Any, model: BaseModel) -> Any:
+    """Return the dataclass, with its own default for each setting that was not given."""
+    return kind(**{name: getattr(model, name) for name in model.model_fields_set})
+
+
+def _read(hint: Any, name: str, unit: str | None, given: Any, check: Callable[[Any], Any]) -> Any:
+    """Return one setting. A quantity is returned as `to_si` made it, with any uncertainty."""
+    value = _parse(given, hint)
+    if isinstance(value, bool) and bool not in _options(hint):  # From the file that --config names.
+        raise FlowfitError(f"{name}={given} cannot be used: it is no switch.")
+    if unit and isinstance(value, str | int | float):
+        return to_si(given, unit, name)
+    try:
+        return check(value)
+    except ValidationError as error:
+        reason = error.errors()[0]["msg"].replace("Input", "it", 1)
+        raise FlowfitError(f"{name}={given} cannot be used: {reason}.") from error
+
+
+def _unknown(name: str, known: list[str]) -> FlowfitError:
     if name in ("env", "pipeline"):
         return FlowfitError(f"{name} is no setting. Give it as an option: --{name}=...")
     last = {other: other.split(".")[-1] for other in known if other != name}
@@ -80,54 +118,33 @@ def _unknown(name: str, siblings: list[str], known: list[str]) -> FlowfitError:
         # The right name in the wrong group: `steps` for `pinn.steps`, `piv.dt` for `dt`.
         nearest = get_close_matches(name.lower().split(".")[-1], last.values(), n=1, cutoff=0.8)
         likely = [other for other in last if last[other] in nearest]
+    siblings = [other for other in last if other.rpartition(".")[0] == name.rpartition(".")[0]]
+    siblings = siblings or [other for other in last if "." not in other]
     hint = f"Did you mean {' or '.join(likely)}?" if likely else suggestion(name, siblings)
     return FlowfitError(f"There is no setting {name}. {hint}")
 
 
-def _convert(hint: Any, given: Any, name: str, unit: str | None) -> Any:
-    options = list(_options(hint))
-    value = _parse(given, options) if isinstance(given, str) else given
-    if isinstance(value, dict) and get_origin(hint) is dict:
-        member = get_args(hint)[1]
-        return {str(k): _convert(member, v, f"{name}.{k}", None) for k, v in value.items()}
-    if isinstance(value, bool) and bool not in options:  # From the file that --config names.
-        raise FlowfitError(f"{name}={given} cannot be used: it is no switch.")
-    if unit and isinstance(value, str | int | float):
-        return to_si(given, unit, name)
-    if isinstance(value, float) and not math.isfinite(value):
-        raise FlowfitError(f"{name}={given} is not a finite number.")
-    if isinstance(value, int | float) and any(get_origin(o) in (tuple, list) for o in options):
-        value = [value]
-    try:
-        return TypeAdapter(hint, config={"coerce_numbers_to_str": True}).validate_python(value)
-    except ValidationError as error:
-        reason = error.errors()[0]["msg"].replace("Input", "it", 1)
-        raise FlowfitError(f"{name}={given} cannot be used: {reason}.") from error
-
-
-def _options(hint: Any) -> Iterator[Any]:
-    """Yield the types and literal values that `hint` allows."""
+def _options(hint: Any) -> list[Any]:
+    """Return the types and literal values that `hint` allows."""
     if get_origin(hint) in (Union, UnionType, Literal):
-        for member in get_args(hint):
-            yield from _options(member)
-    else:
-        yield hint
+        return [option for member in get_args(hint) for option in _options(member)]
+    return [get_origin(hint) or hint]
 
 
-def _parse(text: str, options: list[Any]) -> Any:
-    """Read text as the setting's type asks."""
-    if text in options:
-        return text
-    if NoneType in options and text in (*UNSET, "None"):
-        return None
-    if str in options or Path in options:
-        return int(text) if int in options and text.isdecimal() else text
-    if any(get_origin(option) in (tuple, list) for option in options):
-        return re.findall(r"[^\s,\[\]()]+", text)
-    if any(get_origin(option) is dict for option in options):
+def _parse(given: Any, hint: Any) -> Any:
+    """Return text in the shape that the setting's type asks for: none, a list, a mapping."""
+    options = _options(hint)
+    if get_origin(hint) is dict:
         with suppress(yaml.YAMLError):
-            return yaml.load(text, yaml.BaseLoader)
-    for read in (int, float):
-        with suppress(ValueError):
-            return read(text)
-    return text
+            given = yaml.load(given, yaml.BaseLoader) if isinstance(given, str) else given
+        if isinstance(given, dict):
+            return {key: _parse(value, get_args(hint)[1]) for key, value in given.items()}
+    if NoneType in options and given in (*UNSET, "None"):
+        return None
+    if tuple in options and isinstance(given, str | int | float):
+        return re.findall(r"[^\s,\[\]()]+", str(given))
+    if isinstance(given, str) and int in options:
+        with suppress(ValueError):  # pydantic would keep 3 as a column's name, and refuse 1e4.
+            if given.isdecimal() or str not in options:
+                return int(given) if given.isdecimal() else float(given)
+    return given
