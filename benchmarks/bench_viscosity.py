@@ -81,7 +81,8 @@ def _paper(samples: xr.Dataset, limit: float) -> Curve:
     training = Training(pose(samples, settings, 7), settings, 7)
     for first in count(0, 100):
         snapshot, _ = train(training, snapshot, range(first, first + 100), CPU)
-        viscosity = training.restore(snapshot).viscosity.item() * training.problem.scales.viscosity
+        own = training.restore(snapshot).coefficients.item()
+        viscosity = own * training.problem.scales.viscosity
         curve.append((time.perf_counter() - start, viscosity))
         if curve[-1][0] > limit:
             break

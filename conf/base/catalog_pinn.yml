@@ -1,6 +1,6 @@
 experiment:
-  type: MemoryDataset
-  copy_mode: assign
+  type: flowfit.datasets.archive.ArchiveDataset
+  filepath: data/04_feature/${globals:study}/experiment.safetensors
   metadata: {kedro-viz: {layer: primary}}
 
 screened_samples:
@@ -9,11 +9,16 @@ screened_samples:
   metadata: {kedro-viz: {layer: model_input}}
 
 flow_networks:
-  type: MemoryDataset
-  copy_mode: assign
+  type: flowfit.datasets.archive.ArchiveDataset
+  filepath: data/06_models/${globals:study}/flow_networks.safetensors
   metadata: {kedro-viz: {layer: models}}
 
 verdict:
+  type: MemoryDataset
+  copy_mode: assign
+  metadata: {kedro-viz: {layer: model_output}}
+
+pressure_networks:
   type: MemoryDataset
   copy_mode: assign
   metadata: {kedro-viz: {layer: model_output}}

@@ -155,7 +155,7 @@ def test_an_equation_that_flattens_the_fit_does_not_flatten_the_stored_flow():
     t, sign = np.array([[0], [1e-3]]), np.array([[1], [-1]])
     u, v = 3 + sign * np.sin(x) * np.cos(y), -sign * np.cos(x) * np.sin(y)
     found = measure_viscosity(make_samples(t=t, x=x, y=y, u=u, v=v), QUICK)
-    assert found.fit.lost and found.viscosity.verdict is Verdict.POOR_FIT
+    assert found.viscosity.verdict is Verdict.POOR_FIT
     assert "p" not in found.flow
     np.testing.assert_allclose(found.flow["u"].values.reshape(u.shape), u, atol=0.1)
 

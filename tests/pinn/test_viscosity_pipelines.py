@@ -24,6 +24,14 @@ def test_a_table_gives_the_files_that_users_were_promised(flowfit, tmp_path):
     units = {name: flow[name].attrs["units"] for name in flow}
     assert units == {"u": "m/s", "v": "m/s", "p": "Pa", "vorticity": "1/s"}
 
+    again = flowfit(
+        "--pipeline=viscosity", f"--params={settings}", "--from-nodes=inference.judge_viscosity"
+    )
+    assert "Fitting" not in again.output
+    assert (
+        json.loads((again.data / "08_reporting/wake/viscosity.json").read_text("utf-8")) == answer
+    )
+
 
 def test_the_studies_give_a_row_for_each_cell(flowfit):
     outcome = flowfit("--pipeline=viscosity_studies")

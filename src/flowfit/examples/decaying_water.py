@@ -8,13 +8,13 @@ from flowfit.flows.sampling import grid_points, sample_flow
 from flowfit.flows.turbulence import PeriodicFlow, decaying_flow
 
 VISCOSITY = 1.004e-6
-"""Of water at 20 °C, in m²/s. It makes the images and judges the answer; no fit is told it."""
+"""Water's ν at 20 °C, in m²/s. It makes the images and judges the answer; no fit is told it."""
 DENSITY = 998.2
 DT = 0.008
 PIXEL_SIZE = 40e-6
 FRAMES = 96
 SIDE = 512
-"""In pixels: 20 mm of a flow that repeats every 31 mm, so that fluid crosses the image's edges."""
+"""The images' side in pixels: 20 mm of a flow that repeats every 31 mm, so fluid crosses them."""
 
 
 def flow(seed: int, count: int = FRAMES, viscosity: float = VISCOSITY) -> PeriodicFlow:

@@ -13,7 +13,7 @@ from flowfit.flows.flow import Array
 Spectrum = NDArray[np.complex128]
 
 TIME_STEP = 0.02
-"""In units of length over speed; the Runge-Kutta error is then about 1e-6."""
+"""The solver's step, in units of length over speed. Its error is then about 1e-6."""
 POINTS_PER_PASS = 4096
 
 

@@ -1,12 +1,12 @@
 """The temporal-consistency condition: one step of the momentum equation, on the network's flow."""
 
-from dataclasses import dataclass
-from typing import Literal, NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import torch
 from jaxtyping import Float
 from torch import Tensor
 
+from flowfit.pinn.equation import Momentum
 from flowfit.pinn.network import State
 
 
@@ -23,30 +23,16 @@ class Flow(Protocol):
         ...
 
 
-@dataclass(frozen=True)
-class Momentum:
-    """S ∂u/∂t + u·∇u + E ∇p = ν ∇²u, in the network's units.
-
-    The Strouhal number S is 0 for a steady flow. The Euler number E is the pressure's scale.
-    """
-
-    strouhal: float
-    euler: float
-    time_step: float
-    scheme: Literal["midpoint", "backward_euler"]
-
-
-class Terms(NamedTuple):
-    """The momentum equation's terms. ν is the least-squares ratio of `force` to `laplacian`."""
+class Balance(NamedTuple):
+    """The side of the momentum equation that has no unknown coefficient."""
 
     acceleration: Float[Tensor, "n d"]
     convection: Float[Tensor, "n d"]
     pressure_gradient: Float[Tensor, "n d"]
-    laplacian: Float[Tensor, "n d"]
 
     @property
     def force(self) -> Float[Tensor, "n d"]:
-        """What the viscous force has to balance."""
+        """What the equation's terms have to balance."""
         return self.acceleration + self.convection + self.pressure_gradient
 
 
@@ -55,8 +41,8 @@ def evaluate(
     equation: Momentum,
     data_points: Float[Tensor, "m coordinates"],
     points: Float[Tensor, "n coordinates"],
-) -> tuple[Float[Tensor, "m fields"], State, Terms]:
-    """Return the fields at `data_points`, and the state and the equation's terms at `points`, where
+) -> tuple[Float[Tensor, "m fields"], State, Balance]:
+    """Return the fields at `data_points`, and the state and the balance at `points`, where
 
         ∂u/∂t = (u(t + Δt/2) - u(t - Δt/2)) / Δt    by the midpoint rule, of second order
         ∂u/∂t = (u(t) - u(t - Δt)) / Δt             by backward Euler, of first order
@@ -77,7 +63,7 @@ def evaluate(
         acceleration = torch.zeros_like(state.velocity)
     convection = (state.velocity.T[..., None] * state.gradient).sum(0)
     pressure_gradient = equation.euler * state.pressure_gradient
-    return fields, state, Terms(acceleration, convection, pressure_gradient, state.laplacian)
+    return fields, state, Balance(acceleration, convection, pressure_gradient)
 
 
 def _later(points: Tensor, shift: float) -> Tensor:

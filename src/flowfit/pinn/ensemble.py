@@ -1,7 +1,7 @@
 """Train several networks side by side, with progress and checkpoints, and estimate ν about each."""
 
 import math
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import numpy as np
@@ -74,13 +74,7 @@ def fit_ensemble(
     held = held_viscosity / problem.scales.viscosity
     checkpoint = runtime.checkpoint("pinn", vars(problem), settings, seed, held, networks)
     members = [Member(number, held) for number in range(networks or settings.networks)]
-    done = 0
-    if saved := checkpoint.load():
-        done = saved["done"]
-        members = [
-            Member(**m | {"estimates": [Estimate(**e) for e in m["estimates"]]})
-            for m in saved["members"]
-        ]
+    done, members = checkpoint.load() or (0, members)
     ensemble = Ensemble(problem, settings, seed, members)
 
     # A lone network serves a study of its own ν, which an early estimate would steer.
@@ -91,7 +85,7 @@ def fit_ensemble(
         rounds = [(ensemble.training(m), m, range(start, stop), stop in stops) for m in members]
         members = list(runtime.map(_advance, rounds))
         if checkpoint.due() or stop == settings.steps:
-            checkpoint.save({"done": stop, "members": [asdict(m) for m in members]})
+            checkpoint.save((stop, members))
         _, viscosity, misfit, defect = np.mean([m.curve[-1] for m in members], 0).tolist()
         viscosity *= problem.scales.viscosity
         runtime.progress(
@@ -104,8 +98,9 @@ def _advance(work: tuple[Training, Member, range, bool]) -> Member:
     training, member, steps, then_estimate = work
     snapshot, _ = train(training, member.snapshot, steps, best_device(), member.held)
     objective = training.restore(snapshot)
-    misfit, defect, size = objective.running[:3].tolist()
-    row = [float(steps.stop), objective.own_viscosity.item(), misfit**0.5, (defect / size) ** 0.5]
+    misfit, defect, size = objective.running.tolist()
+    own = objective.own_coefficients[0].item()
+    row = [float(steps.stop), own, misfit**0.5, (defect / size) ** 0.5]
     member = replace(member, snapshot=snapshot, curve=[*member.curve, row])
     if not then_estimate:
         return member

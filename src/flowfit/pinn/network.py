@@ -17,7 +17,7 @@ FIRST_FREQUENCY = (3.0, 15.0)
 HIDDEN_GAIN = 0.3
 """Later layers start almost linear, so that fine detail is learned, not there from the start."""
 POINTS_PER_PASS = 1024
-"""Evaluated at once outside training, so that the streams stay in the cache."""
+"""Outside training, this many points are evaluated at once, so the streams stay in the cache."""
 
 
 class State(NamedTuple):

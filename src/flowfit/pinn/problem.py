@@ -7,18 +7,18 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from flowfit.fields.geometry.grid import Array, distinct_places, find_grid
-from flowfit.pinn.consistency import Momentum
 from flowfit.pinn.domain import collocation_points, neighbours_in_field
+from flowfit.pinn.equation import Momentum
 from flowfit.pinn.settings import PinnSettings
 
 TIME_STEP = 0.004
-"""Of half the record: the midpoint rule's error and float32's round-off are then below 0.1%."""
+"""The step over half the record. The midpoint rule's error and round-off stay below 0.1%."""
 SMALLEST_SPREAD = 0.3
-"""Of the velocity's: keeps a component that hardly varies from outweighing the others."""
+"""A component is weighted as if it varied by at least this fraction of the velocity's spread."""
 POINTS_PER_GAUGE = 5
 """With fewer points at a time, a pressure offset for each time would absorb the pressure itself."""
 WIDEST_WINDOW = 8
-"""In steps of the grid: PIV windows overlap by seven eighths at most."""
+"""A PIV window spans at most this many steps of its grid: an overlap of seven eighths."""
 
 
 @dataclass(frozen=True)

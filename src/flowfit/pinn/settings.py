@@ -22,7 +22,7 @@ PAPER_SIZES = {
     "derived pressure": {"layers": 8, "width": 128, "steps": 800_000},
 }
 SECONDS_PER_PRODUCT = 7e-10
-"""On one core, for each weight, collocation point and step in 2D. 3D takes half as long again."""
+"""One core's seconds for each weight, collocation point and step in 2D; 3D takes 1.5 times that."""
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ DECAY = 0.7
 """The share of the steps over which SOAP's rate falls to zero."""
 WARM_UP = 50
 FINAL_RATE = 1e-3
-"""Of the first: where the paper's cosine schedule ends."""
+"""The paper's cosine schedule ends at this fraction of its first learning rate."""
 
 
 @dataclass(frozen=True)

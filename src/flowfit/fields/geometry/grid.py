@@ -7,8 +7,11 @@ from numpy.typing import NDArray
 
 Array = NDArray[np.floating]
 
-SAME_LINE = 2e-6
-"""Coordinates closer than this fraction of an axis's length are one: exports keep six digits."""
+ROUND_OFF = (2e-6, 1e-11)
+"""Coordinates closer than this fraction of an axis's length are one: in an export of six digits,
+and in one of full precision, whose boundary layer may hold true gaps as small as the first."""
+CLEAR_GAP = 50
+"""The first round-off applies only if every true gap is at least this many times as large."""
 EMPTIEST = 0.25
 """Places are on a grid if they fill at least this share of the crossings of their own lines."""
 
@@ -36,8 +39,12 @@ class Grid:
 def levels(coordinate: Array) -> tuple[Array, NDArray[np.intp]]:
     """Return the distinct values of a coordinate, round-off aside, and which one each row has."""
     distinct = np.unique(coordinate)
-    distinct = distinct[np.diff(distinct, prepend=-np.inf) > SAME_LINE * np.ptp(distinct)]
-    return distinct, np.searchsorted(distinct, coordinate, side="right") - 1
+    gaps, floor = np.diff(distinct), 8 * np.spacing(np.float64(abs(distinct).max()))
+    coarse, fine = (max(share * np.ptp(distinct), floor) for share in ROUND_OFF)
+    blurred = np.any((gaps > coarse) & (gaps < CLEAR_GAP * coarse))
+    starts = np.flatnonzero(np.r_[True, gaps > (fine if blurred else coarse)])
+    middles = (starts + np.r_[starts[1:], len(distinct)] - 1) // 2
+    return distinct[middles], np.searchsorted(distinct[starts[1:]], coordinate, side="right")
 
 
 def find_grid(places: Array) -> Grid | None:

@@ -9,23 +9,24 @@ from flowfit.inference.channel.profile import STRIPS, Profile, Stream, fit_profi
 from flowfit.inference.channel.settings import Channel
 
 TOLERANCE = 0.02
-"""Of the speed: a departure from the duct's flow that could move μ by as much."""
+"""A flow is refused if it departs from the duct's by more than this fraction of its speed."""
 CHANCE = 2.5
-"""Times what noise alone would give, that a departure must also exceed."""
+"""A departure counts only if it is this many times as large as noise alone would make it."""
 ALIGNED = 0.9
-"""Least length of the mean vector, over the mean length."""
+"""In a parallel flow the mean vector is at least this fraction of the vectors' mean length."""
 SEGMENTS = 6
-"""Along the stream."""
+"""The view is cut into this many parts along the stream, to see whether the flow changes."""
 MOVING = 0.2
-"""Of the top speed: fluid, not a wall's noise."""
+"""A vector above this fraction of the top speed is moving fluid, and not noise on a wall."""
 ASTRAY = 0.02
-"""Share of the moving vectors that may lie beyond a wall."""
+"""At most this share of the moving vectors may lie beyond a wall."""
 WILD, WILD_DEVIATIONS, MOST_WILD = 0.1, 5.0, 0.1
-"""A wrong vector is off by this much of the speed, and of the scatter; at most this share are."""
+"""A vector is dropped if it is off by both 10% of the speed and 5 times the median error,
+unless that would drop 10% of them."""
 OFFSETS = 81
-"""Tried across the channel."""
+"""This many places across the channel are tried, to check the offset that was given."""
 SURE = 0.999
-"""Confidence with which the profile must contradict the given offset."""
+"""The given offset is refused only if the profile contradicts it with this confidence."""
 
 
 class RefusalError(Exception):

@@ -34,19 +34,20 @@ from flowfit.inference.channel.settings import Channel, ChannelSettings
 
 FEWEST_VECTORS = 30
 FEWEST_STRIPS = 6
-"""A strip is at least one PIV window wide."""
+"""The view must span this many strips along the stream, each at least one PIV window wide."""
 PERIODS = 8
-"""Into which a recording is cut, to count a pump's unsteadiness."""
+"""A recording is cut into this many periods, whose scatter measures the pump's unsteadiness."""
 PIV_BIAS = 0.005
 """Relative error of a mean speed that no averaging removes, as from the depth of field."""
 WIDEST = 0.2
-"""Relative half-width of an interval that is still an answer."""
+"""An interval of a larger relative half-width than this is no answer."""
 LAMINAR = 2000
-"""Reynolds number on the hydraulic diameter."""
+"""A channel's flow is laminar up to this Reynolds number, on the hydraulic diameter."""
 WATER = 1000.0
-"""kg/m³. Stands in for a missing density in the Reynolds number, and nowhere else."""
+"""This density, in kg/m³, stands in for a missing one in the Reynolds number and nowhere else."""
 NUDGE = -1e-4
-"""Relative change of a setting. Downward, since the image plane may lie just under the ceiling."""
+"""Sensitivities come from this relative change of a setting. It is downward, since the image plane
+may lie just under the ceiling."""
 ASSUMPTIONS = (
     "Laminar, fully developed flow of a Newtonian fluid in a rigid rectangular channel, no slip.",
     "The pressure gradient is the channel's alone, without the tubing, the inlet or gravity.",

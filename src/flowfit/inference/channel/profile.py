@@ -11,9 +11,9 @@ from flowfit.flows.flow import Array
 from flowfit.inference.channel.settings import Channel
 
 MOST_VECTORS = 300_000
-"""Drawn from a longer recording, whose error by then lies in where the tracers ran."""
+"""At most this many vectors are fitted: beyond that the error lies in where the tracers ran."""
 PROFILE_POINTS = 400
-"""Across the view, between which the series is interpolated."""
+"""The duct's series is summed at this many points across the view, and interpolated between."""
 STRIPS = 12
 """A tracer keeps to its streamline, and takes its error along: only strips err independently."""
 

@@ -7,11 +7,11 @@ from flowfit.pinn.weak_form.estimate import Estimate
 
 POINTS = 4096
 STRAIGHT = 0.05
-"""The cross-stream velocity of a straight flow, at most, over the streamwise one's variation."""
+"""A flow is straight if its cross-stream velocity is below this fraction of its speed's spread."""
 DEVELOPED = 0.1
-"""The change of speed along the streamlines of a bent pipe, at most, over that across them."""
+"""In a bent pipe the speed changes along the stream by less than this fraction of its gradient."""
 PRESSURE_DRIVEN = 0.7
-"""The pressure's share in ν, at least, in a pipe. In a round vortex it has none."""
+"""In a pipe the pressure supplies at least this share of ν. In a round vortex it supplies none."""
 
 
 @torch.no_grad()

@@ -18,14 +18,14 @@ MOST_POINTS = 400_000
 WILD = 10.0
 """A row this many times the central 98% range away from that range is a fill value or a slip."""
 THINNEST = 1e-4
-"""Of their length: points thinner than this are a line or a sheet, not an area or a volume."""
+"""Points thinner than this fraction of their length are a line or a sheet, and cannot be fitted."""
 PATH = 12.0
 """How far a flow may change, in spreads of its velocity, for one network to follow it."""
 FEWEST_FIELDS = 16
 STILL = 1e-3
 """A change per flow-through time, over the velocity's spread, below which a flow is steady."""
 APART = 25
-"""The neighbour, by rank, that is three vectors away and shares little of a PIV window."""
+"""A vector's 25th nearest neighbour is three vectors away, and shares little of its PIV window."""
 COHERENT = 0.3
 """The correlation between fluctuations a few vectors apart, above which they are not noise."""
 OUT_OF_PLANE = 0.05

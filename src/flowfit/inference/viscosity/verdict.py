@@ -13,23 +13,23 @@ from flowfit.pinn.weak_form.estimate import CHANCE, Estimate
 
 TWO_SIDED_95 = 1.96
 HIDDEN = 0.3
-"""Of the misfit that noise does not explain: a standard deviation of the part of the same errors
-that mimics a viscous force, and so leaves no misfit. Taken from PIV and coarse CFD grids."""
+"""Errors that mimic viscosity leave no misfit, so they are taken as this fraction of those that
+do. It was chosen on PIV and on coarse CFD grids."""
 SMOOTHING = 2.5e-3
 """Times (wavenumber · window)³: the change in the velocity that mimics a viscous force when a PIV
 window smooths it. Fitted to rendered images with windows of 16 to 32 px."""
 FLOOR = 1e-3
 """Relative standard error that no fit can see, such as a fine solver's numerical viscosity."""
 WIDEST = 0.25
-"""Relative half-width of an interval that is still an answer."""
+"""An interval of a larger relative half-width than this is no answer."""
 POOR = 0.15
-"""Unexplained misfit, over the viscous signal, past which the equation does not hold."""
+"""The equation does not hold if its unexplained misfit exceeds this share of the viscous signal."""
 NEGLIGIBLE = 1e-3
-"""Of the velocity's spread: a signal or misfit that the network's own error could make."""
+"""A signal or misfit below this fraction of the velocity's spread may be the fit's own error."""
 MOSTLY_NOISE = 0.5
-"""Of the velocity's mean square: with more left over, the vectors are no flow."""
+"""Vectors are no flow if a fit leaves more than this share of their mean square."""
 LOST = 0.3
-"""Of the velocity's spread: networks that miss more of a flow cannot tell that it is parallel."""
+"""Networks that miss more than this fraction of the velocity's spread have lost the flow."""
 SHORT = 20.0
 """The Strouhal number of a record in which the eddies move by a twentieth of the view."""
 

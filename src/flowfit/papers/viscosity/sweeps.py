@@ -17,11 +17,11 @@ from flowfit.pinn.settings import LIMITS, PinnSettings
 from flowfit.runtime.context import IN_PROCESS, Runtime
 
 VISCOSITY = {2: 0.01, 3: 0.01018}
-"""The paper's, by the number of dimensions."""
+"""The kinematic viscosity of the paper's flows, by their number of dimensions."""
 DURATION = 2.0
 SLICES = 16
 NOISE = 0.05
-"""Where the paper does not vary them."""
+"""The duration, the slices and the noise of a study that does not vary them."""
 
 
 def turbulence_samples(

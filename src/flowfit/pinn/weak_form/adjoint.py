@@ -11,6 +11,7 @@ are the influence of (φ, q). With no measured pressure φ is a curl, so that e_
 
 from dataclasses import dataclass
 from functools import cache
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
@@ -39,7 +40,7 @@ class Design(NamedTuple):
     """
 
     numbers: Int[Tensor, "cells local"]
-    value: Float[Tensor, "cells nodes d local"]
+    velocity: Float[Tensor, "cells nodes d local"]
     laplacian: Float[Tensor, "cells nodes d local"]
     influence: Float[Tensor, "cells nodes fields local"]
     stress: Float[Tensor, "cells nodes local"]
@@ -77,7 +78,10 @@ class Splines:
         value, slopes = phi(), torch.stack([phi(k) for k in space])
         laplacian = torch.stack([phi(k, k) for k in space]).sum(0)
         convection = (velocity.permute(2, 0, 1)[..., None, None] * slopes).sum(0)
-        on_velocity = gradient @ value - convection - viscosity * laplacian
+        on_velocity = gradient @ value - convection
+        on_velocity -= equation.force(
+            SimpleNamespace(velocity=value, laplacian=laplacian), [viscosity]
+        )
         if equation.strouhal:
             on_velocity -= equation.strouhal * phi(0)
         on_pressure = -equation.euler * torch.einsum("kcnkl->cnl", slopes)

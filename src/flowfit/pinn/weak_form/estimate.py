@@ -116,7 +116,7 @@ def estimate(
     errors = [residuals.values, *(torch.tensor(draws) * residuals.values)]
     error = torch.stack([means(e).view(shape) for e in errors], -1)
     variance = (residuals.variance / means.confidence).view(shape)
-    flow, start = _flow_at(objective, problem, nodes), float(objective.viscosity)
+    flow, start = _flow_at(objective, problem, nodes), float(objective.coefficients[0])
     m = _moments(splines, flow, start, error, variance)
 
     # The best test field is that of the network's viscous force, which is nearly free of noise.
@@ -186,7 +186,7 @@ def _moments(
         pairs = index[:, :, None] * size + index[:, None]
         gram.index_add_(0, pairs.ravel(), (scaled.mT @ scaled).ravel())
         local, through = (
-            integrate(design.value, terms[part]),
+            integrate(design.velocity, terms[part]),
             integrate(design.influence, error[part]),
         )
         local[..., 1] += integrate(design.laplacian, error[part, :, :-1, :1])[..., 0]
@@ -237,6 +237,6 @@ def _flow_at(objective: Objective, problem: Problem, nodes: Tensor) -> _Flow:
         _, state, terms = evaluate(objective.network, equation, points[:0], points)
         gradient = state.gradient.transpose(0, 1)
         passes.append(
-            (terms.force, terms.laplacian, terms.pressure_gradient, state.velocity, gradient)
+            (terms.force, state.laplacian, terms.pressure_gradient, state.velocity, gradient)
         )
     return _Flow(*(torch.cat(p).unflatten(0, nodes.shape[:2]) for p in zip(*passes, strict=True)))

@@ -15,7 +15,8 @@ from flowfit.project.run import current_run
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from flowfit.inference.viscosity.measure import Experiment, Fit
+    from flowfit.inference.viscosity.fit import Experiment, Fit
+    from flowfit.inference.viscosity.recovery import Recovery
     from flowfit.inference.viscosity.screening import Screened
 
 
@@ -36,14 +37,14 @@ def read_flow(source: Source | None, setup: Setup) -> "Experiment":
 
 def take_vectors(velocity: xr.Dataset, setup: Setup) -> "Experiment":
     """Return the valid vectors, which the PIV has calibrated already."""
-    from flowfit.formats.samples import velocity_samples
+    from flowfit.formats.velocity import velocity_samples
 
     return _experiment(velocity_samples(velocity), setup)
 
 
-def screen(experiment: "Experiment", settings: PinnSettings) -> "Screened":
+def screen_samples(experiment: "Experiment", settings: PinnSettings) -> "Screened":
     """Return the samples to fit."""
-    from flowfit.inference.viscosity.measure import prepare
+    from flowfit.inference.viscosity.fit import prepare
 
     data = prepare(experiment, settings)
     for note in data.notes:
@@ -51,9 +52,11 @@ def screen(experiment: "Experiment", settings: PinnSettings) -> "Screened":
     return data
 
 
-def train(experiment: "Experiment", data: "Screened", settings: PinnSettings) -> "Fit":
+def train_consistent_networks(
+    experiment: "Experiment", data: "Screened", settings: PinnSettings
+) -> "Fit":
     """Return networks that fit the data and are consistent with the momentum equation."""
-    from flowfit.inference.viscosity.measure import fit_flow
+    from flowfit.inference.viscosity.fit import fit_flow
 
     run = current_run()
     if run.env == "paper":
@@ -62,7 +65,7 @@ def train(experiment: "Experiment", data: "Screened", settings: PinnSettings) ->
     return fit_flow(experiment, data, settings, run.runtime)
 
 
-def judge(experiment: "Experiment", fit: "Fit") -> tuple[Viscosity, dict[str, Any]]:
+def judge_viscosity(experiment: "Experiment", fit: "Fit") -> tuple[Viscosity, dict[str, Any]]:
     """Return the verdict, and the content of `viscosity.json`."""
     from flowfit.inference.viscosity.measure import conclude
 
@@ -70,14 +73,23 @@ def judge(experiment: "Experiment", fit: "Fit") -> tuple[Viscosity, dict[str, An
     return viscosity, asdict(viscosity) | {"notes": fit.data.all_notes}
 
 
-def recover(experiment: "Experiment", fit: "Fit", viscosity: Viscosity) -> xr.Dataset:
+def refit_for_pressure(experiment: "Experiment", fit: "Fit", viscosity: Viscosity) -> "Recovery":
+    """Return networks whose pressure goes with the viscosity, trained again if need be."""
+    from flowfit.inference.viscosity import recovery
+
+    return recovery.refit(experiment, fit, viscosity, current_run().runtime)
+
+
+def recover_pressure(
+    experiment: "Experiment", fit: "Fit", viscosity: Viscosity, recovery: "Recovery"
+) -> xr.Dataset:
     """Return the fitted velocity, pressure and vorticity."""
-    from flowfit.inference.viscosity.measure import recover_flow
+    from flowfit.inference.viscosity.recovery import recover_flow
 
-    return recover_flow(experiment, fit, viscosity, current_run().runtime)
+    return recover_flow(experiment, fit, viscosity, recovery)
 
 
-def draw(
+def draw_fit(
     experiment: "Experiment", fit: "Fit", viscosity: Viscosity, flow: xr.Dataset
 ) -> dict[str, "Figure"]:
     """Return the report's figures."""
@@ -86,7 +98,7 @@ def draw(
     return viscosity_figures(experiment, fit, viscosity, flow)
 
 
-def report(
+def report_viscosity(
     experiment: "Experiment",
     fit: "Fit",
     viscosity: Viscosity,
@@ -118,7 +130,7 @@ def report(
 
 def _experiment(samples: xr.Dataset, setup: Setup) -> "Experiment":
     from flowfit.examples import decaying_water, microchannel
-    from flowfit.inference.viscosity.measure import Experiment
+    from flowfit.inference.viscosity.fit import Experiment
 
     density, channel = setup.density, setup.channel
     if setup.source is None and setup.example == "microchannel":

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from scipy.interpolate import griddata
 
 from flowfit.fields.results import Viscosity
-from flowfit.inference.viscosity.measure import Experiment, Fit
+from flowfit.inference.viscosity.fit import Experiment, Fit
 from flowfit.inference.viscosity.verdict import weigh
 from flowfit.pinn.ensemble import estimate_steps
 from flowfit.pinn.flow_field import fields_at

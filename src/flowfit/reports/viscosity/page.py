@@ -6,7 +6,8 @@ import numpy as np
 import xarray as xr
 
 from flowfit.fields.results import Verdict, Viscosity
-from flowfit.inference.viscosity.measure import Fit
+from flowfit.inference.viscosity.fit import Fit
+from flowfit.inference.viscosity.recovery import is_lost
 from flowfit.inference.viscosity.verdict import weigh
 from flowfit.reports.page import Advice, Picture, Provenance, Section, Table, render_page
 from flowfit.reports.viscosity import channel_figure
@@ -118,7 +119,7 @@ def _fields(fit: Fit, flow: xr.Dataset, figures: Mapping[str, bytes]) -> list[Se
     role = ["The network only smooths the vectors for flow.nc."] * fit.by_channel
     beside = Picture(figures["fit"], f"{points}Each point colours the area nearest to it.{grey}")
     fitted = Picture(figures["pressure"], f"From flow.nc{f', at {at}' * bool(at)}.{grey}")
-    missed = [Advice(MISSED.format(**flow.attrs))] * fit.lost
+    missed = [Advice(MISSED.format(**flow.attrs))] * is_lost(fit)
     pressure = f"The pressure is {flow.attrs['pressure']}."
     return [
         Section("Measured and fitted", [*role, beside]),
