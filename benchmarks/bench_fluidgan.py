@@ -19,8 +19,7 @@ from benchmarks.command import FLOWFIT, measure
 from benchmarks.table import Row, run
 from benchmarks.validate_fluidgan import percents
 from flowfit.examples.cavity_cases import simulate_cavities, solve_case
-from flowfit.surrogates.evaluation.errors import Trial
-from flowfit.surrogates.fit import Trained, fit_surrogate
+from flowfit.surrogates.fit import fit_surrogate
 from flowfit.surrogates.fluidgan.game import Game
 from flowfit.surrogates.fluidgan.networks import TIME_RANGE
 from flowfit.surrogates.fluidgan.pool import Pool
@@ -115,12 +114,15 @@ def peers() -> Iterator[Row]:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         split = simulate_cavities(folder, settings, SEED)
         start = time.process_time()
-        ours = fit_surrogate(split, settings, SEED).surrogate
+        fit = fit_surrogate(split, settings, SEED)
+        ours = fit.surrogate.fluidgan
         seconds = time.process_time() - start
 
         def errors(generator: torch.nn.Module) -> dict[str, float]:
-            surrogate = replace(ours, generator=generator.eval())
-            return Trained(surrogate, [Trial(surrogate, split.test)]).accuracy()["relative_l2"]
+            fits = fit.contest.fits
+            model = replace(ours, generator=generator.eval())
+            fits["generator"] = replace(fits["generator"], model=model)
+            return fit.accuracy()["relative_l2"]
 
         own = errors(ours.generator)
         yield f"flowfit, in {seconds:.0f} s of one core", percents(own), ""

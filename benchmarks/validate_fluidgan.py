@@ -76,7 +76,7 @@ def cavity(env: str = "base", steady: bool = False) -> Iterator[Row]:
         yield "Predicted centrelines beside Ghia, Re 100", f"{error:.3f}", "0.03"
     if not steady:
         scratch = FOLDER / "data" / "02_intermediate" / study
-        test = simulate_cavities(scratch, surrogate.settings, SEED).test
+        test = simulate_cavities(scratch, surrogate.fluidgan.settings, SEED).test
         for name, auc in judge_aucs(surrogate, test).items():
             yield f"Judge's AUC: {name}", f"{auc:.2f}", "0.9" if name.endswith("4 s") else ""
 

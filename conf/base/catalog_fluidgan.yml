@@ -2,13 +2,42 @@ _in_memory: &in_memory
   type: MemoryDataset
   copy_mode: assign
 
-cases:
+cavity_cases:
   <<: *in_memory
+  metadata: {kedro-viz: {layer: intermediate}}
+
+own_cases:
+  <<: *in_memory
+  metadata: {kedro-viz: {layer: intermediate}}
+
+cases:
+  type: flowfit.datasets.archive.ArchiveDataset
+  filepath: data/05_model_input/${globals:study}/cases.safetensors
   metadata: {kedro-viz: {layer: primary}}
 
-encoding:
-  <<: *in_memory
+input_encoding:
+  type: flowfit.datasets.archive.ArchiveDataset
+  filepath: data/05_model_input/${globals:study}/encoding.safetensors
   metadata: {kedro-viz: {layer: model_input}}
+
+networks:
+  <<: *in_memory
+  metadata: {kedro-viz: {layer: models}}
+
+tested_fluidgan:
+  type: flowfit.datasets.archive.ArchiveDataset
+  filepath: data/02_intermediate/${globals:study}/tested_fluidgan.safetensors
+  metadata: {kedro-viz: {layer: models}}
+
+tested_interpolation:
+  type: flowfit.datasets.archive.ArchiveDataset
+  filepath: data/02_intermediate/${globals:study}/tested_interpolation.safetensors
+  metadata: {kedro-viz: {layer: models}}
+
+shares:
+  type: flowfit.datasets.archive.ArchiveDataset
+  filepath: data/02_intermediate/${globals:study}/shares.safetensors
+  metadata: {kedro-viz: {layer: models}}
 
 surrogate:
   type: flowfit.datasets.library.LibraryDataset
@@ -24,16 +53,14 @@ question_template:
   reader: flowfit.formats.listing.list_source
   metadata: {kedro-viz: {layer: models}}
 
-trials:
-  <<: *in_memory
-  metadata: {kedro-viz: {layer: models}}
-
 test_errors:
-  <<: *in_memory
+  type: flowfit.datasets.archive.ArchiveDataset
+  filepath: data/02_intermediate/${globals:study}/test_errors.safetensors
   metadata: {kedro-viz: {layer: model_output}}
 
 test_examples:
-  <<: *in_memory
+  type: flowfit.datasets.archive.ArchiveDataset
+  filepath: data/02_intermediate/${globals:study}/test_examples.safetensors
   metadata: {kedro-viz: {layer: model_output}}
 
 fluidgan_summary:

@@ -41,6 +41,9 @@ def test_a_folder_of_exports_is_learned_and_its_template_answered(flowfit, tmp_p
     folder = write_buoyant_sweep(tmp_path / "sweep", count=8, nodes=12)
     outcome = flowfit("--pipeline=fluidgan", f"--params=source={folder}")
     assert summary(outcome, "sweep")["cross_validated"]
+    again = ("--from-nodes=evaluation.predict_unseen_cases", f"--params=source={folder}")
+    first = summary(outcome, "sweep")
+    assert summary(flowfit("--pipeline=fluidgan", *again), "sweep") == first
     template = outcome.data / "06_models/sweep/questions/template.csv"
     assert list(pd.read_csv(template)) == ["rayleigh", "prandtl"]
     asked = flowfit("--pipeline=fluidgan_predict", f"--params=source={template},model=sweep")

@@ -50,9 +50,8 @@ def test_a_saved_surrogate_gives_the_same_answer_in_the_order_asked(surrogate, t
 
 
 def test_the_generators_mirror_image_is_exact(surrogate):
-    encoding, times = surrogate.encoding, np.array([0.5, 0.5])
     conditions = np.array([[1, 0.2, 0.5, -2, 1, 2, 3, 4], [-1, -0.2, -2, 0.5, 1, 2, 4, 3]], float)
-    one, other = encoding.decode(conditions, surrogate.generate(encoding.encode(conditions), times))
+    one, other = surrogate.fluidgan(conditions, np.array([0.5, 0.5]))
     np.testing.assert_allclose(one, other[..., ::-1] * np.c_[[-1, 1, 1, 1]][..., None], atol=1e-4)
 
 
@@ -99,3 +98,18 @@ def test_a_damaged_model_is_named(tmp_path, content):
         (tmp_path / "surrogate.safetensors").write_bytes(content)
     with pytest.raises(FlowfitError, match="cannot be read as a surrogate"):
         load_surrogate(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "question"),
+    [
+        ("cavity", {"top_speed": 1.0, "top_temperature": 20.0, "t": [2.0, 60.0]}),
+        ("sweep", {"speed": 1.5, "heat": 1.5}),
+    ],
+)
+def test_a_released_model_gives_its_stored_answer(shared_data, tmp_path, name, question):
+    folder = shared_data / "released" / "c108c83" / name
+    save_surrogate(load_surrogate(folder), tmp_path / "surrogate.safetensors")
+    for stored in (folder, tmp_path):
+        answer = load_surrogate(stored).predict(question)
+        xr.testing.assert_allclose(answer, xr.load_dataset(folder / "answer.nc"), atol=1e-4)

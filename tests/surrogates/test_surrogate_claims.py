@@ -1,14 +1,11 @@
 """The error that is reported must hold for the questions that are answered."""
 
-import json
 from dataclasses import replace
 from itertools import product
 
 import numpy as np
 import pytest
 import xarray as xr
-from safetensors import safe_open
-from safetensors.numpy import load, save
 
 from flowfit.fields.errors import FlowfitError
 from flowfit.reports.surrogate.accuracy import answer_sentence, percent
@@ -48,6 +45,11 @@ def all_combinations(*counts):
     return cases_from_sweep(exports, dict(zip("abc", table.T, strict=False)))
 
 
+def interpolation_alone(fit):
+    model = fit.contest.fits["interpolation"].model
+    return replace(fit.surrogate, interpolation=model, shares=np.ones(1))
+
+
 def conditions(cases):
     return np.array([case.conditions for case in cases])
 
@@ -81,30 +83,16 @@ def test_a_field_that_is_linear_in_one_parameter_and_ignores_another_is_exact(br
     exports = [export(u=speed * Y) for speed, _ in table]
     cases = cases_from_sweep(exports, dict(zip(["speed", "heat"], table.T, strict=True)))
     speeds = np.linspace(1, 2, 21)
-    interpolation = replace(fit_surrogate(cases, brief).surrogate, shares=np.ones(1))
+    interpolation = interpolation_alone(fit_surrogate(cases, brief))
     answer = interpolation.predict(speed=speeds, heat=1.3)
     assert relative(answer["u"], speeds[:, None, None] * Y) < 1e-4
-
-
-def test_a_model_stored_without_trends_answers_as_with_none(brief, tmp_path):
-    surrogate = replace(fit_surrogate(all_combinations(3, 3), brief).surrogate, shares=np.ones(1))
-    flat = replace(surrogate.interpolation, trends=np.zeros((1, 2)))
-    surrogate, file = replace(surrogate, interpolation=flat), tmp_path / "surrogate.safetensors"
-    save_surrogate(surrogate, file)
-    with safe_open(file, "np") as stored:
-        header = stored.metadata()
-    outline = json.loads(header["outline"])
-    del outline["interpolation"]["members"]["trends"]
-    file.write_bytes(save(load(file.read_bytes()), header | {"outline": json.dumps(outline)}))
-    asked = {"a": 0.7, "b": 1.2}
-    xr.testing.assert_identical(load_surrogate(file).predict(asked), surrogate.predict(asked))
 
 
 def test_a_front_that_moves_its_width_from_case_to_case_is_not_smoothed_away(brief):
     places = np.linspace(0.4, 1.6, 8)
     fronts = np.tanh((X - places[:, None, None]) / 0.12 + Y)
     cases = cases_from_sweep([export(T=front) for front in fronts], {"place": places})
-    interpolation = replace(fit_surrogate(cases, brief).surrogate, shares=np.ones(1))
+    interpolation = interpolation_alone(fit_surrogate(cases, brief))
     assert relative(interpolation.predict(place=places)["T"], fronts) < 0.01
 
 

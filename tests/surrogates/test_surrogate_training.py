@@ -13,7 +13,6 @@ from flowfit.surrogates.cases.encoding import fit_encoding
 from flowfit.surrogates.fluidgan.game import Game
 from flowfit.surrogates.fluidgan.networks import Discriminator, Generator
 from flowfit.surrogates.fluidgan.pool import Pool
-from flowfit.surrogates.fluidgan.single_frame import SingleFrame
 from flowfit.surrogates.fluidgan.training import train
 from flowfit.surrogates.fluidgan.trial import trial_steps
 from flowfit.surrogates.settings import DiscriminatorSettings, FluidGanSettings, GeneratorSettings
@@ -52,7 +51,8 @@ def eager_checkpoints(monkeypatch):
 def trained(cavities):
     def run(settings, **options):
         encoding = fit_encoding(cavities.training)
-        return weights(train(cavities.training, cavities.validation, encoding, settings, **options))
+        model = train(cavities.training, cavities.validation, encoding, settings, **options)
+        return weights([model.generator, model.discriminator])
 
     return run
 
@@ -71,18 +71,6 @@ def test_the_networks_take_any_grid(shape, blocks):
     fields = Generator(layout, settings)(inputs, clock)
     assert fields.shape == inputs.shape
     assert Discriminator(layout, settings)(inputs, clock, fields).isfinite().all()
-
-
-@pytest.mark.parametrize("shape", [(4, 4), (16, 16), (9, 37), (50, 23)])
-@pytest.mark.parametrize(("steady", "time"), [(True, 0.0), (False, 0.0), (False, 0.7)])
-def test_a_single_frame_is_the_generators(shape, steady, time):
-    torch.manual_seed(0)
-    layout = replace(cavity_layout(steady), y=np.arange(shape[0]), x=np.arange(shape[1]))
-    generator = Generator(layout, FluidGanSettings(generator=GeneratorSettings((5,), 8, 2))).eval()
-    inputs = 5 * torch.randn(1, 4, *shape)
-    expected = generator(inputs, torch.tensor([time])).detach().flatten()
-    single = SingleFrame(generator, shape)(inputs.flatten().numpy(), time)
-    np.testing.assert_allclose(single, expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("optimiser", ["soap", "adam"])
@@ -132,7 +120,7 @@ def test_the_adversary_moves_the_generator(cavities, tiny):
     def generator(**changes):
         settings = replace(tiny, steps=6, discriminator=replace(tiny.discriminator, **changes))
         return weights(
-            train(cavities.training, None, fit_encoding(cavities.training), settings)[:1]
+            [train(cavities.training, None, fit_encoding(cavities.training), settings).generator]
         )
 
     assert not torch.equal(generator(), generator(learning_rate=0.1))

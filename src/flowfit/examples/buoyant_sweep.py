@@ -13,11 +13,11 @@ from flowfit.runtime.files import atomic
 
 RAYLEIGH = (1e3, 1e6)
 PRANDTL = (0.7, 7.0)
-"""From air to water."""
+"""The Prandtl numbers run from air's to water's."""
 
 NODES = 41
 COLD, HOT = 290.0, 300.0
-"""Kelvin. The other fields are in units of the side and the thermal diffusivity."""
+"""The walls' temperatures in K. The other fields are in units of the side and the diffusivity."""
 
 
 def sweep_parameters(count: int, seed: int) -> pd.DataFrame:

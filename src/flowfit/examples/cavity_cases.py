@@ -20,10 +20,10 @@ WALLS = ("top", "bottom", "left", "right")
 NODES = 16
 FASTEST, HOTTEST, DURATION = 2.0, 20.0, 60.0
 SPEED_STEP, TEMPERATURE_STEP = 0.5, 5.0
-"""Of the paper's grid of conditions."""
+"""The paper's grid of conditions has these steps, in m/s and in K."""
 
 TEST_FRAMES = 120
-"""Of a test video, evenly spaced. Each video starts on another tick, so that all 600 are tested."""
+"""A test video has this many evenly spaced frames. Each starts on another tick, to test all 600."""
 
 OVERSHOOT = 0.02
 """Training draws pass each end of a range by this share and are clipped, so that it is learned."""
@@ -32,10 +32,10 @@ CONTESTED_EVERY = 4
 """One training flow in this many is drawn near the cavity's bifurcation: see `_contested`."""
 
 CASE_SECONDS = 0.03
-"""Of waiting for each case, on 2 cores."""
+"""Simulating one case takes about this many seconds on 2 cores."""
 
 REDRAWS = 3
-"""A flow right at the bifurcation may never settle, and then has no steady state to learn."""
+"""A flow at the bifurcation may never settle. It is then drawn again, up to this many times."""
 
 ROLES = ("training", "validation", "test")
 

@@ -104,6 +104,11 @@ class Case:
     responses: Values | None = None
     name: str = ""
 
+    @property
+    def repeated_conditions(self) -> Values:
+        """The conditions, once for each of the times."""
+        return self.conditions[None].repeat(len(self.times), axis=0)
+
 
 class Shelf(Protocol):
     """Where cases are kept. It can be sent to another process."""

@@ -16,18 +16,18 @@ from flowfit.fields.errors import FlowfitError
 from flowfit.flows import cavity_kernels as kernels
 
 Walls = tuple[float, ...]
-"""Top, bottom, left, right."""
+"""One value for each wall: top, bottom, left, right."""
 
 INSULATED = math.nan
 
 COURANT = 0.5
-"""Cells that the fastest fluid crosses in a step; Adams-Bashforth is unstable not far above."""
+"""The fastest fluid crosses this many cells in a step. Adams-Bashforth is unstable not far above."""
 
 DIFFUSION_NUMBER = 0.116
-"""ν Δt / h², just inside Adams-Bashforth's limit of 1/8."""
+"""The step keeps ν Δt / h² below this, just inside Adams-Bashforth's limit of 1/8."""
 
 TICK = 0.1
-"""Seconds. The step divides it, so that the frames of a video fall on steps."""
+"""Frames are multiples of this many seconds apart. The step divides it, so they fall on steps."""
 
 STEPS_PER_CHECK = 200
 
@@ -38,7 +38,7 @@ Its slowest mode decays some twenty times faster than that, so about 1e-4 of it 
 """
 
 LONGEST = 6.0
-"""Diffusion times to wait for a steady state."""
+"""The solver waits this many diffusion times for a steady state."""
 
 
 @dataclass(frozen=True)

@@ -18,13 +18,13 @@ MOST_SURVEYED = 1000
 MOST_COORDINATES = 32
 
 NEGLIGIBLE = 1e-4
-"""A way for the inputs to vary that is this much smaller than the largest is round-off."""
+"""Inputs that vary by less than this share of their largest variation vary only by round-off."""
 
 ROUND_OFF = 1e-6
-"""Of a range's end, or of its width if the end is 0: one typed with fewer digits lies within."""
+"""A question may pass a range's end by this share of it, as one typed with fewer digits does."""
 
 OFF_SPAN = 0.1
-"""Of a channel's spread: how far a node may lie from what any mix of training inputs gives."""
+"""A question's inputs may differ from every mix of training inputs by this share of their spread."""
 
 GAPS = 3.0
 """A question may lie this many of the widest gaps between training cases from the nearest."""

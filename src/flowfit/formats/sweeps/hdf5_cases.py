@@ -24,10 +24,10 @@ DEFAULT_CHANNELS = {4: ("u", "v", "p", "T"), 5: ("u", "v", "p", "T", "t")}
 VALUES_AT_ONCE = 8_000_000
 
 AGREE = 0.02
-"""Of a channel's range: two solutions of the same case differ by less."""
+"""Two solutions of the same case differ by less than this share of a channel's range."""
 
 ROUND_OFF = 1e-6
-"""Of the widest channel's range. A narrower one, such as v in a pipe, may be a solver's noise."""
+"""A channel whose range is under this share of the widest one's, as v in a pipe, may be noise."""
 
 COMPARED_REPEATS = 100
 

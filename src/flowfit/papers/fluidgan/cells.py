@@ -11,6 +11,7 @@ import xarray as xr
 from flowfit.papers.fluidgan.settings import FluidGanStudySettings
 from flowfit.runtime.context import IN_PROCESS, Runtime
 from flowfit.surrogates.cases.splits import Split
+from flowfit.surrogates.evaluation.examples import compare_case, ranked_cases
 from flowfit.surrogates.fit import fit_surrogate
 from flowfit.surrogates.settings import FluidGanSettings
 from flowfit.surrogates.surrogate import Surrogate
@@ -26,11 +27,12 @@ class Cell:
 
 @dataclass(frozen=True)
 class Outcome:
-    """A cell's surrogate, its errors on the test cases, and its training curves."""
+    """A cell's surrogate, its errors, its best and worst test case, and its training curves."""
 
     cell: Cell
     surrogate: Surrogate
     errors: xr.Dataset
+    extremes: dict[str, xr.Dataset]
     curves: dict[str, list[float]]
 
 
@@ -72,4 +74,10 @@ def _run_cell(
         seed,
         Runtime(record, checkpoints=checkpoints),
     )
-    return Outcome(cell, replace(fit.surrogate, interpolation=None), fit.errors(), dict(curves))
+    errors = fit.errors()
+    best, *_, worst = ranked_cases(errors)
+    extremes = {
+        "best": compare_case(fit.contest, errors, best),
+        "worst": compare_case(fit.contest, errors, worst),
+    }
+    return Outcome(cell, fit.surrogate, errors, extremes, dict(curves))

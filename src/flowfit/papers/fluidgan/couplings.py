@@ -8,7 +8,7 @@ from flowfit.fields.cases import Cases, Values
 from flowfit.surrogates.surrogate import Surrogate
 
 FLOWS = 20
-"""That the couplings are measured on; the figures show the first few."""
+"""The couplings are measured on this many flows, and the figures show the first few."""
 
 COUPLING_TIME = 10.0
 HOT_FLOOR = (0.0, 20.0, 10.0, 10.0)
@@ -16,7 +16,7 @@ HOT_FLOOR = (0.0, 20.0, 10.0, 10.0)
 LONGEST_LAG = 1.0
 LAG_STEP = 0.01
 CHANGING_UNTIL = 10.0
-"""Seconds. A lag cannot be seen in later frames, which hardly change."""
+"""A lag is sought until this many seconds. Later frames hardly change, so they cannot show one."""
 
 
 def same_walls_other_flows(surrogate: Surrogate, cases: Cases) -> xr.Dataset:
@@ -49,7 +49,7 @@ def lead_in_time(surrogate: Surrogate, cases: Cases, position: int) -> dict[str,
     """
     times = cases.times(position)
     case = cases.read(position, np.flatnonzero((times >= LONGEST_LAG) & (times <= CHANGING_UNTIL)))
-    conditions = np.tile(case.conditions, (len(case.times), 1))
+    conditions = case.repeated_conditions
     leads = np.arange(-LONGEST_LAG, LONGEST_LAG + LAG_STEP / 2, LAG_STEP)
 
     def misfit(lead: float) -> Values:

@@ -9,13 +9,13 @@ from flowfit.fields.cases import Cases, Values
 from flowfit.surrogates.surrogate import Surrogate
 
 EARLY = 5.0
-"""Seconds. Later frames barely change, so a shifted one is still nearly true."""
+"""The judge is tested until this many seconds. Later, a frame shifted in time is nearly true."""
 
 SHIFTS = (1.0, 2.0, 3.0, 4.0)
 SHOWN_TIME = 3.0
 
 MOST_CASES = 200
-"""Enough for an AUC to 0.01."""
+"""The judge is tested on at most this many cases, which gives an AUC to 0.01."""
 
 Frames = tuple[Values, Values, Values]
 """The conditions, times and fields of some samples."""
@@ -27,7 +27,7 @@ def early_frames(cases: Cases) -> Frames:
         cases.read(k, np.flatnonzero(cases.times(k) <= EARLY + 1e-9)) for k in range(len(cases))
     ]
     return (
-        np.concatenate([np.tile(case.conditions, (len(case.times), 1)) for case in read]),
+        np.concatenate([case.repeated_conditions for case in read]),
         np.concatenate([case.times for case in read]),
         np.concatenate([case.fields for case in read]),
     )

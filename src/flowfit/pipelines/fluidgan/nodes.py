@@ -11,44 +11,61 @@ if TYPE_CHECKING:
     import xarray as xr
 
     from flowfit.datasets.source import Source
+    from flowfit.fields.cases import Cases
     from flowfit.project.config.setup import Setup
     from flowfit.surrogates.cases.encoding import Encoding
     from flowfit.surrogates.cases.splits import Split
-    from flowfit.surrogates.evaluation.errors import Trial
+    from flowfit.surrogates.fluidgan.model import FluidGan
+    from flowfit.surrogates.models import Fitted, Shares
     from flowfit.surrogates.settings import FluidGanSettings
     from flowfit.surrogates.surrogate import Surrogate
 
 PAPER_STEP_SECONDS = 0.02
-"""One step of the paper's networks on 2 cores."""
+"""One training step of the paper's networks takes about this many seconds on 2 cores."""
 
 
-def gather_cases(source: Source | None, setup: Setup, settings: FluidGanSettings) -> Split:
-    """Return the user's cases or simulate the built-in ones, and split them by case."""
-    from flowfit.surrogates.cases.reading import read_cases
-    from flowfit.surrogates.cases.splits import split_cases
-
-    run = current_run()
-    if source is None:
-        settings.refuse_export_settings("the built-in cavity")
-        return simulate_built_in(setup, settings)
-    if run.env == "paper":
-        run.state_cost(settings.steps * PAPER_STEP_SECONDS / 3600, 0)
-    cases = read_cases(source.files, settings, setup, run.scratch, run.runtime)
-    for note in cases.notes:
-        run.say(note)
-    return split_cases(cases, settings, setup.seed)
+def simulate_cavity(source: Source | None, setup: Setup, settings: FluidGanSettings) -> list[Split]:
+    """Return the built-in cases, unless there is a source."""
+    return [] if source else [simulate_built_in(setup, settings)]
 
 
 def simulate_built_in(setup: Setup, settings: FluidGanSettings, trainings: int = 1) -> Split:
     """Return the built-in cases, having said what they and the `trainings` will cost."""
     from flowfit.examples.cavity_cases import cost, simulate_cavities
 
+    settings.refuse_export_settings("the built-in cavity")
     run = current_run()
     hours, gigabytes = cost(settings)
     if run.env == "paper" or hours > 1:
         run.state_cost(hours + trainings * settings.steps * PAPER_STEP_SECONDS / 3600, gigabytes)
     folder = run.scratch or Path("data", "02_intermediate")
     return simulate_cavities(folder, settings, setup.seed, run.runtime)
+
+
+def read_simulations(
+    source: Source | None, setup: Setup, settings: FluidGanSettings
+) -> list[Cases]:
+    """Return the user's cases, if there is a source."""
+    from flowfit.surrogates.cases.reading import read_cases
+
+    if source is None:
+        return []
+    run = current_run()
+    if run.env == "paper":
+        run.state_cost(settings.steps * PAPER_STEP_SECONDS / 3600, 0)
+    cases = read_cases(source.files, settings, setup, run.scratch, run.runtime)
+    for note in cases.notes:
+        run.say(note)
+    return [cases]
+
+
+def hold_out_cases(
+    built_in: list[Split], own: list[Cases], setup: Setup, settings: FluidGanSettings
+) -> Split:
+    """Return which cases train and which test. The built-in ones were simulated apart."""
+    from flowfit.surrogates.cases.splits import split_cases
+
+    return built_in[0] if built_in else split_cases(own[0], settings, setup.seed)
 
 
 def encode_conditions(split: Split, settings: FluidGanSettings) -> Encoding:
@@ -60,37 +77,61 @@ def encode_conditions(split: Split, settings: FluidGanSettings) -> Encoding:
 
 def train_fluidgan(
     split: Split, encoding: Encoding, setup: Setup, settings: FluidGanSettings
-) -> tuple[Surrogate, list[Trial]]:
+) -> FluidGan:
     """Train the generator against the discriminator."""
-    from flowfit.surrogates.fit import fit_surrogate
+    from flowfit.surrogates import fit
 
-    fit = fit_surrogate(split, settings, setup.seed, current_run().runtime, encoding)
-    return fit.surrogate, fit.trials
+    return fit.train_fluidgan(split, encoding, settings, setup.seed, current_run().runtime)
 
 
-def predict_unseen_cases(trials: list[Trial]) -> tuple[xr.Dataset, dict[str, list[xr.Dataset]]]:
+def cross_validate_fluidgan(fluidgan: FluidGan, split: Split, setup: Setup) -> Fitted:
+    """Train again without each fold, where the cases are too few to keep some apart."""
+    from flowfit.surrogates import fit
+
+    return fit.cross_validate_fluidgan(fluidgan, split, setup.seed, current_run().runtime)
+
+
+def interpolate_cases(split: Split, encoding: Encoding) -> Fitted:
+    """Fit the generator's rival: a Gaussian process through the training cases."""
+    from flowfit.surrogates import fit
+
+    return fit.interpolate_cases(split, encoding)
+
+
+def blend_models(split: Split, generator: Fitted, rival: Fitted) -> tuple[Surrogate, Shares]:
+    """Return the surrogate, and each model's share of it."""
+    from flowfit.surrogates import fit
+
+    trained = fit.blend_models(split, generator, rival)
+    return trained.surrogate, trained.contest.shares
+
+
+def predict_unseen_cases(
+    split: Split, generator: Fitted, rival: Fitted, shares: Shares
+) -> tuple[xr.Dataset, dict[str, list[xr.Dataset]]]:
     """Return the errors of each test sample, and the typical and the worst cases."""
-    from flowfit.surrogates.evaluation.errors import measure_errors
+    from flowfit.surrogates.evaluation.errors import Contest, measure_errors
     from flowfit.surrogates.evaluation.examples import pick_examples
 
-    errors = measure_errors(trials, current_run().runtime)
-    return errors, pick_examples(trials, errors)
+    contest = Contest(split.tested, {"generator": generator, "interpolation": rival}, shares)
+    errors = measure_errors(contest, current_run().runtime)
+    return errors, pick_examples(contest, errors)
 
 
 def summarise_errors(
-    errors: xr.Dataset, split: Split, trials: list[Trial], surrogate: Surrogate
+    errors: xr.Dataset, split: Split, rival: Any, surrogate: Surrogate
 ) -> dict[str, Any]:
     """Return fluidgan.json."""
     from flowfit.reports.surrogate.accuracy import answer_sentence
     from flowfit.surrogates.cases.splits import is_stepped
     from flowfit.surrogates.evaluation.errors import summarise
 
-    layout, interpolation = surrogate.layout, trials[0].surrogate.interpolation
+    layout = surrogate.layout
     summary = summarise(errors) | {
         "units": dict(zip(layout.fields, layout.units, strict=True)),
         "training_cases": len(split.training),
         "whole_values_left_out": split.test is None and is_stepped(split.training),
-        "interpolated_cases": len(interpolation.points) if interpolation else 0,
+        "interpolated_cases": len((*rival.refits, rival.model)[0].points),
         "interpolation_share": dict(zip(layout.fields, surrogate.shares.tolist(), strict=True)),
         "resampling": split.training.resampling,
     }

@@ -6,19 +6,34 @@ from kedro.pipeline import Node, Pipeline
 
 from flowfit.pipelines.fluidgan import nodes
 
+SETTINGS = ["params:setup", "params:fluidgan"]
+MODELS = ["tested_fluidgan", "tested_interpolation"]
 
-def create_pipeline() -> Pipeline:
-    """Return the pipeline `fluidgan`."""
-    settings = ["params:setup", "params:fluidgan"]
-    steps: list[tuple[Any, Any, Any]] = [
-        (nodes.gather_cases, ["source", *settings], "cases"),
-        (nodes.encode_conditions, ["cases", "params:fluidgan"], "encoding"),
-        (nodes.train_fluidgan, ["cases", "encoding", *settings], ["surrogate", "trials"]),
+STEPS: dict[str, list[tuple[Any, Any, Any]]] = {
+    "ingestion": [
+        (nodes.simulate_cavity, ["source", *SETTINGS], "cavity_cases"),
+        (nodes.read_simulations, ["source", *SETTINGS], "own_cases"),
+        (nodes.hold_out_cases, ["cavity_cases", "own_cases", *SETTINGS], "cases"),
+    ],
+    "encoding": [
+        (nodes.encode_conditions, ["cases", "params:fluidgan"], "input_encoding"),
         (nodes.make_template, "cases", "question_template"),
-        (nodes.predict_unseen_cases, "trials", ["test_errors", "test_examples"]),
+    ],
+    "training": [
+        (nodes.train_fluidgan, ["cases", "input_encoding", *SETTINGS], "networks"),
+        (nodes.cross_validate_fluidgan, ["networks", "cases", "params:setup"], "tested_fluidgan"),
+        (nodes.interpolate_cases, ["cases", "input_encoding"], "tested_interpolation"),
+        (nodes.blend_models, ["cases", *MODELS], ["surrogate", "shares"]),
+    ],
+    "evaluation": [
+        (
+            nodes.predict_unseen_cases,
+            ["cases", *MODELS, "shares"],
+            ["test_errors", "test_examples"],
+        ),
         (
             nodes.summarise_errors,
-            ["test_errors", "cases", "trials", "surrogate"],
+            ["test_errors", "cases", "tested_interpolation", "surrogate"],
             "fluidgan_summary",
         ),
         (nodes.draw_surrogate, ["test_errors", "test_examples", "surrogate"], "fluidgan_figures"),
@@ -27,7 +42,15 @@ def create_pipeline() -> Pipeline:
             ["fluidgan_summary", "test_examples", "fluidgan_figures", "surrogate", "cases"],
             "fluidgan_page",
         ),
-    ]
+    ],
+}
+"""Each namespace's nodes: the function, its inputs and its outputs."""
+
+
+def create_pipeline() -> Pipeline:
+    """Return the pipeline `fluidgan`."""
     return Pipeline(
-        [Node(step, inputs, outputs, name=step.__name__) for step, inputs, outputs in steps]
+        Node(step, inputs, outputs, name=step.__name__, namespace=namespace)
+        for namespace, steps in STEPS.items()
+        for step, inputs, outputs in steps
     )

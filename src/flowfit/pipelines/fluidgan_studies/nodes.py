@@ -63,8 +63,7 @@ def examine_surrogate(fullest: Outcome, split: Split, cells: Results) -> tuple[R
     from flowfit.reports.surrogate.errors import error_histograms
     from flowfit.reports.surrogate.fields import case_figure, shown_frame
     from flowfit.reports.surrogate.page import case_caption
-    from flowfit.surrogates.evaluation.errors import Trial
-    from flowfit.surrogates.evaluation.examples import compare_case, ranked_cases
+    from flowfit.surrogates.evaluation.examples import ranked_cases
 
     surrogate, errors, test = fullest.surrogate, fullest.errors, split.test
     assert test is not None
@@ -84,8 +83,7 @@ def examine_surrogate(fullest: Outcome, split: Split, cells: Results) -> tuple[R
         "pressure": plots.coupling_figure(flows, "p"),
         "temperature": plots.coupling_figure(flows, "T"),
     }
-    for kind, number in extremes.items():
-        case = compare_case([Trial(surrogate, test)], errors, number)
+    for kind, case in fullest.extremes.items():
         figures[f"{kind}_case"] = case_figure(case, shown_frame(case, kind))
         results["cases"][kind] = case_caption(case, kind, surrogate.layout)
     return results, figures

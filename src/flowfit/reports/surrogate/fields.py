@@ -15,7 +15,7 @@ from PIL import Image
 from flowfit.reports.style import colour_limits, draw_field, label, panels
 
 MOST_FIELDS = 6
-"""More rows would make a picture too tall to read. The tables hold every field."""
+"""A picture shows at most this many fields, to stay readable. The tables hold every field."""
 
 MAP_INCHES = 2.9
 """The width of a map, and the most that it is tall."""

@@ -14,7 +14,8 @@ import numpy as np
 
 from flowfit.fields.cases import Cases, Values
 from flowfit.surrogates.cases.encoding import Encoding
-from flowfit.surrogates.domain import Domain
+from flowfit.surrogates.cases.frames import through_frames
+from flowfit.surrogates.domain import Domain, fit_domain
 
 MOST_CASES = 1500
 MOST_VALUES = 50_000_000
@@ -22,25 +23,25 @@ MOST_VALUES = 50_000_000
 KNOTS = 32
 
 TUNING_CASES = 200
-"""Enough to set a few lengths; the cost grows as their cube."""
+"""The kernel is tuned on at most this many cases, since the cost grows as their cube."""
 
 LENGTHS = (0.05, 100.0)
 TRENDS = (1e-3, 1e3)
 NUGGETS = (1e-10, 1.0)
 
 PRICE = 2.0
-"""Of a trend, in the likelihood: a dozen cases would otherwise find trends that are not there."""
+"""Each trend costs this much likelihood, or a dozen cases would find trends that are not there."""
 
 NOISE = 1e-7
-"""Of a field's variance, assumed when the lengths are tuned. Cases with identical fields, which
-differ in a parameter that the field ignores, would otherwise drive the other lengths to nothing."""
+"""Tuning assumes noise of this share of a field's variance. Without it, cases that differ only in a
+parameter that the field ignores would drive the other lengths to nothing."""
 
 FEWEST_STEPS = (6.0, 3.0, 1.5, 0.0)
-"""Of a sweep in one length, tried in turn. With few, the answer sags between the sweep's values;
-with many, what changes quickly from one value to the next is smoothed away as noise."""
+"""A kernel's length spans at least this many steps of the sweep; the bounds are tried in turn. A
+short length sags between the sweep's values, and a long one smooths quick changes away as noise."""
 
 MISSED = 0.01
-"""Relative L2 error at the cases themselves, above which shorter lengths are tried."""
+"""A kernel that misses its own cases by more than this relative L2 error is tried shorter."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +51,8 @@ class Interpolation:
     A stored model need not have `trends`.
     """
 
+    encoding: Encoding
+    domain: Domain
     points: Values
     knots: Values
     values: Values
@@ -57,8 +60,15 @@ class Interpolation:
     inverses: Values
     trends: Values | None = None
 
-    def __call__(self, where: Values, clock: Values) -> Values:
-        """Return flat, scaled fields at the domain's coordinates `where` and the times `clock`."""
+    def __call__(self, conditions: Values, times: Values) -> Values:
+        """Return (sample, field, y, x) in physical units."""
+        encoding = self.encoding
+        where = self.domain.locate(encoding.encode(conditions))
+        scaled = through_frames(self._interpolate, encoding.clock.frames, where, times)
+        return encoding.decode(conditions, scaled)
+
+    def _interpolate(self, where: Values, times: Values) -> Values:
+        clock = self.encoding.clock.read(times)
         distinct, which = np.unique(where, axis=0, return_inverse=True)
         position = np.interp(clock, self.knots, np.arange(len(self.knots)))
         hats = np.clip(1 - np.abs(position[:, None] - np.arange(len(self.knots))), 0, None)
@@ -90,8 +100,9 @@ def _matern(squares: Values) -> tuple[Values, Values]:
     return (1 + r + r * r / 3) * decay, -5 / 6 * (1 + r) * decay
 
 
-def fit_interpolation(cases: Cases, encoding: Encoding, domain: Domain) -> Interpolation:
+def fit_interpolation(cases: Cases, encoding: Encoding) -> Interpolation:
     """Return the interpolation between as many of `cases` as fit in memory."""
+    domain = fit_domain(cases, encoding)
     clock, (fields, *shape) = encoding.clock, cases.layout.defined.shape
     times = np.array(clock.frames)
     if not times.size:
@@ -117,7 +128,8 @@ def fit_interpolation(cases: Cases, encoding: Encoding, domain: Domain) -> Inter
         lengths, trends, nugget = _most_likely(points[:TUNING_CASES], tuning @ tuning.T)
         kernel = _kernel(points, points, lengths, trends) + nugget * np.eye(len(used))
         fitted.append((lengths, np.linalg.inv(kernel), trends))
-    return Interpolation(points, knots, values, *map(np.array, zip(*fitted, strict=True)))
+    kernels = map(np.array, zip(*fitted, strict=True))
+    return Interpolation(encoding, domain, points, knots, values, *kernels)
 
 
 def _most_likely(points: Values, gram: Values) -> tuple[Values, Values, float]:

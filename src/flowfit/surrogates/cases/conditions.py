@@ -11,7 +11,7 @@ from flowfit.fields.errors import FlowfitError
 GRADIENT = "gradient"
 
 LOGARITHMIC_RATIO = 5.0
-"""Over a narrower range the logarithm is so nearly straight that it changes nothing."""
+"""A parameter is logarithmic only if its largest value is this many times its smallest."""
 
 
 def describe_parameter(

@@ -17,15 +17,15 @@ from flowfit.surrogates.cases.growth import Growth, fit_growth
 from flowfit.surrogates.cases.symmetry import Table, find_compass, inverse, symmetry_table, turn
 
 SURVEYED_VALUES = 8_000_000
-"""Of the training set, to take means and spreads from: enough for both to 1%."""
+"""Means and spreads are taken from this many training values, which gives both to 1%."""
 
 SURVEYED_FRAMES = 8
 
 EARLY = 1 / 200
-"""The share of a video after which logarithmic time stops being linear."""
+"""Logarithmic time is about linear until this share of a video has passed."""
 
 LOGARITHMIC_SHARE = 0.7
-"""Of the attention that follows logarithmic time; the rest is even, so that late times get some."""
+"""This share of the training samples is spread evenly in logarithmic time, and the rest in time."""
 
 
 @dataclass(frozen=True)

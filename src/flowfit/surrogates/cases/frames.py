@@ -11,13 +11,13 @@ import numpy as np
 from flowfit.fields.cases import Values
 
 FEW_FRAMES = 64
-"""A longer video is taken to resolve its own changes."""
+"""A video with more frames than this is taken to resolve its own changes."""
 
 JITTER = 0.1
-"""Of a gap between frames: how far a solver with adaptive steps may miss an output time."""
+"""A solver with adaptive steps may miss an output time by this share of the gap between frames."""
 
 ON_A_FRAME = 1e-5
-"""Of a gap: round-off in a time."""
+"""A time within this share of a gap from a frame is that frame's time, but for round-off."""
 
 
 def shared_frames(videos: Sequence[Values]) -> tuple[float, ...]:

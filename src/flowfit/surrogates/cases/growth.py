@@ -12,10 +12,10 @@ import numpy as np
 from flowfit.fields.cases import Case, Layout, Values
 
 LEAST_GROWTH = 4.0
-"""From the smallest case to the largest, for a power law to be worth taking out."""
+"""A power law is taken out only if it makes the largest case this many times the smallest."""
 
 WORST_MISFIT = 0.3
-"""The scatter of the log sizes about the power law, over their scatter without it."""
+"""A power law is taken out only if it leaves less than this share of the log sizes' scatter."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,19 +14,19 @@ from flowfit.runtime.checkpoint import fingerprint
 from flowfit.surrogates.cases.mesh import Mesh
 
 SIDES = (16, 24, 32, 48, 64)
-"""The grids that are tried have about this many nodes squared."""
+"""The grids that are tried have about this many nodes along each side, if the domain is square."""
 
 GOOD_ENOUGH = 0.005
-"""Relative L2 error of resampling, below which a finer grid would only cost time."""
+"""No finer grid is tried once resampling costs less than this relative L2 error."""
 
 LARGEST_KEPT = 104 * 104
-"""An export that is itself an even grid of no more nodes is used as it is."""
+"""An export that is itself an even grid is used as it is, up to this many nodes."""
 
 FEWEST_NODES = 8
 TRIED_CASES = 5
 
 STRAY_SHARE = 0.002
-"""Of the nodes: so few may lack a value in one case without its geometry being another."""
+"""A case may lack a value at this share of the nodes, and still have the others' geometry."""
 
 Grid = tuple[Values, Values]
 

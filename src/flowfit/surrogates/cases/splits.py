@@ -20,12 +20,13 @@ from flowfit.surrogates.settings import FluidGanSettings
 FEWEST_CASES = 6
 
 CROSS_VALIDATED_BELOW = 100
-"""With fewer cases a test set would be a handful."""
+"""Fewer cases than this are cross-validated, since their test set would be a handful."""
 
 FOLDS = 5
 
 MANY_CASES, FOLDS_OF_MANY = 500, 2
-"""Past the blend's limit the generator answers alone, and needs a larger share of the steps."""
+"""With more cases than the first number the generator answers alone, and shares its steps with
+only the second number of folds."""
 
 TEST_SHARE = 0.2
 VALIDATION_SHARE = 0.08
@@ -34,7 +35,7 @@ MOST_VALIDATION_CASES = 100
 SURVEYED_CASES = 1000
 
 FILLED = 0.5
-"""A large set that holds fewer of its values' combinations is as good as scattered."""
+"""A large sweep counts as scattered if it holds less than this share of its values' combinations."""
 
 Labels = NDArray[np.intp]
 
@@ -46,6 +47,11 @@ class Split:
     training: Cases
     validation: Cases | None = None
     test: Cases | None = None
+
+    @property
+    def tested(self) -> Cases:
+        """The cases on which the error is measured."""
+        return self.training if self.test is None else self.test
 
 
 def split_cases(cases: Cases, settings: FluidGanSettings, seed: int = 0) -> Split:

@@ -16,7 +16,7 @@ from flowfit.runtime.files import require_room
 FORMAT = "flowfit cases 1"
 
 CASES_PER_TASK = 10
-"""Enough that sending a task to a worker costs little beside doing it."""
+"""A worker simulates this many cases at a time, so that sending the task costs little beside it."""
 
 _ARRAYS = ("conditions", "times", "fields", "responses")
 
@@ -57,7 +57,7 @@ def fill_store(
 
     if path.exists():
         return Store(path)
-    unfinished, progress = path.with_suffix(".unfinished"), Checkpoint(path.with_suffix(".npz"))
+    unfinished, progress = path.with_suffix(".unfinished"), Checkpoint(path.with_suffix(".done"))
     done = (progress.load() or 0) if unfinished.exists() else 0
     if not done:
         progress.save(0)
@@ -78,7 +78,7 @@ def fill_store(
                 progress.save(done)
             runtime.progress(task, done, count)
     unfinished.replace(path)
-    path.with_suffix(".npz").unlink()
+    path.with_suffix(".done").unlink()
     return Store(path)
 
 

@@ -5,7 +5,6 @@
 over all test samples, with one mean for each field: a constant scores 1, in any unit or offset.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,65 +14,50 @@ import xarray as xr
 from flowfit.fields.cases import Case, Cases, Layout, Values
 from flowfit.runtime.context import IN_PROCESS, Runtime
 from flowfit.surrogates.cases.frames import squared_gap_error
-from flowfit.surrogates.surrogate import Surrogate
+from flowfit.surrogates.models import Blend, Fitted, Shares
 
 PREDICTORS = ("surrogate", "generator", "interpolation", "mean field")
 
 EARLY_SHARE = 1 / 12
-"""Of a video, reported apart because the rest is often nearly steady: 5 s of the cavity's 60."""
+"""This first share of a video is reported apart, because the rest is often nearly steady."""
 
 
 @dataclass(frozen=True)
-class Trial:
-    """A surrogate, and cases that had no part in making it."""
+class Contest:
+    """The tested cases, the models that compete on them, and each model's share of the answer."""
 
-    surrogate: Surrogate
     cases: Cases
+    fits: dict[str, Fitted]
+    shares: Shares
+
+    def answers(self, position: int, case: Case) -> list[Values]:
+        """Return the answer of each of `PREDICTORS`, made without the case at `position`."""
+        generator, interpolation = (fit.unseen(position) for fit in self.fits.values())
+        shares = self.shares.by_fold[self.fits["generator"].fold_of[position]]
+        asked, encoding = (case.repeated_conditions, case.times), generator.encoding
+        parts = generator(*asked), interpolation(*asked)
+        mean = encoding.decode(asked[0], np.zeros((len(case.times), case.fields[0].size)))
+        return [Blend(generator, interpolation, shares).mix(*parts), *parts, mean]
 
 
-def answers(surrogate: Surrogate, case: Case) -> tuple[Values, Values, Values]:
-    """Return the truth, the generator's answer and the interpolation's, flat and scaled."""
-    encoding = surrogate.encoding
-    inputs = encoding.encode(case.conditions[None]).repeat(len(case.times), axis=0)
-    truth = encoding.encode_fields(case.conditions[None], case.fields)
-    return truth, surrogate.generate(inputs, case.times), surrogate.interpolate(inputs, case.times)
-
-
-def measure_errors(trials: Sequence[Trial], runtime: Runtime = IN_PROCESS) -> xr.Dataset:
+def measure_errors(contest: Contest, runtime: Runtime = IN_PROCESS) -> xr.Dataset:
     """Return statistics of each test sample, in physical units, from which all figures follow."""
-    layout = trials[0].cases.layout
-    total = sum(len(trial.cases) for trial in trials)
+    layout, generator = contest.cases.layout, contest.fits["generator"]
     rows: list[dict[str, np.ndarray]] = []
-    for number, trial in enumerate(trials):
-        surrogate = trial.surrogate
-        for position, case in enumerate(trial.cases):
-            _, generated, interpolated = answers(surrogate, case)
-            scaled = (
-                surrogate.blend(generated, interpolated),
-                generated,
-                interpolated,
-                0 * generated,
-            )
-            row = _statistics(
-                case,
-                [surrogate.encoding.decode(case.conditions[None], one) for one in scaled],
-                layout,
-            )
-            labels = {"trial": number, "position": position, "case": len(rows)}
-            rows.append(row | {key: np.full(len(case.times), n) for key, n in labels.items()})
-            runtime.progress("Testing on unseen cases", len(rows), total)
+    for position in generator.fold_of:
+        case = contest.cases.read(position)
+        row = _statistics(case, contest.answers(position, case), layout)
+        labels = {"position": position, "case": len(rows)}
+        rows.append(row | {key: np.full(len(case.times), n) for key, n in labels.items()})
+        runtime.progress("Testing on unseen cases", len(rows), len(generator.fold_of))
     dimensions = ("sample", "field", "predictor")
     columns = {key: np.concatenate([row[key] for row in rows]) for key in rows[0]}
-    clock = trials[0].surrogate.encoding.clock
+    clock = generator.model.encoding.clock
+    early = np.nan if layout.steady else clock.start + EARLY_SHARE * (clock.end - clock.start)
     return xr.Dataset(
         {key: (dimensions[: values.ndim], values) for key, values in columns.items()},
         {"field": list(layout.fields), "predictor": list(PREDICTORS)},
-        {
-            "early": np.nan
-            if layout.steady
-            else clock.start + EARLY_SHARE * (clock.end - clock.start),
-            "trials": len(trials),
-        },
+        {"early": early, "folds": len(generator.refits)},
     )
 
 
@@ -165,7 +149,7 @@ def summarise(errors: xr.Dataset) -> dict[str, Any]:
         },
         "baselines": {name.replace(" ", "_"): by_field(relative, name) for name in PREDICTORS[1:]},
         "test_cases": int(errors["case"].max()) + 1,
-        "cross_validated": bool(errors.attrs["trials"] > 1),
+        "cross_validated": bool(errors.attrs["folds"]),
     }
     if errors["gap"].notnull().any():
         between = errors.assign(squared=errors["squared"] + errors["gap"].fillna(0))

@@ -24,12 +24,12 @@ from flowfit.surrogates.fluidgan.pool import Batch
 from flowfit.surrogates.settings import FluidGanSettings
 
 REFERENCE_NODES = 16 * 16
-"""The grid on which a batch has the size that was set. A finer one keeps its number of nodes."""
+"""A batch has the size that was set on a grid of this many nodes, and is smaller on a finer one."""
 
 SMALLEST_BATCH = 4
 
 MISMATCHED_SHARE = 0.75
-"""Of the discriminator's loss on fakes that is for spoiled samples; the rest is the generator's."""
+"""Spoiled samples make this share of the discriminator's loss on fakes; generated ones the rest."""
 
 GENERATOR, DISCRIMINATOR = 0, 1
 LOSSES = ("l1", "adversarial", "discriminator")

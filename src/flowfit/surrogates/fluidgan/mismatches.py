@@ -15,13 +15,13 @@ SHIFTS = (0.06, 0.4)
 """The least and the most by which a mistimed sample's clock is wrong."""
 
 STILL = 0.7
-"""The clock beyond which most flows barely change, so that a wrong time makes no fake."""
+"""Past this reading of the clock most flows barely change, so a wrong time makes no fake."""
 
 NOISE = 0.3
-"""The most noise, in units of a field's spread."""
+"""A noisy fake gets at most this much noise, in units of the field's spread."""
 
 SPOT_RADIUS = 0.15
-"""Of a local fault, as a share of the domain."""
+"""A local fault has this radius, as a share of the domain's side."""
 
 
 def spoil(

@@ -14,13 +14,13 @@ from flowfit.surrogates.settings import FluidGanSettings
 TIME_FEATURES = 8
 
 TIME_RANGE = 3.4
-"""Of the time channel, which gives it about unit variance."""
+"""The time channel spans this range, which gives it about unit variance."""
 
 CORE_NODES = 64
 """A larger grid is halved until it has no more nodes than this, before the dense core."""
 
 ADDED_WIDTH = 32
-"""Of each level that this takes."""
+"""Each level that is added to halve a large grid has at least this many channels."""
 
 LEAK = 0.2
 

@@ -11,13 +11,13 @@ from flowfit.runtime.soap import ReplayedSoap
 from flowfit.surrogates.settings import FluidGanSettings
 
 WARM_UP = 30
-"""Steps until SOAP's first estimates of curvature can bear the full rate."""
+"""The learning rate rises over this many steps, while SOAP makes its first estimates of curvature."""
 
 ANNEALED_SHARE = 0.8
-"""Of the steps, over which the rate falls linearly to zero."""
+"""The learning rate falls linearly to zero over this last share of the steps."""
 
 LARGEST_PRECONDITIONED = 512
-"""Wider dimensions cost SOAP more time than their preconditioner saves."""
+"""SOAP preconditions no dimension wider than this, where it would cost more time than it saves."""
 
 
 def uses_bfloat16(settings: FluidGanSettings, device: torch.device) -> bool:

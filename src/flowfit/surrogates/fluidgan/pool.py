@@ -11,13 +11,13 @@ from flowfit.fields.cases import ALL, Cases, Frames, Values
 from flowfit.surrogates.cases.encoding import Clock, Encoding
 
 POOL_BYTES = 280_000_000
-"""Holds the default built-in set whole, and bounds the memory that any larger one takes."""
+"""Training holds this many bytes of samples at a time: the whole of the default built-in set."""
 
 FEWEST_FRAMES = 24
-"""Of each case, when not all fit. More cases teach more than more frames of the same ones."""
+"""A set that does not fit keeps at least this many frames of a case, and then drops whole cases."""
 
 MARGIN = 0.1
-"""Superposed parameters are drawn this far past each end of their range, where they hold too."""
+"""Superposed parameters are drawn this share of their range past each end, so the ends are inside."""
 
 
 class Batch(NamedTuple):

@@ -13,23 +13,23 @@ from flowfit.runtime.context import IN_PROCESS, Runtime
 from flowfit.runtime.device import best_device
 from flowfit.surrogates.cases.encoding import Encoding
 from flowfit.surrogates.fluidgan.game import LOSSES, Game, batch_size
-from flowfit.surrogates.fluidgan.networks import Discriminator, Generator
+from flowfit.surrogates.fluidgan.model import FluidGan
 from flowfit.surrogates.fluidgan.pool import POOL_BYTES, Batch, Pool
 from flowfit.surrogates.settings import FluidGanSettings
 
 ROUND = 50
-"""Steps between looks at the losses, which are the only times that the host waits."""
+"""The losses are read every this many steps. Only then does the host wait for the device."""
 
 MOST_ROUNDS = 20_000
 
 SAMPLES_PER_POOL = 100_000
-"""Drawn before the next part of a large set is loaded: about three for each one in the pool."""
+"""The next part of a large set is loaded after this many draws: about three of each sample."""
 
 VALIDATIONS = 20
 VALIDATION_BATCHES = 4
 
 DIVERGED = 10.0
-"""Predicting the mean scores below 1."""
+"""An L1 loss above this means that training has diverged. Predicting the mean scores below 1."""
 
 
 def train(
@@ -40,7 +40,7 @@ def train(
     seed: int = 0,
     runtime: Runtime = IN_PROCESS,
     task: str = "Training the surrogate",
-) -> tuple[Generator, Discriminator]:
+) -> FluidGan:
     """Return both networks, on the CPU. The generator is the one that did best on `validation`."""
     device = best_device()
     depends_on = [(part.key, part.indices) for part in (cases, validation) if part is not None]
@@ -76,7 +76,8 @@ def train(
             runtime.progress(task, done, settings.steps, **curves)
     if state["best"]:
         game.generator.load_state_dict(state["best"])
-    return game.generator.cpu().eval(), game.discriminator.cpu().eval()
+    networks = game.generator.cpu().eval(), game.discriminator.cpu().eval()
+    return FluidGan(encoding, settings, *networks)
 
 
 def _seed(seed: int, number: int) -> int:
