@@ -21,7 +21,7 @@ Walls = tuple[float, ...]
 INSULATED = math.nan
 
 COURANT = 0.5
-"""The fastest fluid crosses this many cells in a step. Adams-Bashforth is unstable not far above."""
+"""The fastest fluid crosses this many cells in a step. Not far above, the scheme is unstable."""
 
 DIFFUSION_NUMBER = 0.116
 """The step keeps ν Δt / h² below this, just inside Adams-Bashforth's limit of 1/8."""

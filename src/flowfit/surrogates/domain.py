@@ -24,7 +24,7 @@ ROUND_OFF = 1e-6
 """A question may pass a range's end by this share of it, as one typed with fewer digits does."""
 
 OFF_SPAN = 0.1
-"""A question's inputs may differ from every mix of training inputs by this share of their spread."""
+"""A question's inputs may differ from any mix of training inputs by this share of their spread."""
 
 GAPS = 3.0
 """A question may lie this many of the widest gaps between training cases from the nearest."""

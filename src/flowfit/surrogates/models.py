@@ -5,7 +5,7 @@ A new kind of model needs a function from `Cases` to a `Model`, and a line in `f
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from flowfit.surrogates.cases.encoding import Encoding
 from flowfit.surrogates.cases.splits import Split, folds
 
 
+@runtime_checkable
 class Model(Protocol):
     """Fitted to some cases, it answers other conditions."""
 

@@ -35,7 +35,7 @@ MOST_VALIDATION_CASES = 100
 SURVEYED_CASES = 1000
 
 FILLED = 0.5
-"""A large sweep counts as scattered if it holds less than this share of its values' combinations."""
+"""A large sweep counts as scattered if it holds under this share of its values' combinations."""
 
 Labels = NDArray[np.intp]
 

@@ -11,7 +11,7 @@ from flowfit.runtime.soap import ReplayedSoap
 from flowfit.surrogates.settings import FluidGanSettings
 
 WARM_UP = 30
-"""The learning rate rises over this many steps, while SOAP makes its first estimates of curvature."""
+"""The learning rate rises over this many steps, while SOAP first estimates the curvature."""
 
 ANNEALED_SHARE = 0.8
 """The learning rate falls linearly to zero over this last share of the steps."""

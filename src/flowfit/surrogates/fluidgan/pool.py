@@ -17,7 +17,7 @@ FEWEST_FRAMES = 24
 """A set that does not fit keeps at least this many frames of a case, and then drops whole cases."""
 
 MARGIN = 0.1
-"""Superposed parameters are drawn this share of their range past each end, so the ends are inside."""
+"""Superposed parameters are drawn this share of their range past each end, to learn the ends."""
 
 
 class Batch(NamedTuple):
