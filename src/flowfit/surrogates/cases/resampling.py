@@ -10,8 +10,8 @@ from scipy.interpolate import RegularGridInterpolator
 
 from flowfit.fields.cases import Values
 from flowfit.fields.errors import FlowfitError
+from flowfit.fields.geometry.mesh import Mesh
 from flowfit.runtime.checkpoint import fingerprint
-from flowfit.surrogates.cases.mesh import Mesh
 
 SIDES = (16, 24, 32, 48, 64)
 """The grids that are tried have about this many nodes along each side, if the domain is square."""

@@ -10,12 +10,7 @@ from scipy.spatial import Delaunay, KDTree, QhullError
 
 from flowfit.fields.cases import Values
 from flowfit.fields.errors import FlowfitError
-
-ROUND_OFF = 2e-6
-"""Of the domain's size: coordinates closer than this are the same, written to six digits."""
-
-FULL = 0.3
-"""Points that fill this share of the crossings of their own x and y values are a lattice."""
+from flowfit.fields.geometry.grid import find_grid, levels
 
 GAP = 3.5
 """An interval of a lattice this many times as long as both of its neighbours spans a solid."""
@@ -26,15 +21,10 @@ VOID = 1.5
 """A triangle this many times the spacing at its corners spans a hole: exports list no cells."""
 
 ON_A_POINT = 0.05
+"""A node within this many spacings of a point is never solid."""
+
 FRINGE = 1.25
-"""In spacings: how near to a point a solid node can lie, and how far a fluid one."""
-
-
-def _levels(coordinate: Values) -> tuple[Values, NDArray[np.intp]]:
-    """Return the distinct values of a coordinate, and which one each point has."""
-    ordered = np.sort(coordinate)
-    levels = ordered[np.diff(ordered, prepend=-np.inf) > ROUND_OFF * np.ptp(ordered)]
-    return levels, np.searchsorted(levels, coordinate, side="right") - 1
+"""A node outside the triangles is still fluid within this many spacings of a point."""
 
 
 class Mesh:
@@ -42,7 +32,7 @@ class Mesh:
 
     def __init__(self, points: Values, name: str) -> None:
         self.points, self.name = points, name
-        (x, column), (y, row) = map(_levels, points.T)
+        x, y = (levels(coordinate)[0] for coordinate in points.T)
         if min(len(x), len(y)) < 3:
             raise FlowfitError(
                 f"{name} has {len(x)} distinct x and {len(y)} distinct y, so it covers no area. "
@@ -50,9 +40,8 @@ class Mesh:
             )
         self.axes = (x, y)
         self.lattice = None
-        if len(points) >= FULL * len(x) * len(y):
-            lattice = np.full((len(y), len(x)), -1)
-            lattice[row, column] = np.arange(len(points))
+        if (grid := find_grid(points)) is not None:
+            lattice = grid.rows
             # Staggered rows fill half of the crossings too, but leave no cell with four corners.
             there = lattice >= 0
             cells = there[1:, 1:] & there[1:, :-1] & there[:-1, 1:] & there[:-1, :-1]
@@ -81,11 +70,11 @@ class Mesh:
     def _cells(self, targets: Values) -> tuple[NDArray[np.intp], Values]:
         assert self.lattice is not None
         indices, shares = [], []
-        for levels, coordinate in zip(self.axes, targets.T, strict=True):
-            position = np.interp(coordinate, levels, np.arange(len(levels)))
-            index = np.minimum(position.astype(int), len(levels) - 2)
+        for line, coordinate in zip(self.axes, targets.T, strict=True):
+            position = np.interp(coordinate, line, np.arange(len(line)))
+            index = np.minimum(position.astype(int), len(line) - 2)
             share = position - index
-            widths = np.pad(np.diff(levels), 1, constant_values=np.inf)
+            widths = np.pad(np.diff(line), 1, constant_values=np.inf)
             solid = widths[1:-1] > GAP * np.maximum(widths[:-2], widths[2:])
             share[solid[index] & (np.abs(share - 0.5) < 0.499)] = np.nan
             indices.append(index[:, None] + [0, 1])
