@@ -40,6 +40,14 @@ def test_arrays_keep_values_shapes_and_labels(tmp_path):
         np.testing.assert_array_equal(found, wanted, strict=True)
 
 
+def test_an_array_keeps_its_order_in_memory_and_the_file_its_readers(tmp_path):
+    columns = np.arange(6.0).reshape(2, 3).T
+    loaded = again(columns, tmp_path)
+    assert np.isfortran(loaded) and np.array_equal(loaded, columns)
+    (tmp_path / "plain").touch()
+    assert len({path.stat().st_mode for path in tmp_path.iterdir()}) == 1
+
+
 def test_what_would_lose_part_of_itself_is_refused(tmp_path):
     class Measured(float):
         uncertainty = 0.1

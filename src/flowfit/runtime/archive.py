@@ -32,13 +32,16 @@ def write_archive(value: Any, path: Path, form: str = FORMAT) -> None:
     Any other class of flowfit takes part through a method `to_archive()`, which returns a dict
     of such values, and a class method `from_archive(**that)`.
     """
-    from safetensors.numpy import save
+    from safetensors.numpy import save_file
 
     arrays: dict[int, np.ndarray] = {}
     header = {"format": form, "outline": json.dumps(_pack(value, arrays))}
     named = {str(n): np.require(array, requirements="C") for n, array in enumerate(arrays.values())}
     with atomic(path) as partial:
-        partial.write_bytes(save(named, header))
+        partial.touch()
+        mode = partial.stat().st_mode  # safetensors would let only the owner read its file.
+        save_file(named, partial, header)
+        partial.chmod(mode)
 
 
 def read_archive(path: Path, form: str = FORMAT, classes: Classes = None) -> Any:
@@ -78,6 +81,8 @@ def _pack(value: Any, arrays: dict[int, np.ndarray]) -> Any:
             return value.item()
         case np.ndarray() if value.dtype.kind in "OU":
             return {"objects": _pack(value.tolist(), arrays), "dtype": value.dtype.str}
+        case np.ndarray() if np.isfortran(value):  # The order decides a product's last bits.
+            return {"transposed": _pack(value.T, arrays)}
         case np.ndarray():
             arrays.setdefault(id(value), value)  # An array that is met twice is stored once.
             return {"array": str(list(arrays).index(id(value)))}
@@ -122,6 +127,8 @@ def unpack(outline: Any, arrays: Arrays, classes: Classes = None) -> Any:
             return build(**{key: inner(member) for key, member in members.items()})
         case {"array": name}:
             return arrays[name]
+        case {"transposed": array}:
+            return inner(array).T
         case {"objects": items, "dtype": dtype}:
             return np.array(inner(items), dtype)
         case {"Dataset": content}:
