@@ -28,7 +28,7 @@ def test_a_field_comes_back_as_it_was_with_a_version(tmp_path, monkeypatch, larg
     dataset = NetCDFDataset(tmp_path / "field.nc")
     dataset.save(FIELD)
     xr.testing.assert_identical(dataset.load(), FIELD.assign_attrs(format_version=1))
-    assert dataset.preview()["data"][0] == ["u", "t: 2", "m/s"]
+    assert dataset.preview()["data"][0] == ["u", "(2,)", "m/s"]
 
 
 def test_json_is_strict(tmp_path):

@@ -8,7 +8,7 @@ from typing import Any
 from kedro_datasets._typing import ImagePreview
 from kedro_datasets.matplotlib import MatplotlibDataset
 
-from flowfit.datasets.atomic import diverted
+from flowfit.datasets.stored import diverted
 
 
 class FiguresDataset(MatplotlibDataset):

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import pandas as pd
 import xarray as xr
 from kedro_datasets._typing import TablePreview
 
@@ -36,13 +37,6 @@ class NetCDFDataset(StoredDataset):
     def preview(self) -> TablePreview:
         """Return each variable's shape and unit, for Kedro-Viz."""
         with self._open() as data:
-            rows = [
-                [
-                    name,
-                    ", ".join(f"{axis}: {n}" for axis, n in v.sizes.items()),
-                    v.attrs.get("units", ""),
-                ]
-                for name, v in data.variables.items()
-            ]
-        columns = ["variable", "shape", "unit"]
-        return TablePreview({"index": list(range(len(rows))), "columns": columns, "data": rows})
+            rows = [(key, str(v.shape), v.attrs.get("units")) for key, v in data.variables.items()]
+        table = pd.DataFrame(rows, columns=["variable", "shape", "unit"]).fillna("")
+        return TablePreview(table.to_dict(orient="split"))

@@ -1,7 +1,10 @@
-"""The base of the formats that kedro-datasets lacks, and where any dataset keeps its file."""
+"""What all results on disk share, stock or not: they appear whole or not at all."""
 
 from abc import abstractmethod
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import copy
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from kedro.io import AbstractDataset
@@ -14,15 +17,12 @@ FORMAT_VERSION = 1
 
 
 class StoredDataset(AbstractDataset[Any, Any]):
-    """A file or folder under data/.
-
-    `missing` is the way out if it does not exist.
-    """
+    """A format that kedro-datasets lacks. `missing` is the way out if its file does not exist."""
 
     def __init__(
         self,
         filepath: str,
-        missing: str = "Run the pipeline that makes it.",
+        missing: str = "Run the whole pipeline that makes it.",
         metadata: dict[str, Any] | None = None,
     ) -> None:
         self.path, self._missing, self.metadata = Path(filepath), missing, metadata
@@ -38,7 +38,10 @@ class StoredDataset(AbstractDataset[Any, Any]):
     def load(self) -> Any:
         if not self.path.exists():
             raise FlowfitError(f"{self.path} does not exist. {self._missing}")
-        return self.read()
+        try:
+            return self.read()
+        except (OSError, ValueError) as error:
+            raise FlowfitError(f"{self.path} cannot be read: {error}. {self._missing}") from error
 
     def save(self, data: Any) -> None:
         with atomic(self.path) as partial:
@@ -56,3 +59,12 @@ def local_path(dataset: Any) -> Path | None:
     described = dataset._describe() if isinstance(dataset, AbstractDataset) else {}
     path = described.get("filepath") or described.get("path")
     return Path(path) if path and described.get("protocol", "file") == "file" else None
+
+
+@contextmanager
+def diverted(dataset: Any) -> Iterator[Any]:
+    """Yield a twin of a stock `dataset`, whose file takes its place if the block succeeds."""
+    with atomic(Path(dataset._get_save_path())) as partial:
+        twin = copy(dataset)
+        twin._filepath, twin._version = PurePosixPath(partial.as_posix()), None
+        yield twin

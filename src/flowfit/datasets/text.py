@@ -1,14 +1,13 @@
 """JSON, report pages and CSV tables: kedro-datasets' own, written atomically."""
 
-import math
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import pandas as pd
 from kedro_datasets import json, pandas, text
+from pydantic_core import from_json, to_json
 
-from flowfit.datasets.atomic import diverted
-from flowfit.datasets.stored import FORMAT_VERSION
+from flowfit.datasets.stored import FORMAT_VERSION, diverted
 
 _UTF8 = {
     "open_args_load": {"mode": "r", "encoding": "utf-8"},
@@ -20,8 +19,10 @@ class JSONDataset(json.JSONDataset):
     """A mapping. A number that is not finite is stored as null, as JSON has no other."""
 
     def save(self, data: Mapping[str, Any]) -> None:
+        content = {**data, "format_version": FORMAT_VERSION}
+        strict = to_json(content, inf_nan_mode="null", fallback=lambda array: array.tolist())
         with diverted(self) as twin:
-            json.JSONDataset.save(twin, _plain({**data, "format_version": FORMAT_VERSION}))
+            json.JSONDataset.save(twin, from_json(strict))
 
 
 class PageDataset(text.TextDataset):
@@ -42,13 +43,3 @@ class TableDataset(pandas.CSVDataset):
     def save(self, data: pd.DataFrame) -> None:
         with diverted(self) as twin:
             pandas.CSVDataset.save(twin, data)
-
-
-def _plain(value: Any) -> Any:
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,7 +1,6 @@
 """Which failures are the user's or the machine's, and so get a message instead of a traceback."""
 
 import errno
-from collections.abc import Iterator
 
 from flowfit.fields.errors import FlowfitError
 
@@ -14,7 +13,9 @@ _NO_SUCH_PART = ("Pipeline does not contain", "Pipeline contains no nodes")
 
 def explain(error: BaseException) -> str | None:
     """Return what to tell the user, or None if `error` is a bug. Kedro wraps datasets' errors."""
-    chain = list(_causes(error))
+    chain = [error]
+    while earlier := chain[-1].__cause__:
+        chain.append(earlier)
     if any(words in str(cause) for cause in chain for words in _FULL_DISK):
         return (
             "The disk that holds data/ is full, or its quota is used up. Free some space and give "
@@ -28,9 +29,3 @@ def explain(error: BaseException) -> str | None:
         if isinstance(cause, MemoryError):
             return f"The machine ran out of memory. {cause} Use less data, or a larger machine."
     return None
-
-
-def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    while error is not None:
-        yield error
-        error = error.__cause__

@@ -45,6 +45,7 @@ class RunHooks:
         names = sorted(run_params["pipeline_names"] or ["__default__"])
         datasets = {name: catalog.get(name) for name in sorted(pipeline.all_outputs())}
         self._outputs = {n: path for n, d in datasets.items() if (path := local_path(d))}
+        self._paths = list(self._outputs.values())
         try:
             _check_inputs(pipeline, catalog)
             self._claim(names)
@@ -100,10 +101,6 @@ class RunHooks:
         if moved_to:
             note = f"The study's earlier results were moved to {shortened(moved_to)}."
             Terminal().say(note, wrap=False)
-
-    @property
-    def _paths(self) -> list[Path]:
-        return list(self._outputs.values())
 
     def _claim(self, names: list[str]) -> None:
         """Lock the study and set its earlier results aside, before anything else can fail."""

@@ -41,16 +41,10 @@ class Run:
         if self.tracker:
             self.tracker.log_results(results)
 
-    def log_cell(
-        self,
-        name: str,
-        settings: Mapping[str, Any],
-        results: Mapping[str, Any],
-        curves: Mapping[str, Sequence[float]] | None = None,
-    ) -> None:
-        """Record one finished cell of a study as a nested MLflow run."""
+    def log_cell(self, name: str, *parts: Mapping[str, Any]) -> None:
+        """Record a study's cell as a nested MLflow run: its settings, results and curves."""
         if self.tracker:
-            self.tracker.log_cell(name, settings, results, curves or {})
+            self.tracker.log_cell(name, *parts)
 
     def state_cost(self, hours: float, gigabytes: float) -> None:
         """Say what long work will take, and refuse it if the disk is too small."""

@@ -4,9 +4,10 @@ No pickle is involved. A file can ask for nothing to be built but flowfit's own 
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass
 from enum import Enum
+from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -34,14 +35,12 @@ def write_archive(value: Any, path: Path, form: str = FORMAT) -> None:
     """
     from safetensors.numpy import save_file
 
-    arrays: dict[int, np.ndarray] = {}
-    header = {"format": form, "outline": json.dumps(_pack(value, arrays))}
-    named = {str(n): np.require(array, requirements="C") for n, array in enumerate(arrays.values())}
-    with atomic(path) as partial:
-        partial.touch()
-        mode = partial.stat().st_mode  # safetensors would let only the owner read its file.
-        save_file(named, partial, header)
-        partial.chmod(mode)
+    outline, arrays = pack(value)
+    with atomic(path) as unfinished:
+        unfinished.touch()
+        mode = unfinished.stat().st_mode  # safetensors would let only the owner read its file.
+        save_file(arrays, unfinished, {"format": form, "outline": json.dumps(outline)})
+        unfinished.chmod(mode)
 
 
 def read_archive(path: Path, form: str = FORMAT, classes: Classes = None) -> Any:
@@ -71,36 +70,44 @@ def open_archive(path: Path) -> tuple[str, Any, Arrays]:
         raise UnreadableArchive(str(error)) from error
 
 
-def _pack(value: Any, arrays: dict[int, np.ndarray]) -> Any:
-    kind = type(value)
-    if (members := _members(value)) is not None:
-        packed = {name: _pack(member, arrays) for name, member in members.items()}
-        return {"part": f"{kind.__module__}:{kind.__name__}", "members": packed}
-    match value:
-        case np.generic():
-            return value.item()
-        case np.ndarray() if value.dtype.kind in "OU":
-            return {"objects": _pack(value.tolist(), arrays), "dtype": value.dtype.str}
-        case np.ndarray() if np.isfortran(value):  # The order decides a product's last bits.
-            return {"transposed": _pack(value.T, arrays)}
-        case np.ndarray():
-            arrays.setdefault(id(value), value)  # An array that is met twice is stored once.
-            return {"array": str(list(arrays).index(id(value)))}
-        case xr.Dataset() | xr.DataArray():
-            return {kind.__name__: _pack(value.to_dict(data="array"), arrays)}
-        case dict():
-            return {"items": [_pack(item, arrays) for item in value.items()]}
-        case list():
-            return {"list": [_pack(item, arrays) for item in value]}
-        case tuple():
-            return [_pack(item, arrays) for item in value]
-        case Path():
-            return {"path": str(value)}
-    if hasattr(value, "detach"):
-        return {"tensor": _pack(value.detach().cpu().numpy(), arrays)}
-    if value is None or kind in (bool, int, float, str):
-        return value
-    raise TypeError(f"A {kind.__name__} cannot be archived: give it to_archive and from_archive.")
+def _path(value: Any) -> Any:
+    if not isinstance(value, Path):
+        raise TypeError(f"A {type(value).__name__} needs to_archive and from_archive to be stored.")
+    return {"path": str(value)}
+
+
+def pack(value: Any, other: Callable[[Any], Any] = _path) -> tuple[Any, Arrays]:
+    """Return the outline and the arrays of `value`. `other` describes paths and unknown types."""
+    met: dict[int, tuple[str, np.ndarray]] = {}
+
+    def inner(value: Any) -> Any:
+        kind = type(value)
+        if (members := _members(value)) is not None:
+            packed = {name: inner(member) for name, member in members.items()}
+            return {"part": f"{kind.__module__}:{kind.__name__}", "members": packed}
+        match value:
+            case np.generic():
+                return value.item()
+            case np.ndarray() if value.dtype.kind in "OU":
+                return {"objects": inner(value.tolist()), "dtype": value.dtype.str}
+            case np.ndarray() if np.isfortran(value):  # The order decides a product's last bits.
+                return {"transposed": inner(value.T)}
+            case np.ndarray():  # One that is met twice is stored once.
+                return {"array": met.setdefault(id(value), (str(len(met)), value))[0]}
+            case xr.Dataset() | xr.DataArray():
+                return {kind.__name__: inner(value.to_dict(data="array"))}
+            case dict():
+                return {"items": list(map(inner, value.items()))}
+            case list():
+                return {"list": list(map(inner, value))}
+            case tuple():
+                return list(map(inner, value))
+        if hasattr(value, "detach"):
+            return {"tensor": inner(value.detach().cpu().numpy())}
+        return value if value is None or kind in (bool, int, float, str) else other(value)
+
+    outline = inner(value)
+    return outline, {name: np.require(array, requirements="C") for name, array in met.values()}
 
 
 def _members(value: Any) -> dict[str, Any] | None:
@@ -116,10 +123,7 @@ def _members(value: Any) -> dict[str, Any] | None:
 
 def unpack(outline: Any, arrays: Arrays, classes: Classes = None) -> Any:
     """Return the value that a file's `outline`, or a part of it, describes."""
-
-    def inner(part: Any) -> Any:
-        return unpack(part, arrays, classes)
-
+    inner = partial(unpack, arrays=arrays, classes=classes)
     match outline:
         case {"part": name, "members": members}:
             kind = classes[name.rpartition(":")[2]] if classes else _record_class(name)

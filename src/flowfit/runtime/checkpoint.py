@@ -1,16 +1,15 @@
 """Work in progress on disk, filed under all that it depends on, so that stale work is never met."""
 
 import hashlib
+import json
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import xarray as xr
 
-from flowfit.runtime.archive import UnreadableArchive, read_archive, write_archive
+from flowfit.runtime.archive import UnreadableArchive, pack, read_archive, write_archive
 from flowfit.runtime.versions import versions
 
 SAVE_INTERVAL = 10.0
@@ -22,44 +21,20 @@ def fingerprint(*parts: object) -> str:
 
     The code's versions are part of it, so work that other code has done is never taken up.
     """
-    return _digest([versions(), *parts])
-
-
-def _digest(parts: Sequence[object]) -> str:
-    digest = hashlib.sha256()
-    for part in parts:
-        if isinstance(part, np.ndarray) and part.dtype != object:
-            digest.update(f"{part.dtype}{part.shape}".encode())
-            digest.update(np.ascontiguousarray(part).reshape(-1).view(np.uint8).data)
-        elif (members := _members(part)) is not None:
-            digest.update(f"{type(part).__name__}({_digest(members)})".encode())
-        else:
-            digest.update(f"{part!r};".encode())
+    outline, arrays = pack([versions(), *parts], _identify)
+    digest = hashlib.sha256(json.dumps(outline).encode())
+    for array in arrays.values():
+        digest.update(f"{array.dtype}{array.shape}".encode())
+        digest.update(array.reshape(-1).view(np.uint8).data)
     return digest.hexdigest()[:20]
 
 
-def _members(part: Any) -> Sequence[object] | None:
-    """Return what `part` is made of, where its repr would leave something out."""
-    if isinstance(part, list | tuple):
-        return part
-    if isinstance(part, np.ndarray):
-        return [part.tolist()]
-    if isinstance(part, dict):
-        return list(part.items())
-    if is_dataclass(part):
-        return [getattr(part, member.name) for member in fields(part)]
-    if isinstance(part, xr.DataArray):
-        return [part.to_dataset(name="values")]
-    if isinstance(part, xr.Dataset):
-        variables = [part[name] for name in sorted(map(str, part.variables))]
-        return [part.attrs, *((v.name, v.dims, v.attrs, v.values) for v in variables)]
-    if isinstance(part, Path):
-        # Copying and unpacking keep a file's date of modification, but not its inode's.
-        status = part.stat()
-        return [str(part.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns]
-    if hasattr(part, "detach"):
-        return [part.detach().cpu().numpy()]
-    return None
+def _identify(part: object) -> object:
+    if not isinstance(part, Path):
+        return repr(part)
+    # Copying and unpacking keep a file's date of modification, but not its inode's.
+    status = part.stat()
+    return [str(part.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns]
 
 
 @dataclass

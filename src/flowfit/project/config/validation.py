@@ -68,11 +68,8 @@ def _build(kind: Any, values: Any, prefix: str, known: list[str]) -> Any:
         name, given = prefix + ".".join(map(str, error["loc"])), error["input"]
         if error["type"] == "extra_forbidden":
             raise _unknown(next(iter(flatten({name: given}))), known) from None
-        members = [other for other in known if other.startswith(f"{name.rstrip('.')}.")]
-        raise FlowfitError(
-            f"{name.rstrip('.')} is a group of settings, and cannot be {given}. "
-            f"Give one of its members, such as {members[0] if members else '...'}."
-        ) from None
+        group = name.rstrip(".")
+        raise FlowfitError(f"{group} is a group: give {group}.<name>=, not {given}.") from None
 
 
 def _schema(kind: Any, prefix: str) -> Any:
