@@ -64,14 +64,18 @@ def render_sequence(
 ) -> Frames:
     """Return `count` frames of the same tracers, at the times start, start + dt, …"""
     rng = np.random.default_rng(seed)
-    glow = _glow(camera)
+    down, across = (np.linspace(0, 1, size) for size in camera.shape)
+    patch = np.outer(np.exp(-((down - 0.3) ** 2) / 0.1), np.exp(-((across - 0.6) ** 2) / 0.2))
+    glow = camera.background * (0.5 + patch)
+    probes = np.array(np.meshgrid(*(np.linspace(0, size, 16) for size in camera.shape[::-1])))
     rim = SPOT_RADIUS * camera.diameter / 2
     frames = np.empty((count, *camera.shape), np.uint16)
     tracers = np.empty((4, 0))
     for index in range(count):
         t = start + index * dt
         # Tracers around the view are drawn afresh, so that what flows in is evenly seeded.
-        fresh = _scatter(camera, rim + 1.5 * _largest_shift(flow, camera, t, dt), rng)
+        largest_shift = np.abs(_pixel_velocity(flow, camera, t, probes.reshape(2, -1))).max() * dt
+        fresh = _scatter(camera, rim + 1.5 * largest_shift, rng)
         if index:
             fresh = fresh[:, ~_in_view(fresh, camera, rim)]
         tracers = np.hstack([tracers[:, _in_view(tracers, camera, rim)], fresh])
@@ -123,12 +127,6 @@ def expose(light: Array, noise: float, rng: np.random.Generator) -> Frames:
     return np.rint(np.clip(signal, 0, 1) * FULL_SCALE).astype(np.uint16)
 
 
-def _glow(camera: Camera) -> Array:
-    down, across = (np.linspace(0, 1, size) for size in camera.shape)
-    patch = np.outer(np.exp(-((down - 0.3) ** 2) / 0.1), np.exp(-((across - 0.6) ** 2) / 0.2))
-    return camera.background * (0.5 + patch)
-
-
 def _places(camera: Camera, margin: float, count: int, rng: np.random.Generator) -> Array:
     return np.array([rng.uniform(-margin, size - 1 + margin, count) for size in camera.shape[::-1]])
 
@@ -149,12 +147,6 @@ def _in_view(tracers: Array, camera: Camera, margin: float) -> NDArray[np.bool_]
 def _pixel_velocity(flow: PlanarFlow, camera: Camera, t: float, places: Array) -> Array:
     x, y = places * camera.pixel_size + np.array(camera.origin)[:, None]
     return np.array(flow.velocity(t, x, y)) / camera.pixel_size
-
-
-def _largest_shift(flow: PlanarFlow, camera: Camera, t: float, dt: float) -> float:
-    axes = (np.linspace(0, size, 16) for size in camera.shape[::-1])
-    places = np.array(np.meshgrid(*axes)).reshape(2, -1)
-    return float(np.abs(_pixel_velocity(flow, camera, t, places)).max() * dt)
 
 
 def _advect(flow: PlanarFlow, camera: Camera, places: Array, t: float, dt: float) -> Array:

@@ -47,9 +47,9 @@ def find_background(
             for key in ((kind, order % groups), ("half", 2 * order // len(starts))):
                 minima[key] = np.minimum(minima.get(key, frame), frame)
     early, late = (high_pass(minima["half", half], DETAIL, hidden) for half in (0, 1))
-    still = _ramp(local_correlation(early, late, PATCH), AGREEMENT)
+    still = np.interp(local_correlation(early, late, PATCH), AGREEMENT, (0, 1))
     if count < SHORT and still.any():
-        still *= 1 - _ramp(explained_by_shift(early, late), DRIFT)
+        still *= np.interp(explained_by_shift(early, late), DRIFT, (1, 0))
     if not (still > 0.5).any():
         return None
 
@@ -80,7 +80,3 @@ def explained_by_shift(early: Image, late: Image) -> Image:
         for slope in np.gradient(early + late)
     )
     return explained / (box_mean(change * change, PATCH) + TINY)
-
-
-def _ramp(values: Image, ends: tuple[float, float]) -> Image:
-    return np.clip((values - ends[0]) / (ends[1] - ends[0]), 0, 1)

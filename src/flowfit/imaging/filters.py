@@ -2,7 +2,6 @@
 
 import numba
 import numpy as np
-from scipy import ndimage
 
 from flowfit.imaging.image import TINY, Image, Where
 
@@ -17,11 +16,6 @@ def high_pass(image: Image, width: int, hidden: Where | None = None) -> Image:
     shown = box_mean((~hidden).astype(np.float32), width)
     mean = box_mean(np.where(hidden, 0, image), width) / np.maximum(shown, 1 / width**2)
     return np.where(hidden, 0, image - mean)
-
-
-def top_hat(image: Image, width: int) -> Image:
-    """Return what is bright and narrower than `width`. Unlike `high_pass`, it leaves no step."""
-    return np.asarray(ndimage.white_tophat(image, width))
 
 
 def level(detail: Image, width: int) -> Image:

@@ -29,12 +29,8 @@ def calibrated(
         for field in values:  # In place: a flipped view would be copied whole to be saved.
             field[:] = field[::-1]
     variables: dict[str, tuple[object, ...]] = {}
-    for name, source, sign in (
-        ("u", "right", 1),
-        ("v", "down", -1),
-        ("uncertainty", "uncertainty", 1),
-    ):
-        fields[source] *= sign * pixel / dt
+    for name, source in {"u": "right", "v": "down", "uncertainty": "uncertainty"}.items():
+        fields[source] *= (-1 if source == "down" else 1) * pixel / dt
         variables[name] = (dimensions, fields[source], speed)
     meanings = {
         "units": "1",

@@ -1,6 +1,7 @@
 """From a recording to velocity fields."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 import xarray as xr
@@ -42,8 +43,8 @@ def measure_velocity(
         raise FlowfitError(f"piv.mask={settings.mask} has not been read. Pass the array as `mask`.")
     starts = recording.starts[: settings.max_pairs]
     preparation = plan_preparation(recording, settings, mask)
-    windows = _windows_that_fit(settings.passes, preparation.size)
-    _check_size(Grid(preparation.size, windows[-1]), 1 if settings.ensemble else len(starts))
+    count = 1 if settings.ensemble else len(starts)
+    windows = _windows_that_fit(settings.passes, preparation.size, count)
     key = _key(recording, settings, mask) if runtime.checkpoints else ""
     sweep = Pairs(recording, preparation, runtime, key)
 
@@ -80,24 +81,20 @@ def measure_velocity(
     )
 
 
-def _windows_that_fit(passes: tuple[int, ...], view: tuple[int, int]) -> tuple[int, ...]:
-    windows = tuple(window for window in passes if window <= min(view))
+def _windows_that_fit(passes: Sequence[int], view: tuple[int, int], fields: int) -> list[int]:
+    windows = [window for window in passes if window <= min(view)]
     if not windows:
         raise FlowfitError(
             f"The smallest of piv.passes, {passes[-1]} px, does not fit the view of "
             f"{view[1]} × {view[0]} px. End the list with a smaller window."
         )
-    return windows
-
-
-def _check_size(grid: Grid, fields: int) -> None:
-    vectors = fields * math.prod(grid.shape)
-    if vectors > MOST_VECTORS:
+    if (vectors := fields * math.prod(Grid(view, windows[-1]).shape)) > MOST_VECTORS:
         raise FlowfitError(
             f"{fields:,} pairs would give {vectors:,} vectors, over the limit of "
             f"{MOST_VECTORS:,.0f}. Split the recording, or use piv.roi, piv.max_pairs, "
             "piv.ensemble=true or a larger last window."
         )
+    return windows
 
 
 def _key(recording: Recording, settings: PivSettings, mask: Where | None) -> str:
@@ -108,7 +105,7 @@ def _key(recording: Recording, settings: PivSettings, mask: Where | None) -> str
     return fingerprint(identity, recording.sequencing, settings, mask)
 
 
-def _single_pairs(sweep: Pairs, starts: range, windows: tuple[int, ...], grid: Grid) -> Fields:
+def _single_pairs(sweep: Pairs, starts: range, windows: list[int], grid: Grid) -> Fields:
     fields: Fields = {}
     done = 0
     for chunk in sweep.fields(starts, windows, grid.window):
@@ -121,7 +118,7 @@ def _single_pairs(sweep: Pairs, starts: range, windows: tuple[int, ...], grid: G
 
 
 def _ensemble(
-    sweep: Pairs, starts: range, windows: tuple[int, ...], smallest: int
+    sweep: Pairs, starts: range, windows: list[int], smallest: int
 ) -> tuple[Grid, Fields]:
     with sweep.ensemble(spread(starts, ENSEMBLE_SEARCH), "Ensemble search", len(windows)) as some:
         predictor = search(some, windows)
@@ -140,7 +137,7 @@ def _hide(fields: Fields, grid: Grid, hidden: Where) -> None:
 
 
 def _describe(
-    preparation: Preparation, windows: tuple[int, ...], grid: Grid, settings: PivSettings
+    preparation: Preparation, windows: list[int], grid: Grid, settings: PivSettings
 ) -> list[str]:
     notes = [f"The passes had windows of {', '.join(map(str, windows))} px."]
     if grid.window < windows[-1]:

@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from flowfit.fields.recording import Frames, Recording, spread
 from flowfit.imaging.background import FEWEST_FRAMES, find_background
-from flowfit.imaging.filters import high_pass, level, top_hat
+from flowfit.imaging.filters import high_pass, level
 from flowfit.imaging.image import Image, Where
 from flowfit.imaging.view import SMALLEST_VIEW, View
 from flowfit.imaging.walls import copied_pixels, still_texture
@@ -55,8 +55,8 @@ class Preparation(View):
         image = self.read(frames, index)
         if self.background is not None:
             image -= self.background[index % 2]
-        if self.polarity:
-            image = top_hat(self.polarity * image, self.high_pass)
+        if self.polarity:  # Unlike the high-pass filter, this leaves no step at a wall's edge.
+            image = ndimage.white_tophat(self.polarity * image, self.high_pass)
         if self.clahe and np.ptp(image) > 0:
             from skimage.exposure import equalize_adapthist  # Slow to import, and seldom wanted.
 

@@ -25,7 +25,13 @@ TEST_FRAMES = 8
 
 def open_images(source: Source | None, setup: Setup, settings: PivSettings) -> Recording:
     """Return the user's recording with their calibration, or a built-in one with its own."""
-    recording = _built_in(setup, settings) if source is None else _from_files(source, setup)
+    from flowfit.formats.images.recording import open_recording
+
+    if source is None:
+        recording = _built_in(setup, settings)
+    else:
+        calibration = setup.dt, setup.pixel_size, setup.field_interval
+        recording = open_recording(source.files, setup.sequencing, *calibration, setup.nd2)
     for note in recording.notes.splitlines():
         current_run().say(note)
     return recording
@@ -84,13 +90,6 @@ def report(velocity: xr.Dataset, figures: dict[str, bytes]) -> str:
     run.log({"piv": summary.numbers})
     run.answer(summary.sentence)
     return piv_page(velocity, summary, figures, run.provenance(without=["pinn", "fluidgan"]))
-
-
-def _from_files(source: Source, setup: Setup) -> Recording:
-    from flowfit.formats.images.recording import open_recording
-
-    calibration = setup.dt, setup.pixel_size, setup.field_interval
-    return open_recording(source.files, setup.sequencing, *calibration, setup.nd2)
 
 
 def _built_in(setup: Setup, settings: PivSettings) -> Recording:

@@ -10,8 +10,6 @@ import numpy as np
 
 from flowfit.fields.errors import FlowfitError
 from flowfit.fields.recording import Frames, Recording, spread
-from flowfit.imaging.image import Image
-from flowfit.piv.kernels.deform import bordered
 from flowfit.piv.passes.loop import Tally, Vectors, run_passes
 from flowfit.piv.prepare import Preparation
 from flowfit.piv.settings import LARGEST_WINDOW
@@ -37,11 +35,11 @@ class Readings:
     recording: Recording
     count: int
     preparation: Preparation
-    windows: tuple[int, ...]
+    windows: list[int]
 
     def evidence(self, first: int, second: int) -> Tally:
         """Return the evidence of two frames."""
-        return _evidence(*(self.preparation(self.recording.frames, k) for k in (first, second)))
+        return Tally.of(*(self.preparation(self.recording.frames, k) for k in (first, second)))
 
     def vectors(self, first: int, second: int, windows: Sequence[int] = ()) -> Vectors:
         """Return the vectors between two frames."""
@@ -157,11 +155,7 @@ def _halves(trial: Readings, places: list[int]) -> list[Vectors]:
     half = trial.preparation.size[0] // 2
     windows = [window for window in trial.windows if window <= half]
     frames = (trial.preparation(trial.recording.frames, k) for k in places if windows)
-    return [run_passes(_evidence(one[:half], one[-half:]), windows, windows[-1]) for one in frames]
-
-
-def _evidence(a: Image, b: Image) -> Tally:
-    return Tally.of((bordered(a), bordered(b)))
+    return [run_passes(Tally.of(one[:half], one[-half:]), windows, windows[-1]) for one in frames]
 
 
 def _coverage(fields: list[Vectors]) -> float:

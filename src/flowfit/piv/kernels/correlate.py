@@ -2,11 +2,10 @@
 
 import warnings
 
-import numba
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from flowfit.imaging.image import Image
+from flowfit.imaging.image import TINY, Image
 from flowfit.piv.grid import Displacement, Grid, Values
 from flowfit.piv.kernels.deform import BAND_PIXELS, deform
 
@@ -47,39 +46,19 @@ def correlate(pair: tuple[Image, Image], predictor: Displacement, grid: Grid) ->
 
 def peaks(planes: Image, grid: Grid) -> tuple[Values, Values]:
     """Return the displacement at each plane's peak, and its height in the plane's deviations."""
-    flat = planes.reshape(-1, *planes.shape[2:])
-    found = _peaks(flat, flat.reshape(len(flat), -1).argmax(axis=1)).reshape(3, *grid.shape)
-    return found[:2] * stride_of(grid), found[2]
+    side, flat = planes.shape[-1], planes.reshape(*grid.shape, -1)
+    mean = flat.mean(axis=-1)
+    deviation = np.sqrt(np.maximum(np.vecdot(flat, flat) / side**2 - mean**2, TINY))
+    i, j = np.divmod(flat.argmax(axis=-1), side)
+    rows, columns = np.indices(grid.shape)
+    beside = np.array([-1, 0, 1])[:, None, None]
+    across = planes[rows, columns, i, (j + beside) % side] - mean
+    down = planes[rows, columns, (i + beside) % side, j] - mean
+    lags = (np.array([j, i]) + side // 2) % side - side // 2
+    return (lags + _vertex(np.stack([across, down], 1))) * stride_of(grid), across[1] / deviation
 
 
-@numba.njit(cache=True, fastmath=True)
-def _peaks(planes: Image, highest: np.ndarray) -> Values:
-    found = np.zeros((3, len(planes)))
-    side = planes.shape[1]
-    for k in range(len(planes)):
-        plane, values = planes[k], planes[k].ravel()
-        total = squares = np.float32(0)
-        for n in range(values.size):
-            total += values[n]
-            squares += values[n] * values[n]
-        mean = total / values.size
-        variance = squares / values.size - mean * mean
-        if variance <= 0:
-            continue
-        i, j = divmod(highest[k], side)
-        top = plane[i, j] - mean
-        right = _vertex(plane[i, j - 1] - mean, top, plane[i, (j + 1) % side] - mean)
-        down = _vertex(plane[i - 1, j] - mean, top, plane[(i + 1) % side, j] - mean)
-        found[0, k] = (j + side // 2) % side - side // 2 + right
-        found[1, k] = (i + side // 2) % side - side // 2 + down
-        found[2, k] = top / np.sqrt(variance)
-    return found
-
-
-@numba.njit(cache=True)
-def _vertex(before: float, top: float, after: float) -> float:
+def _vertex(values: Image) -> Image:
     """Return the place of the peak of the Gaussian, or else the parabola, through three values."""
-    if before > 0 and after > 0:
-        before, top, after = np.log(before), np.log(top), np.log(after)
-    curvature = 2 * top - before - after
-    return (after - before) / (2 * curvature) if curvature > 0 else 0.0
+    before, top, after = np.log(values, out=values, where=(values > 0).all(axis=0))
+    return (after - before) / np.maximum(2 * (2 * top - before - after), TINY)

@@ -5,6 +5,7 @@ from itertools import permutations
 
 import numba
 import numpy as np
+from scipy import ndimage
 
 from flowfit.imaging.image import Image
 from flowfit.piv.grid import Displacement, Grid, Values, rimmed
@@ -85,7 +86,8 @@ def refine(sums: Image, predictor: Displacement, grid: Grid, pairs: int) -> Refi
 def _weighed(sums: Image, pairs: int) -> tuple[Values, Image]:
     """Return each cell's J and b, as far as they are to count."""
     slopes = sums[Sum.JXX] + sums[Sum.JYY]
-    near_slopes, near_unshared = _blur(np.array([slopes, sums[Sum.UNSHARED_SLOPE]]))
+    both = np.array([slopes, sums[Sum.UNSHARED_SLOPE]])
+    near_slopes, near_unshared = ndimage.uniform_filter(both, (1, 3, 3), mode="constant")
     # Noise and lost tracers add to J, but not to the curvature of the peak.
     shared = np.maximum(1 - near_unshared / (near_slopes + TINY), LEAST_SHARED / pairs**0.5)
     # Where the frames differ more than is usual, at a glint or a lost tracer, a cell counts less.
@@ -98,12 +100,6 @@ def _weighed(sums: Image, pairs: int) -> tuple[Values, Image]:
 
 def _times(information: Values, vector: Image) -> Values:
     return information[:2] * vector[0] + information[1:] * vector[1]
-
-
-def _blur(cells: Image) -> Image:
-    padded = rimmed(cells, 1)
-    rows = padded[:, :-2] + padded[:, 1:-1] + padded[:, 2:]
-    return (rows[..., :-2] + rows[..., 1:-1] + rows[..., 2:]) / 9
 
 
 def _window_sum(cells: Image, down: Values, across: Values | None = None) -> Values:

@@ -6,13 +6,14 @@ from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
 from flowfit.fields.velocity import Flag
 from flowfit.imaging.image import Image, Where
 from flowfit.piv.grid import Displacement, Grid, Values, extended
 from flowfit.piv.kernels.cells import cell_sums
 from flowfit.piv.kernels.correlate import correlate, peaks
-from flowfit.piv.kernels.deform import BORDER
+from flowfit.piv.kernels.deform import bordered
 from flowfit.piv.kernels.refine import Refined, refine
 from flowfit.piv.passes.uncertainty import uncertainty
 from flowfit.piv.passes.validate import consistent, correlated, filled, flag_vectors
@@ -24,6 +25,8 @@ PEAK_HEIGHT = 3.5
 """A peak enters the predictor if it stands this many standard deviations above its plane."""
 NARROWEST_SEARCH = 24
 """Add no FFT pass with windows of fewer pixels: it would cost four times as much."""
+SIMPSON = np.outer([1, 4, 1], [1, 4, 1])[None] / 36
+"""These weights of a node and its neighbours give the mean over its window."""
 MOST_STEPS = 5
 """Take at most this many Newton steps in windows of one size."""
 SETTLED = 0.01
@@ -41,10 +44,10 @@ class Tally:
     pairs: int = 1
 
     @classmethod
-    def of(cls, pair: Pair) -> "Tally":
-        """Return the evidence of one pair of `bordered` frames."""
-        rows, columns = (size - 2 * BORDER for size in pair[0].shape)
-        return cls(lambda statistic: statistic(pair), (rows, columns))
+    def of(cls, a: Image, b: Image) -> "Tally":
+        """Return the evidence of one pair of prepared frames."""
+        pair = bordered(a), bordered(b)
+        return cls(lambda statistic: statistic(pair), (a.shape[0], a.shape[1]))
 
 
 @dataclass(frozen=True)
@@ -78,7 +81,8 @@ def search(
         planes = evidence.total(partial(correlate, predictor=predictor, grid=grid))
         remainder, height = peaks(planes, grid)
         # A window sees the predictor's mean, not its central value; adding to that would ring.
-        vectors = _smoothed(predictor.on(grid).values) + remainder
+        means = ndimage.correlate(extended(predictor.on(grid).values, 1), SIMPSON)[:, 1:-1, 1:-1]
+        vectors = means + remainder
         good = consistent(vectors, height > PEAK_HEIGHT)
         if good.any():
             predictor = Displacement(grid, filled(vectors, good))
@@ -100,14 +104,19 @@ def narrow(evidence: Tally, predictor: Displacement, window: int) -> Vectors:
 
 def converge(evidence: Tally, predictor: Displacement, window: int) -> Vectors:
     """Return the validated vectors that Newton steps in windows of this size settle on."""
+    grid = Grid(evidence.shape, window)
     for step in range(MOST_STEPS):
-        refined, predictor = _step(evidence, predictor, window)
+        sums = evidence.total(partial(cell_sums, predictor=predictor, grid=grid))
+        refined = refine(sums, predictor, grid, evidence.pairs)
+        vectors = refined.displacement.values
+        good = consistent(vectors, refined.correlation > 0)
+        predictor = Displacement(grid, filled(vectors, good)) if good.any() else predictor.on(grid)
         # What one step leaves undone is small beside the noise, but does not average out.
         if step and _settled(refined, correlated(refined, evidence.pairs)):
             break
     flag = flag_vectors(refined, evidence.pairs)
     vectors = np.where(flag == Flag.VALID, refined.displacement.values, predictor.values)
-    return Vectors(Displacement(predictor.grid, vectors), uncertainty(vectors, refined.noise), flag)
+    return Vectors(Displacement(grid, vectors), uncertainty(vectors, refined.noise), flag)
 
 
 def _settled(refined: Refined, strong: Where) -> bool:
@@ -115,19 +124,3 @@ def _settled(refined: Refined, strong: Where) -> bool:
     moving = strong & (refined.step > 3 * refined.noise + SETTLED)
     far = strong & (refined.step > refined.reach / 2)
     return bool(moving.sum() <= MOVING * strong.sum() and far.sum() <= FAR * strong.sum())
-
-
-def _step(evidence: Tally, predictor: Displacement, window: int) -> tuple[Refined, Displacement]:
-    grid = Grid(evidence.shape, window)
-    sums = evidence.total(partial(cell_sums, predictor=predictor, grid=grid))
-    refined = refine(sums, predictor, grid, evidence.pairs)
-    vectors = refined.displacement.values
-    good = consistent(vectors, refined.correlation > 0)
-    return refined, Displacement(grid, filled(vectors, good)) if good.any() else predictor.on(grid)
-
-
-def _smoothed(vectors: Values) -> Values:
-    """Return the mean over each window, by Simpson's rule."""
-    nodes = extended(vectors, 1)
-    rows = nodes[:, :-2] + 4 * nodes[:, 1:-1] + nodes[:, 2:]
-    return (rows[..., :-2] + 4 * rows[..., 1:-1] + rows[..., 2:]) / 36

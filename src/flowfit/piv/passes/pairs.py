@@ -14,7 +14,6 @@ import numpy as np
 
 from flowfit.fields.recording import Recording
 from flowfit.imaging.image import Image
-from flowfit.piv.kernels.deform import bordered
 from flowfit.piv.passes.loop import Pair, Statistic, Tally, Vectors, run_passes
 from flowfit.piv.prepare import Preparation
 from flowfit.runtime.context import Runtime
@@ -118,7 +117,7 @@ def _pairs(preparation: Preparation, chunk: Chunk) -> Iterator[Pair]:
     ready: dict[int, Image] = {}
     for start in starts:  # Consecutive pairs share a frame, which is prepared once.
         ready = {
-            index: ready[index] if index in ready else bordered(preparation(frames, index))
+            index: ready[index] if index in ready else preparation(frames, index)
             for index in (start, start + 1)
         }
         yield ready[start], ready[start + 1]
@@ -128,8 +127,9 @@ def _measure_chunk(
     preparation: Preparation, windows: Sequence[int], last: int, chunk: Chunk
 ) -> Fields:
     pairs = _pairs(preparation, chunk)
-    return as_fields([run_passes(Tally.of(pair), windows, last) for pair in pairs])
+    return as_fields([run_passes(Tally.of(*pair), windows, last) for pair in pairs])
 
 
 def _sum_chunk(preparation: Preparation, statistic: Statistic, chunk: Chunk) -> Image:
-    return np.asarray(sum(map(statistic, _pairs(preparation, chunk))))
+    pairs = _pairs(preparation, chunk)
+    return np.asarray(sum(Tally.of(*pair).total(statistic) for pair in pairs))

@@ -55,7 +55,7 @@ class Plan:
     advice: list[str]
 
 
-def make_plan(sweep: Pairs, starts: range, windows: tuple[int, ...], settings: PivSettings) -> Plan:
+def make_plan(sweep: Pairs, starts: range, windows: list[int], settings: PivSettings) -> Plan:
     """Return the plan for the pairs at `starts`, or raise if the settings cannot suit them."""
     trial = Readings(sweep.recording, starts[-1] + 2, sweep.preparation, windows)
     places = spread(starts, min(PROBES, math.ceil(len(starts) / PAIRS_PER_PROBE)))
@@ -71,7 +71,9 @@ def make_plan(sweep: Pairs, starts: range, windows: tuple[int, ...], settings: P
     may_choose = settings.ensemble is None and len(starts) >= FEWEST_IN_ENSEMBLE
     if may_choose and single < HEALTHY and (note := _too_sparse(sweep, trial, starts)):
         return Plan(None, [note], advice)
-    smallest = max(settings.smallest_window, _smallest_that_fits(sweep, len(starts)))
+    sizes = {window: math.prod(Grid(sweep.preparation.size, window).shape) for window in LADDER}
+    roomy = [window for window in LADDER if len(starts) * sizes[window] <= ROOMY_RESULT]
+    smallest = max(settings.smallest_window, min(roomy, default=LADDER[0]))
     fields = shrink(evidence, fields, smallest, UNSMOOTHED if settings.finest else None)
     last = fields[0].displacement.grid.window
     notes = [f"So many pairs in windows under {last} px would take too much memory."]
@@ -165,10 +167,3 @@ def _neighbour_differs(trial: Readings, starts: range, start: int, field: Vector
     beside = start - 1 if start else 1
     other = trial.vectors(beside, beside + 1)
     return other.coverage < HEALTHY or uneven(field, other) or uneven(other, field)
-
-
-def _smallest_that_fits(sweep: Pairs, pairs: int) -> int:
-    sizes = {
-        window: pairs * math.prod(Grid(sweep.preparation.size, window).shape) for window in LADDER
-    }
-    return min((window for window in LADDER if sizes[window] <= ROOMY_RESULT), default=LADDER[0])

@@ -1,6 +1,7 @@
 """Which vectors to believe, and what stands in for the others in the predictor."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy import ndimage
 
@@ -97,10 +98,8 @@ def filled(vectors: Values, good: Where) -> Values:
 
 
 def _neighbours(values: np.ndarray, outside: float) -> np.ndarray:
-    rows, columns = values.shape[-2:]
-    padded = rimmed(values, 1, outside)
-    offsets = [(i, j) for i in range(3) for j in range(3) if (i, j) != (1, 1)]
-    return np.array([padded[..., i : i + rows, j : j + columns] for i, j in offsets])
+    shifted = sliding_window_view(rimmed(values, 1, outside), values.shape[-2:], (-2, -1))
+    return np.array([shifted[..., i, j, :, :] for i, j in np.ndindex(3, 3) if (i, j) != (1, 1)])
 
 
 def _in_line(vectors: np.ndarray, expected: np.ndarray) -> Where:

@@ -104,11 +104,6 @@ def _arrows(axes: Axes, field: xr.Dataset) -> None:
     axes.set_title("Velocity", fontsize=10.5, pad=12)
 
 
-def _panels(field: xr.Dataset, rows: int, columns: int) -> tuple[Figure, list[Axes]]:
-    figure, axes = panels(rows, columns, field.sizes["y"] / field.sizes["x"])
-    return figure, list(axes.flat)
-
-
 def _draw(axes: Axes, values: xr.DataArray, title: str) -> None:
     """Centre the scale if the sign changes: a channel's u would else be of one colour."""
     low, high = colour_limits(values)
@@ -116,28 +111,29 @@ def _draw(axes: Axes, values: xr.DataArray, title: str) -> None:
 
 
 def _flow(field: xr.Dataset, prefix: str) -> Figure:
-    figure, axes = _panels(field, 2, 2)
+    figure, axes = panels(2, 2, field.sizes["y"] / field.sizes["x"])
     figure.set_size_inches(figure.get_size_inches() * (1.5, 1.35))  # As wide as a row of three.
     u, v = field["u"], field["v"]
     field = field.assign(speed=((u**2 + v**2) ** 0.5).assign_attrs(u.attrs))
-    for panel, name in zip(axes, ("speed", "vorticity", "u", "v"), strict=True):
+    for panel, name in zip(axes.flat, ("speed", "vorticity", "u", "v"), strict=True):
         _draw(panel, field[name], prefix + name if prefix or len(name) == 1 else name.title())
     if min(u.shape) > 1 and field["speed"].max() > 0:
         x, y = field["x"].values, field["y"].values
         style = {"color": "white", "linewidth": 0.5, "arrowsize": 0.6, "density": 0.7}
-        axes[0].streamplot(x, y, u.values, v.values, **style)  # type: ignore[arg-type]
+        axes[0, 0].streamplot(x, y, u.values, v.values, **style)  # type: ignore[arg-type]
     return figure
 
 
 def _row(field: xr.Dataset, titles: dict[str, str]) -> Figure:
-    figure, axes = _panels(field, 1, len(titles))
+    figure, [axes] = panels(1, len(titles), field.sizes["y"] / field.sizes["x"])
     for panel, (name, title) in zip(axes, titles.items(), strict=True):
         _draw(panel, field[name], title)
     return figure
 
 
 def _quality(first: xr.Dataset, mean: xr.Dataset | None) -> Figure:
-    figure, (flags, uncertainty, *others) = _panels(first, 1, 2 if mean is None else 3)
+    aspect = first.sizes["y"] / first.sizes["x"]
+    figure, [[flags, uncertainty, *others]] = panels(1, 2 if mean is None else 3, aspect)
     which = "" if mean is None else ", first field"
     colours = ["0.95", COLOURS[-1], *COLOURS[:3]]
     flags.pcolormesh(
