@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from benchmarks.cavity_checks import advection_error, centreline_error, convection_figures
 from benchmarks.command import FLOWFIT, measure
 from benchmarks.table import Row, run
 from flowfit.examples import buoyant_sweep
 from flowfit.examples.cavity_cases import simulate_cavities
-from flowfit.examples.cavity_checks import advection_error, centreline_error, convection_figures
 from flowfit.flows.cavity import Cavity, simulate
 from flowfit.papers.fluidgan.judge import judge_aucs
 from flowfit.surrogates.model_file import load_surrogate

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks.cavity_checks import advection_error, centreline_error, convection_figures
 from flowfit.examples.cavity_cases import solve_case
-from flowfit.examples.cavity_checks import advection_error, centreline_error, convection_figures
 from flowfit.fields.errors import FlowfitError
 from flowfit.flows import cavity_kernels as kernels
 from flowfit.flows.cavity import Cavity, buoyant_cavity, simulate

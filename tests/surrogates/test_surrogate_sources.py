@@ -8,7 +8,8 @@ from flowfit.fields.errors import FlowfitError
 from flowfit.formats.listing import list_source
 from flowfit.formats.sweeps.conditions import read_conditions
 from flowfit.surrogates.cases.reading import read_cases
-from flowfit.surrogates.question_template import template_for, write_template
+from flowfit.surrogates.cases.splits import Split
+from flowfit.surrogates.question_template import make_template, write_template
 
 ALONG, ACROSS = (axis.ravel() for axis in np.meshgrid(np.linspace(0, 2, 6), np.linspace(0, 1, 4)))
 
@@ -26,7 +27,7 @@ def test_case_numbers_and_remarks_are_no_parameters(tmp_path):
     table = "Run no.,file,speed [mm/s],note\n1,a.csv,5,fine\n2,b.csv,7,2nd try\n"
     cases = sweep(tmp_path, table, {"c": ALONG}, {"c": ACROSS})
     assert [parameter.name for parameter in cases.layout.parameters] == ["speed"]
-    write_template(template_for(cases), tmp_path / "questions")
+    write_template(make_template(Split(cases)), tmp_path / "questions")
     template = read_conditions(tmp_path / "questions" / "template.csv")
     assert template["speed"].tolist() == [5, 7] and template.attrs["units"] == {"speed": "mm/s"}
 

@@ -46,7 +46,7 @@ def cross_validate(model: Model, split: Split, refit: Callable[[Cases, str], Mod
     """Return `model` with its refits. It needs none where `split` has kept test cases apart."""
     if split.test is not None:
         return Fitted(model, (), dict.fromkeys(range(len(split.test)), 0))
-    parts, refits, fold_of = folds(split.training), [], {}
+    parts, refits, fold_of = folds(split.training), [], dict[int, int]()
     for fold, (training, test) in enumerate(parts):
         refits.append(refit(training, f"Cross-validating, fold {fold + 1} of {len(parts)}"))
         tested = np.flatnonzero(np.isin(split.training.indices, test.indices))

@@ -6,16 +6,16 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from flowfit.fields.cases import Cases, Layout
+from flowfit.fields.cases import Layout
 from flowfit.formats.sweeps.hdf5_channels import TIME, write_inputs
+from flowfit.surrogates.cases.splits import Split
 
 ROWS = 3
 
 
-def template_for(cases: Cases) -> pd.DataFrame | xr.DataArray:
+def make_template(split: Split) -> pd.DataFrame | xr.DataArray:
     """Return the conditions of a few training cases, each at its last time."""
-    layout = cases.layout
-    few = cases.at_most(ROWS)
+    layout, few = split.training.layout, split.training.at_most(ROWS)
     read = [few.read(position, slice(-1, None)) for position in range(len(few))]
     conditions = np.stack([case.conditions for case in read])
     times = np.concatenate([case.times for case in read])

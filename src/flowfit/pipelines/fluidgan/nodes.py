@@ -1,24 +1,27 @@
 """Thin nodes over `flowfit.surrogates`."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import xarray as xr
+
+from flowfit.datasets.source import Source
+from flowfit.examples.cavity_cases import cost, simulate_cavities
+from flowfit.fields.cases import Cases
+from flowfit.project.config.setup import Setup
 from flowfit.project.run import current_run
-
-if TYPE_CHECKING:
-    import xarray as xr
-
-    from flowfit.datasets.source import Source
-    from flowfit.fields.cases import Cases
-    from flowfit.project.config.setup import Setup
-    from flowfit.surrogates.cases.encoding import Encoding
-    from flowfit.surrogates.cases.splits import Split
-    from flowfit.surrogates.fluidgan.model import FluidGan
-    from flowfit.surrogates.models import Fitted, Shares
-    from flowfit.surrogates.settings import FluidGanSettings
-    from flowfit.surrogates.surrogate import Surrogate
+from flowfit.reports.surrogate.accuracy import answer_sentence
+from flowfit.reports.surrogate.page import draw_figures, surrogate_page
+from flowfit.surrogates import fit
+from flowfit.surrogates.cases.encoding import Encoding, fit_encoding
+from flowfit.surrogates.cases.reading import read_cases
+from flowfit.surrogates.cases.splits import Split, is_stepped, split_cases
+from flowfit.surrogates.evaluation.errors import Contest, measure_errors, summarise
+from flowfit.surrogates.evaluation.examples import pick_examples
+from flowfit.surrogates.fluidgan.model import FluidGan
+from flowfit.surrogates.models import Fitted, Shares
+from flowfit.surrogates.settings import FluidGanSettings
+from flowfit.surrogates.surrogate import Surrogate
 
 PAPER_STEP_SECONDS = 0.02
 """One training step of the paper's networks takes about this many seconds on 2 cores."""
@@ -31,8 +34,6 @@ def simulate_cavity(source: Source | None, setup: Setup, settings: FluidGanSetti
 
 def simulate_built_in(setup: Setup, settings: FluidGanSettings, trainings: int = 1) -> Split:
     """Return the built-in cases, having said what they and the `trainings` will cost."""
-    from flowfit.examples.cavity_cases import cost, simulate_cavities
-
     settings.refuse_export_settings("the built-in cavity")
     run = current_run()
     hours, gigabytes = cost(settings)
@@ -46,8 +47,6 @@ def read_simulations(
     source: Source | None, setup: Setup, settings: FluidGanSettings
 ) -> list[Cases]:
     """Return the user's cases, if there is a source."""
-    from flowfit.surrogates.cases.reading import read_cases
-
     if source is None:
         return []
     run = current_run()
@@ -63,15 +62,11 @@ def hold_out_cases(
     built_in: list[Split], own: list[Cases], setup: Setup, settings: FluidGanSettings
 ) -> Split:
     """Return which cases train and which test. The built-in ones were simulated apart."""
-    from flowfit.surrogates.cases.splits import split_cases
-
     return built_in[0] if built_in else split_cases(own[0], settings, setup.seed)
 
 
 def encode_conditions(split: Split, settings: FluidGanSettings) -> Encoding:
     """Return how boundary and initial conditions, the time and the fields become channels."""
-    from flowfit.surrogates.cases.encoding import fit_encoding
-
     return fit_encoding(split.training, settings.log_time)
 
 
@@ -79,29 +74,16 @@ def train_fluidgan(
     split: Split, encoding: Encoding, setup: Setup, settings: FluidGanSettings
 ) -> FluidGan:
     """Train the generator against the discriminator."""
-    from flowfit.surrogates import fit
-
     return fit.train_fluidgan(split, encoding, settings, setup.seed, current_run().runtime)
 
 
 def cross_validate_fluidgan(fluidgan: FluidGan, split: Split, setup: Setup) -> Fitted:
     """Train again without each fold, where the cases are too few to keep some apart."""
-    from flowfit.surrogates import fit
-
     return fit.cross_validate_fluidgan(fluidgan, split, setup.seed, current_run().runtime)
-
-
-def interpolate_cases(split: Split, encoding: Encoding) -> Fitted:
-    """Fit the generator's rival: a Gaussian process through the training cases."""
-    from flowfit.surrogates import fit
-
-    return fit.interpolate_cases(split, encoding)
 
 
 def blend_models(split: Split, generator: Fitted, rival: Fitted) -> tuple[Surrogate, Shares]:
     """Return the surrogate, and each model's share of it."""
-    from flowfit.surrogates import fit
-
     trained = fit.blend_models(split, generator, rival)
     return trained.surrogate, trained.contest.shares
 
@@ -110,9 +92,6 @@ def predict_unseen_cases(
     split: Split, generator: Fitted, rival: Fitted, shares: Shares
 ) -> tuple[xr.Dataset, dict[str, list[xr.Dataset]]]:
     """Return the errors of each test sample, and the typical and the worst cases."""
-    from flowfit.surrogates.evaluation.errors import Contest, measure_errors
-    from flowfit.surrogates.evaluation.examples import pick_examples
-
     contest = Contest(split.tested, {"generator": generator, "interpolation": rival}, shares)
     errors = measure_errors(contest, current_run().runtime)
     return errors, pick_examples(contest, errors)
@@ -122,10 +101,6 @@ def summarise_errors(
     errors: xr.Dataset, split: Split, rival: Any, surrogate: Surrogate
 ) -> dict[str, Any]:
     """Return fluidgan.json."""
-    from flowfit.reports.surrogate.accuracy import answer_sentence
-    from flowfit.surrogates.cases.splits import is_stepped
-    from flowfit.surrogates.evaluation.errors import summarise
-
     layout = surrogate.layout
     summary = summarise(errors) | {
         "units": dict(zip(layout.fields, layout.units, strict=True)),
@@ -143,8 +118,6 @@ def draw_surrogate(
     errors: xr.Dataset, examples: dict[str, list[xr.Dataset]], surrogate: Surrogate
 ) -> dict[str, Any]:
     """Return the figures."""
-    from flowfit.reports.surrogate.page import draw_figures
-
     return draw_figures(errors, examples, surrogate.layout)
 
 
@@ -156,8 +129,6 @@ def report_surrogate(
     split: Split,
 ) -> str:
     """Return fluidgan.html."""
-    from flowfit.reports.surrogate.page import surrogate_page
-
     layout = surrogate.layout
     inputs = {
         "Training cases": f"{len(split.training):,}",
@@ -167,10 +138,3 @@ def report_surrogate(
     }
     provenance = current_run().provenance(inputs, without=["piv", "pinn"])
     return surrogate_page(summary, examples, pictures, surrogate, provenance)
-
-
-def make_template(split: Split) -> Any:
-    """Return questions that the surrogate can answer, for the user to edit."""
-    from flowfit.surrogates.question_template import template_for
-
-    return template_for(split.training)

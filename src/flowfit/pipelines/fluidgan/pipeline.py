@@ -5,6 +5,8 @@ from typing import Any
 from kedro.pipeline import Node, Pipeline
 
 from flowfit.pipelines.fluidgan import nodes
+from flowfit.surrogates.fit import interpolate_cases
+from flowfit.surrogates.question_template import make_template
 
 SETTINGS = ["params:setup", "params:fluidgan"]
 MODELS = ["tested_fluidgan", "tested_interpolation"]
@@ -17,12 +19,12 @@ STEPS: dict[str, list[tuple[Any, Any, Any]]] = {
     ],
     "encoding": [
         (nodes.encode_conditions, ["cases", "params:fluidgan"], "input_encoding"),
-        (nodes.make_template, "cases", "question_template"),
+        (make_template, "cases", "question_template"),
     ],
     "training": [
         (nodes.train_fluidgan, ["cases", "input_encoding", *SETTINGS], "networks"),
         (nodes.cross_validate_fluidgan, ["networks", "cases", "params:setup"], "tested_fluidgan"),
-        (nodes.interpolate_cases, ["cases", "input_encoding"], "tested_interpolation"),
+        (interpolate_cases, ["cases", "input_encoding"], "tested_interpolation"),
         (nodes.blend_models, ["cases", *MODELS], ["surrogate", "shares"]),
     ],
     "evaluation": [

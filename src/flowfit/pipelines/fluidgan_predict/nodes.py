@@ -1,21 +1,20 @@
 """Thin nodes over `flowfit.surrogates.surrogate`."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import xarray as xr
+
+from flowfit.datasets.source import Source
+from flowfit.fields.cases import Layout
 from flowfit.fields.errors import FlowfitError
 from flowfit.fields.units import convert
+from flowfit.formats.sweeps.conditions import read_conditions
+from flowfit.formats.sweeps.hdf5_channels import is_hdf5, read_inputs
 from flowfit.project.run import current_run
-
-if TYPE_CHECKING:
-    import xarray as xr
-
-    from flowfit.datasets.source import Source
-    from flowfit.fields.cases import Layout
-    from flowfit.surrogates.settings import FluidGanSettings
-    from flowfit.surrogates.surrogate import Surrogate
+from flowfit.surrogates.questions import meant_column, question_columns
+from flowfit.surrogates.settings import FluidGanSettings
+from flowfit.surrogates.surrogate import Surrogate
 
 BUILT_IN_QUESTIONS = {"top_speed": 1.0, "top_temperature": 20.0, "t": [0.5, 2.0, 10.0, 60.0]}
 """A hot lid that starts to slide, at Re 100."""
@@ -23,9 +22,6 @@ BUILT_IN_QUESTIONS = {"top_speed": 1.0, "top_temperature": 20.0, "t": [0.5, 2.0,
 
 def read_questions(source: Source | None, surrogate: Surrogate) -> dict[str, Any]:
     """Return the questions' columns, in the units that the surrogate was trained in."""
-    from flowfit.formats.sweeps.hdf5_channels import is_hdf5, read_inputs
-    from flowfit.surrogates.questions import question_columns
-
     layout = surrogate.layout
     columns = question_columns(layout)
     wanted = (
@@ -45,8 +41,6 @@ def read_questions(source: Source | None, surrogate: Surrogate) -> dict[str, Any
 
 
 def _read_table(path: Path, layout: Layout) -> dict[str, Any]:
-    from flowfit.formats.sweeps.conditions import read_conditions
-    from flowfit.surrogates.questions import meant_column
 
     table = read_conditions(path)
     units = {parameter.name: parameter.unit for parameter in layout.parameters} | {"t": "s"}

@@ -7,14 +7,6 @@ from flowfit.pipelines.fluidgan_predict.nodes import predict_fields, read_questi
 
 def create_pipeline() -> Pipeline:
     """Return the pipeline `fluidgan_predict`."""
-    return Pipeline(
-        [
-            Node(read_questions, ["source", "saved_surrogate"], "questions", name="read_questions"),
-            Node(
-                predict_fields,
-                ["questions", "saved_surrogate", "params:fluidgan"],
-                "prediction",
-                name="predict_fields",
-            ),
-        ]
-    )
+    read = Node(read_questions, ["source", "saved_surrogate"], "questions", name="read_questions")
+    asked = ["questions", "saved_surrogate", "params:fluidgan"]
+    return Pipeline([read, Node(predict_fields, asked, "prediction", name="predict_fields")])

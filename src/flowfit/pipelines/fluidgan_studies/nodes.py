@@ -1,21 +1,26 @@
 """Thin nodes over the FluidGAN studies."""
 
-from __future__ import annotations
-
 from dataclasses import asdict, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from flowfit.datasets.source import Source
 from flowfit.fields.errors import FlowfitError
+from flowfit.papers.fluidgan import couplings
+from flowfit.papers.fluidgan.cells import Outcome, plan_cells, run_cells
+from flowfit.papers.fluidgan.judge import judge_aucs, judge_maps
+from flowfit.papers.fluidgan.settings import FluidGanStudySettings
 from flowfit.pipelines.fluidgan.nodes import simulate_built_in
+from flowfit.project.config.setup import Setup
 from flowfit.project.run import current_run
-
-if TYPE_CHECKING:
-    from flowfit.datasets.source import Source
-    from flowfit.papers.fluidgan.cells import Outcome
-    from flowfit.papers.fluidgan.settings import FluidGanStudySettings
-    from flowfit.project.config.setup import Setup
-    from flowfit.surrogates.cases.splits import Split
-    from flowfit.surrogates.settings import FluidGanSettings
+from flowfit.reports.surrogate import studies as plots
+from flowfit.reports.surrogate.errors import error_histograms
+from flowfit.reports.surrogate.fields import case_figure, shown_frame
+from flowfit.reports.surrogate.page import case_caption
+from flowfit.reports.surrogate.studies import studies_answer, studies_page
+from flowfit.surrogates.cases.splits import Split
+from flowfit.surrogates.evaluation.errors import summarise
+from flowfit.surrogates.evaluation.examples import ranked_cases
+from flowfit.surrogates.settings import FluidGanSettings
 
 Results = dict[str, Any]
 
@@ -36,9 +41,6 @@ def vary_data_and_adversary(
     split: Split, setup: Setup, settings: FluidGanSettings, study: FluidGanStudySettings
 ) -> tuple[Outcome, Results]:
     """Train each cell, as a nested MLflow run. Return the fullest one, and the errors of all."""
-    from flowfit.papers.fluidgan.cells import plan_cells, run_cells
-    from flowfit.surrogates.evaluation.errors import summarise
-
     run, cells, rows = current_run(), plan_cells(study, settings), []
     settings = replace(settings, steps=study.steps)
     for outcome in run_cells(cells, split, settings, setup.seed, run.runtime):
@@ -57,14 +59,6 @@ def vary_data_and_adversary(
 
 def examine_surrogate(fullest: Outcome, split: Split, cells: Results) -> tuple[Results, Results]:
     """Return all the studies' numbers and figures: the judge, the couplings and the extremes."""
-    from flowfit.papers.fluidgan import couplings
-    from flowfit.papers.fluidgan.judge import judge_aucs, judge_maps
-    from flowfit.reports.surrogate import studies as plots
-    from flowfit.reports.surrogate.errors import error_histograms
-    from flowfit.reports.surrogate.fields import case_figure, shown_frame
-    from flowfit.reports.surrogate.page import case_caption
-    from flowfit.surrogates.evaluation.examples import ranked_cases
-
     surrogate, errors, test = fullest.surrogate, fullest.errors, split.test
     assert test is not None
     flows, ranked = couplings.same_walls_other_flows(surrogate, test), ranked_cases(errors)
@@ -91,8 +85,6 @@ def examine_surrogate(fullest: Outcome, split: Split, cells: Results) -> tuple[R
 
 def report_fluidgan_studies(results: Results, pictures: dict[str, bytes]) -> str:
     """Return the page."""
-    from flowfit.reports.surrogate.studies import studies_answer, studies_page
-
     run = current_run()
     run.answer(studies_answer(results))
     return studies_page(results, pictures, run.provenance())
