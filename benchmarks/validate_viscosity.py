@@ -14,8 +14,9 @@ import pandas as pd
 import xarray as xr
 import yaml
 
+from benchmarks import no_answer
 from benchmarks.table import Row, run
-from flowfit.examples import decaying_water, microchannel, no_answer
+from flowfit.examples import decaying_water, microchannel
 from flowfit.fields.recording import Recording
 from flowfit.fields.results import Verdict
 from flowfit.fields.velocity import to_samples

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from flowfit.examples.no_answer import EXAMPLES
+from benchmarks.no_answer import EXAMPLES
 from flowfit.fields.errors import FlowfitError
 from flowfit.fields.results import Verdict
 from flowfit.fields.samples import make_samples

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from flowfit.flows.flow import Array
 
 TERMS = 100
-"""Of the series. They fall as n⁻³, which leaves 10⁻⁵ of the top speed at a wall and less inside."""
+"""The series is cut after this many terms, which leaves 10⁻⁵ of the top speed at a wall."""
 
 
 @dataclass(frozen=True)

@@ -60,11 +60,6 @@ class Lattice:
     def _cells(self) -> Int[Tensor, "axes cells"]:
         return torch.cartesian_prod(*(torch.arange(axis.cells) for axis in self.axes)).T
 
-    @property
-    def size(self) -> int:
-        """The number of splines."""
-        return int(np.prod([axis.cells + axis.degree for axis in self.axes]))
-
     @cached_property
     def nodes(self) -> Float[Tensor, "cells nodes axes"]:
         """The quadrature's points."""
