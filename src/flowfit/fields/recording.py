@@ -31,20 +31,27 @@ class Recording:
     identity: object = None
 
     def __post_init__(self) -> None:
-        if self.sequencing not in SEQUENCINGS:
-            raise FlowfitError(
-                f"sequencing={self.sequencing} is not one of {', '.join(SEQUENCINGS)}."
-            )
+        check_choice("sequencing", self.sequencing, SEQUENCINGS)
         pair_starts("The recording", self.sequencing, len(self.frames))
-        for name in ("dt", "pixel_size", "field_interval"):
-            value = getattr(self, name)
-            if value is not None and not 0 < value < np.inf:
-                raise FlowfitError(f"{name}={value} must be a number above zero.")
+        check_positive(self, "dt", "pixel_size", "field_interval")
 
     @property
     def starts(self) -> range:
         """The index of each pair's first frame. The second is the next."""
         return pair_starts("The recording", self.sequencing, len(self.frames))
+
+
+def check_choice(name: str, given: str | None, known: Sequence[str | None]) -> None:
+    """Refuse a setting that is none of the `known` values."""
+    if given not in known:
+        raise FlowfitError(f"{name}={given} is not one of {', '.join(filter(None, known))}.")
+
+
+def check_positive(settings: object, *names: str) -> None:
+    """Refuse any of the named settings that is given and is not a number above zero."""
+    for name in names:
+        if (value := getattr(settings, name)) is not None and not 0 < value < np.inf:
+            raise FlowfitError(f"{name}={value} must be a number above zero.")
 
 
 def pair_starts(name: str, sequencing: str, frames: int) -> range:

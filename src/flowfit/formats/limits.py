@@ -17,26 +17,23 @@ MAX_VALUES = 600_000_000
 
 def check_pixels(name: str, rows: int, columns: int) -> None:
     """Refuse an image that is too large."""
-    if rows * columns > MAX_PIXELS:
-        raise FlowfitError(
-            f"{name} is {columns:,} x {rows:,} px, above the limit of {MAX_PIXELS:,} pixels. "
-            "Crop or bin the images."
-        )
+    _check(name, rows * columns, MAX_PIXELS, "pixels", "Crop or bin the images.")
 
 
 def check_frames(name: str, frames: int) -> None:
     """Refuse a recording that is too long."""
-    if frames > MAX_FRAMES:
-        raise FlowfitError(
-            f"{name} holds more than the limit of {MAX_FRAMES:,} frames. Use a part of it."
-        )
+    _check(name, frames, MAX_FRAMES, "frames", "Use a part of it.")
 
 
 def check_points(name: str, points: int, values: int = 0) -> None:
     """Refuse a table, grid or series that is too large."""
-    for count, limit, what in ((points, MAX_POINTS, "points"), (values, MAX_VALUES, "numbers")):
-        if count > limit:
-            raise FlowfitError(
-                f"{name} holds about {count:,} {what}, above the limit of {limit:,}. "
-                "Export fewer times or quantities, or a smaller region."
-            )
+    way_out = "Export fewer times or quantities, or a smaller region."
+    _check(name, points, MAX_POINTS, "points", way_out)
+    _check(name, values, MAX_VALUES, "numbers", way_out)
+
+
+def _check(name: str, count: int, limit: int, what: str, way_out: str) -> None:
+    if count > limit:
+        raise FlowfitError(
+            f"{name} holds about {count:,} {what}, above the limit of {limit:,}. {way_out}"
+        )

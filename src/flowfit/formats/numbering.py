@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
+
 from flowfit.fields.errors import FlowfitError
 from flowfit.formats.faults import listed
 
@@ -76,7 +78,7 @@ def check_numbering(files: Sequence[Path], *, in_pairs: bool = False) -> None:
             f"{files[-1].name} may be the first of {len(files):,} files or, if its dash is a minus "
             "sign, the last. Rename them so that they count up without that dash."
         )
-    if len(files) < 2 or any(_first_gap(counter) is None for counter in counters):
+    if len(files) < 2 or any(s.max() <= GAP * s.min() for s in map(np.diff, counters)):
         return
     if in_pairs and _evenly_paired(files):
         return
@@ -85,12 +87,12 @@ def check_numbering(files: Sequence[Path], *, in_pairs: bool = False) -> None:
             f"The numbers in {listed(files)} do not count through one sequence. Choose one "
             "sequence with a glob as the source, or use sequencing=pairs if they count pairs."
         )
-    counter = counters[0]
-    index = _first_gap(counter) or 0
+    steps = np.diff(counters[0])
+    index = int(np.argmax(steps > GAP * steps.min()))
     raise FlowfitError(
         f"The numbering has a gap between {files[index].name} and {files[index + 1].name}: it "
-        f"steps by {counter[index + 1] - counter[index]:g} there and by {_step(counter):g} "
-        "elsewhere. Restore what is missing, or choose one file or an unbroken run as the source."
+        f"steps by {steps[index]:g} there and by {steps.min():g} elsewhere. Restore what is "
+        "missing, or choose one file or an unbroken run as the source."
     )
 
 
@@ -129,15 +131,6 @@ def _columns(files: Sequence[Path]) -> list[tuple[float, ...]]:
 
 def _counters(files: Sequence[Path]) -> list[tuple[float, ...]]:
     return [column for column in _columns(files) if all(a < b for a, b in pairwise(column))]
-
-
-def _step(counter: Sequence[float]) -> float:
-    return min((b - a for a, b in pairwise(counter)), default=0.0)
-
-
-def _first_gap(counter: Sequence[float]) -> int | None:
-    limit = GAP * _step(counter)
-    return next((i for i, (a, b) in enumerate(pairwise(counter)) if b - a > limit), None)
 
 
 def _evenly_paired(files: Sequence[Path]) -> bool:

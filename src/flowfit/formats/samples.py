@@ -13,7 +13,7 @@ from flowfit.fields.errors import FlowfitError
 from flowfit.fields.samples import UNITS, make_samples, summarised
 from flowfit.fields.units import PIXEL
 from flowfit.fields.velocity import UNKNOWN_TIME
-from flowfit.formats.columns.flags import rejected_rows, without_number, without_placeholders
+from flowfit.formats.columns.flags import PLACEHOLDER, rejected_rows, without_number
 from flowfit.formats.columns.names import Roles, numbers, recognise, require
 from flowfit.formats.columns.planes import flatten
 from flowfit.formats.columns.regime import not_laminar_planar
@@ -130,7 +130,7 @@ def _in_si(scales: Conversions, record: _Record) -> Rows:
     _note_columns(scales, {role: roles[role] for role in sizes}, [c.name for c in flags])
     valid = ~(rejected | without_number(rows))
     if "p" in rows:
-        rows["p"] = without_placeholders(rows["p"])
+        rows["p"] = np.where(np.abs(rows["p"]) < PLACEHOLDER, rows["p"], np.nan)
     flagged, kept = int(np.count_nonzero(rejected)), int(np.count_nonzero(valid))
     record.dropped["that the file marks as rejected, masked or replaced"] += flagged
     record.dropped["without a number for position, time or velocity"] += len(valid) - kept - flagged

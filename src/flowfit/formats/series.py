@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from flowfit.fields.errors import FlowfitError
-from flowfit.formats.columns.rows import Rows, levels
+from flowfit.fields.geometry.grid import levels
+from flowfit.formats.columns.rows import Rows
 from flowfit.formats.export import Export, Values
 from flowfit.formats.faults import listed
 from flowfit.formats.foreign import advice, refuse_foreign
@@ -97,11 +98,11 @@ def join(
         for column, values in first.items()
     }
     counter = rows.pop("field", None)
-    if "t" in rows and _says_nothing(rows["t"], counter, several=len(parts) > 1):
-        del rows["t"]
-    if "t" in rows:
+    t = rows.pop("t", None)
+    # A program that knows no time writes 0 in each file, or the number of the step.
+    if t is not None and (t.any() or len(parts) == 1) and not np.all(t == counter):
         _check_apart(parts)
-        return rows | {"t": with_interval(rows["t"], interval, notes)}, True
+        return rows | {"t": with_interval(t, interval, notes)}, True
     check_numbering(files)
     if counter is None and len(parts) == 1:
         return rows, True
@@ -112,11 +113,6 @@ def join(
     if interval is None and counter.any():
         notes.append("The fields' times are not stated; set field_interval to give them.")
     return rows | {"t": counter * (interval or 1.0)}, interval is not None
-
-
-def _says_nothing(t: Values, counter: Values | None, *, several: bool) -> bool:
-    """A program that knows no time writes 0 in each file, or the number of the step."""
-    return (several and not t.any()) or (counter is not None and np.array_equal(t, counter))
 
 
 def _check_apart(parts: Sequence[tuple[str, Rows]]) -> None:

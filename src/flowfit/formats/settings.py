@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from flowfit.fields.errors import FlowfitError
-from flowfit.fields.recording import SEQUENCINGS
+from flowfit.fields.recording import SEQUENCINGS, check_choice, check_positive
 
 QUANTITIES = ("x", "y", "z", "t", "u", "v", "w", "p", "uncertainty")
 
@@ -44,17 +44,14 @@ class ReadSettings:
     sequencing: str | None = None
 
     def __post_init__(self) -> None:
-        for name in ("dt", "pixel_size", "field_interval", "density"):
-            value = getattr(self, name)
-            if value is not None and not 0 < value < float("inf"):
-                raise FlowfitError(f"{name}={value} must be a number above zero.")
+        check_positive(self, "dt", "pixel_size", "field_interval", "density")
         for quantity in self.columns:
             if quantity not in QUANTITIES:
                 raise FlowfitError(
                     f"columns.{quantity} is not a setting. "
                     f"The columns that can be named are {', '.join(QUANTITIES)}."
                 )
-        check_sequencing(self.sequencing)
+        check_choice("sequencing", self.sequencing, (None, *SEQUENCINGS))
 
 
 @dataclass(frozen=True)
@@ -64,12 +61,6 @@ class FrameChoice:
     channel: int | str | None = None
     height: int | None = None
     position: int | None = None
-
-
-def check_sequencing(sequencing: str | None) -> None:
-    """Refuse a `sequencing` that does not exist."""
-    if sequencing not in (None, *SEQUENCINGS):
-        raise FlowfitError(f"sequencing={sequencing} is not one of {', '.join(SEQUENCINGS)}.")
 
 
 DEFAULTS = ReadSettings()

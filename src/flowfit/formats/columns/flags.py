@@ -58,23 +58,11 @@ def without_number(rows: dict[str, Values]) -> Mask:
     missing = np.zeros(len(rows["u"]), bool)
     for role, values in rows.items():
         limit = PLACEHOLDER if role in ("u", "v", "w") else np.inf
-        if role not in ("p", "uncertainty") and not _within(values, limit):
-            missing |= ~(np.abs(values) < limit)
+        if role not in ("p", "uncertainty"):
+            missing |= ~((values < limit) & (values > -limit))
     alike = np.flatnonzero(rows["u"] == rows["v"])
     missing[alike[np.isin(np.abs(rows["u"][alike]).round(2), NINES)]] = True
     return missing
-
-
-def without_placeholders(values: Values) -> Values:
-    """Return `values` with NaN for each placeholder."""
-    if _within(values, PLACEHOLDER):
-        return values
-    return np.where(np.abs(values) < PLACEHOLDER, values, np.nan)
-
-
-def _within(values: Values, limit: float) -> bool:
-    """Say whether all are numbers below `limit`, without the memory that a mask takes."""
-    return bool(-limit < values.min(initial=0) and values.max(initial=0) < limit)
 
 
 def _valid_level(flag: Values, roles: Roles) -> float | None:

@@ -3,7 +3,8 @@
 import numpy as np
 
 from flowfit.fields.errors import FlowfitError
-from flowfit.formats.columns.rows import Rows, levels, tidy
+from flowfit.fields.geometry.grid import levels
+from flowfit.formats.columns.rows import Rows, tidy
 
 FLAT = 1e-6
 """An extent or a velocity below this share of the largest one is zero but for round-off."""
@@ -49,10 +50,7 @@ def _turned(rows: Rows, normal: str) -> Rows:
 
 def _one_layer(name: str, rows: Rows, axis: str) -> Rows | None:
     """Return one layer of a mesh that was extruded along `axis`, if all its layers are alike."""
-    if not _is_still(rows, COMPONENT[axis]):
-        return None
-    layers = len(levels(rows[axis])[0])
-    if layers > MAX_LAYERS:
+    if not _is_still(rows, COMPONENT[axis]) or (layers := len(levels(rows[axis])[0])) > MAX_LAYERS:
         return None
     try:
         plane = tidy(name, _turned(rows, axis), [])

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from flowfit.fields.errors import FlowfitError
+from flowfit.fields.geometry.grid import levels
 from flowfit.formats.export import Values
 
 Rows = dict[str, Values]
@@ -15,9 +16,8 @@ ROW = "row"
 MAX_LEVELS = 2**15
 """An axis with more distinct values than this is scattered, and has no round-off to remove."""
 
-ROUND_OFF = (1e-6, 1e-11)
-"""Of the extent, in single and double precision. The first holds only if no real gap is near it."""
-CLEAR_GAP = 100
+ROUND_OFF = 1e-6
+"""Single precision blurs a field by this share of its magnitude."""
 
 AGREE = 0.02
 """Two rows at one point agree if they differ by less than this share of the field's range."""
@@ -42,17 +42,6 @@ def tidy(name: str, rows: Rows, notes: list[str]) -> Rows:
     return {column: rows.pop(column)[order] for column in list(rows)}
 
 
-def levels(values: Values) -> tuple[Values, Values]:
-    """Return an axis's distinct values, round-off aside, and the lowest value that each covers."""
-    distinct = np.sort(pd.unique(values))
-    gaps, extent = np.diff(distinct), distinct[-1] - distinct[0]
-    floor = 8 * np.spacing(np.abs(distinct[[0, -1]]).max())
-    coarse, fine = (max(share * extent, floor) for share in ROUND_OFF)
-    blurred = np.any((gaps > coarse) & (gaps < CLEAR_GAP * coarse))
-    starts = np.flatnonzero(np.r_[True, gaps > (fine if blurred else coarse)])
-    return distinct[(starts + np.r_[starts[1:], len(distinct)] - 1) // 2], distinct[starts]
-
-
 def _snap(rows: Rows) -> Values:
     """Remove round-off from a grid's axes, and return a key that sorts the rows but for ties."""
     place, left = np.zeros(len(rows["x"])), 1.0
@@ -63,8 +52,7 @@ def _snap(rows: Rows) -> Values:
             left = 0.0
             continue
         which, distinct = pd.factorize(values, size_hint=MAX_LEVELS)
-        centres, lows = levels(distinct)
-        rank = np.searchsorted(lows[1:], distinct, side="right")
+        centres, rank = levels(distinct)
         left /= len(centres)
         place += (rank * left)[which]
         if len(centres) < len(distinct):
@@ -83,7 +71,7 @@ def _without_repeats(
     order[tied] = order[tied][ties.index]
     points = ties.groupby(axes)[fields]
     allowed = [
-        AGREE * (np.fmax.reduce(rows[c]) - np.fmin.reduce(rows[c])) + ROUND_OFF[0] * _size(rows, c)
+        AGREE * (np.fmax.reduce(rows[c]) - np.fmin.reduce(rows[c])) + ROUND_OFF * _size(rows, c)
         for c in fields
     ]
     conflict = (points.max() - points.min() > allowed).any(axis=1).to_numpy()

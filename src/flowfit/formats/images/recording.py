@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from flowfit.fields.errors import FlowfitError
-from flowfit.fields.recording import Recording, pair_starts
+from flowfit.fields.recording import SEQUENCINGS, Recording, check_choice, pair_starts
 from flowfit.formats import listing
 from flowfit.formats.faults import listed
 from flowfit.formats.foreign import refuse_foreign
@@ -12,7 +12,7 @@ from flowfit.formats.images.frames import FileFrames, Place, scan
 from flowfit.formats.images.pairing import intervals, order_files, settle_sequencing
 from flowfit.formats.images.stack import Stack
 from flowfit.formats.limits import check_frames
-from flowfit.formats.settings import AGREEMENT, FrameChoice, check_sequencing, settle
+from flowfit.formats.settings import AGREEMENT, FrameChoice, settle
 
 NO_CHOICE = FrameChoice()
 
@@ -29,7 +29,7 @@ def open_recording(
 
     The calibration is in SI. What is not given is taken from the file, if that states it.
     """
-    check_sequencing(sequencing)
+    check_choice("sequencing", sequencing, (None, *SEQUENCINGS))
     notes: list[str] = []
     images, named_ab = order_files(_images(files, notes), sequencing, notes)
     name = images[0].name if len(images) == 1 else str(images[0].parent)

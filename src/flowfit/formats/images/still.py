@@ -54,14 +54,10 @@ def _open(path: Path) -> ImageFile:
 
 
 def _looks_whole(path: Path, image: ImageFile) -> bool:
-    with path.open("rb") as file:
-        start, size = file.read(6), file.seek(0, os.SEEK_END)
-        if ending := ENDINGS.get(image.format or ""):
+    """Say whether the file has its format's ending, or else room for uncompressed pixels."""
+    if ending := ENDINGS.get(image.format or ""):
+        with path.open("rb") as file:
             file.seek(-len(ending), os.SEEK_END)
             return file.read() == ending
-    if image.format == "BMP":
-        return size == int.from_bytes(start[2:], "little")
     depth = len(image.getbands()) * (2 if image.mode.startswith("I") else 1)
-    return start[:2] in (b"P5", b"P6") and (
-        size >= image.tile[0][2] + image.width * image.height * depth
-    )
+    return path.stat().st_size >= image.tile[0][2] + image.width * image.height * depth

@@ -1,7 +1,6 @@
 """TIFF, with any number of pages. Its resolution tag is a printer's, and is never read."""
 
 import logging
-import math
 from pathlib import Path
 
 import numpy as np
@@ -74,9 +73,7 @@ def _check_chain(path: Path, tiff: TiffFile) -> None:
 
 def _check_one_axis(path: Path, tiff: TiffFile) -> None:
     """A hyperstack interleaves channels or heights with time."""
-    if len(tiff.pages) == 1 or not (tiff.is_imagej or tiff.is_ome):
-        return
-    sizes = tiff.series[0].sizes
+    sizes = tiff.series[0].sizes if tiff.is_imagej or tiff.is_ome else {}
     axes = {name: n for name, n in sizes.items() if name not in ("height", "width", "sample")}
     if len(axes) > 1:
         raise FlowfitError(
@@ -87,15 +84,11 @@ def _check_one_axis(path: Path, tiff: TiffFile) -> None:
 
 def _unlisted_pages(path: Path, tiff: TiffFile, listed: int) -> tuple[int, ...]:
     """ImageJ lists only the first page of a stack above 4 GB; the others' pixels follow it."""
-    metadata = tiff.imagej_metadata or {}
-    count = int(metadata.get("images", 1))
+    count = int((tiff.imagej_metadata or {}).get("images", 1))
     if count <= listed or listed > 1:
         return ()
     check_frames(path.name, count)
     first = tiff.pages.first
-    axes = [int(metadata.get(axis, 1)) for axis in ("channels", "slices", "frames")]
-    if math.prod(axes) > max(axes):
-        raise FlowfitError(f"{path.name} is a hyperstack. Save one channel at one height.")
     if first.dataoffsets[0] + count * first.nbytes > tiff.filehandle.size:
         raise cut_off(path, f"it is too short for its {count:,} frames")
     return tuple(-(first.dataoffsets[0] + i * first.nbytes) for i in range(count))

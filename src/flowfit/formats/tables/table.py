@@ -116,7 +116,9 @@ class Table:
 def read_table(head: Head, *, as_text: bool = False) -> Table:
     """Return the table in the file that starts with `head`."""
     layout = find_layout(head)
-    rows = _estimate_rows(head, layout)
+    # By the longer of the head's lines, since a table often starts with zeros.
+    line_bytes = np.percentile(np.diff(head.offsets[layout.start :]), 75)
+    rows = round((head.path.stat().st_size - head.offsets[layout.start]) / line_bytes)
     check_points(head.path.name, rows, rows * layout.width)
     _check_last_line(head, layout)
     cells = _parse(head, layout, as_text=as_text)
@@ -134,17 +136,12 @@ def read_table(head: Head, *, as_text: bool = False) -> Table:
                 f"{head.path.name}: row {short.index[0] + 1:,} of the data has fewer than "
                 f"{layout.width} values. Complete it or remove it."
             )
-    while cells.shape[1] > 1 and _is_blank(head, layout, cells):
-        cells = cells.iloc[:, :-1]
+    first_row = split(head.lines[layout.start], layout.separator)
+    while not any(first_row[cells.shape[1] - 1 :]) and cells.iloc[:, -1].isna().all():
+        cells = cells.iloc[:, :-1]  # Only a separator at the end of each line.
     if cells[0].hasnans:
         cells = cells.dropna(how="all")
     return Table(head, layout, cells)
-
-
-def _estimate_rows(head: Head, layout: TextLayout) -> int:
-    """Go by the longer of the head's lines, since a table often starts with zeros."""
-    line_bytes = np.percentile(np.diff(head.offsets[layout.start :]), 75)
-    return round((head.path.stat().st_size - head.offsets[layout.start]) / line_bytes)
 
 
 def _parse(head: Head, layout: TextLayout, *, as_text: bool) -> pd.DataFrame:
@@ -177,12 +174,6 @@ def _parse(head: Head, layout: TextLayout, *, as_text: bool) -> pd.DataFrame:
                 f"{head.path.name}: line {line:,} has {found[3]} values, "
                 f"and the rows above it have {found[1]}. Look there for a stray separator."
             ) from error
-
-
-def _is_blank(head: Head, layout: TextLayout, cells: pd.DataFrame) -> bool:
-    """Say whether the last column is only a separator at the end of each line."""
-    first_row = split(head.lines[layout.start], layout.separator)
-    return not any(first_row[cells.shape[1] - 1 :]) and bool(cells.iloc[:, -1].isna().all())
 
 
 def _is_unit_cell(cell: str) -> bool:

@@ -68,9 +68,8 @@ def read(head: Head) -> list[Export]:
         record = zone[: first.start()]
         blocks.append(_values(path, record, zone[first.start() :], len(names), blocks))
         times.append(float(_entry(record, "SOLUTIONTIME") or "nan"))
-    repeated = len(blocks) > 1 and all(np.array_equal(b[:2], blocks[0][:2]) for b in blocks)
     exports = []
-    for time, parts in _fields(blocks, times, repeated=repeated):
+    for time, parts in _fields(blocks, times):
         columns = [labelled(*pair) for pair in zip(names, np.hstack(parts), strict=True)]
         if not math.isnan(time):
             columns.append(constant("t", "", time, len(columns[0].values)))
@@ -84,15 +83,13 @@ def _entry(record: str, name: str) -> str | None:
     return found[1].upper() if found else None
 
 
-def _fields(
-    blocks: list[Values], times: list[float], *, repeated: bool
-) -> list[tuple[float, list[Values]]]:
-    if len({str(time) for time in times}) > 1:
-        fields: dict[float, list[Values]] = {}
-        for time, block in zip(times, blocks, strict=True):
-            fields.setdefault(time, []).append(block)
-        return list(fields.items())
-    return [(times[0], [block]) for block in blocks] if repeated else [(times[0], blocks)]
+def _fields(blocks: list[Values], times: list[float]) -> list[tuple[float, list[Values]]]:
+    """Zones at one time are parts of a field, unless they all repeat the first one's points."""
+    fields: dict[object, tuple[float, list[Values]]] = {}
+    repeated = all(np.array_equal(block[:2], blocks[0][:2]) for block in blocks)
+    for number, (time, block) in enumerate(zip(times, blocks, strict=True)):
+        fields.setdefault(number if repeated else str(time), (time, []))[1].append(block)
+    return list(fields.values())
 
 
 def _values(path: Path, record: str, text: str, count: int, earlier: list[Values]) -> Values:
