@@ -14,10 +14,10 @@ import psutil
 import tifffile
 
 from benchmarks.piv_peer import openpiv
+from benchmarks.prescribed import Eddies
 from benchmarks.table import Row, run
 from flowfit.fields.recording import Recording
 from flowfit.flows.particles import Camera, render_pairs, render_sequence
-from flowfit.flows.prescribed import Eddies
 from flowfit.piv.measure import measure_velocity
 from flowfit.runtime.context import Runtime
 from flowfit.runtime.executor import open_executor

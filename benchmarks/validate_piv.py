@@ -9,11 +9,11 @@ import xarray as xr
 from scipy import io
 
 from benchmarks.piv_peer import openpiv
+from benchmarks.prescribed import Eddies, Jet, Linear
 from benchmarks.table import Row, run
 from flowfit.fields.recording import Recording
 from flowfit.flows.flow import Array, PlanarFlow
 from flowfit.flows.particles import Camera, render_pairs
-from flowfit.flows.prescribed import Eddies, Jet, Linear
 from flowfit.formats.images.recording import open_recording
 from flowfit.formats.listing import list_source
 from flowfit.piv.measure import measure_velocity

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
+from benchmarks.prescribed import Linear
 from flowfit.fields.recording import Recording
 from flowfit.flows.particles import Camera, render_pairs
-from flowfit.flows.prescribed import Linear
 from flowfit.piv.measure import measure_velocity
 from flowfit.piv.settings import PivSettings
 

@@ -6,9 +6,9 @@ import sys
 import numpy as np
 import pytest
 
+from benchmarks.prescribed import Eddies, Jet, Linear
 from flowfit.fields.recording import Recording
 from flowfit.flows.particles import Camera, render_pairs, render_sequence, spots
-from flowfit.flows.prescribed import Eddies, Jet, Linear
 from flowfit.piv.grid import Grid
 from flowfit.piv.kernels import correlate
 from flowfit.piv.kernels.quadratic import fit_quadratics

@@ -8,8 +8,8 @@ import tifffile
 import xarray as xr
 from scipy import io
 
+from benchmarks.prescribed import Linear
 from flowfit.fields.recording import Recording
-from flowfit.flows.prescribed import Linear
 from flowfit.formats.images.recording import open_recording
 from flowfit.formats.listing import list_source
 from flowfit.piv.measure import measure_velocity

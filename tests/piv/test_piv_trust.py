@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
+from benchmarks.prescribed import Jet, Linear
 from flowfit.fields.errors import FlowfitError
 from flowfit.fields.recording import Recording
 from flowfit.fields.velocity import Flag
 from flowfit.flows.particles import Camera, render_sequence
-from flowfit.flows.prescribed import Jet, Linear
 from flowfit.piv.diagnostics.timing import reject_mistimed
 from flowfit.piv.settings import PivSettings
 
