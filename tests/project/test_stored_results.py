@@ -14,7 +14,7 @@ from flowfit.datasets.netcdf import NetCDFDataset
 from flowfit.datasets.text import JSONDataset
 from flowfit.fields.errors import FlowfitError
 from flowfit.project.run import Run
-from flowfit.reports.page import Advice, Picture, Provenance, Section, Table, render_page
+from flowfit.reports.page import Advice, Picture, Provenance, Section, Table, Widget, render_page
 from flowfit.reports.style import colour_limits, draw_field, panels, plain
 
 FIELD = xr.Dataset(
@@ -85,6 +85,22 @@ def test_all_text_in_a_page_stays_text():
     assert "<script" not in page
     assert '"><script' not in page
     assert "&lt;script&gt;" in page
+
+
+def test_a_number_in_a_page_parses_when_copied():
+    page = render_page(
+        "t", "ν = 1.005e−06", [Section("s", [Table(["a − b"], [["−.5"]])])], Provenance()
+    )
+    assert ("1.005e-06" in page, "<td>-.5<" in page, "a − b" in page) == (True, True, True)
+
+
+def test_a_page_allows_each_of_its_scripts_once():
+    page = render_page("t", "a", [Section("s", [Widget("<b>", "go()")] * 2)], Provenance())
+    assert (page.count("<script>go()</script>"), page.count("sha256-"), page.count("<b>")) == (
+        1,
+        1,
+        2,
+    )
 
 
 def test_a_page_lists_the_settings_that_made_it():

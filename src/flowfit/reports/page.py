@@ -1,7 +1,9 @@
 """A report as one HTML file that needs no other, and in which all text stays text."""
 
 import base64
+import hashlib
 import platform
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -43,11 +45,20 @@ class Advice:
 
 
 @dataclass(frozen=True)
+class Widget:
+    """HTML in which all text is already escaped, and the script that brings it to life."""
+
+    markup: str
+    script: str
+    caption: str = ""
+
+
+@dataclass(frozen=True)
 class Section:
     """A heading and what stands under it. A string is a paragraph."""
 
     title: str
-    blocks: Sequence[str | Picture | Table | Advice]
+    blocks: Sequence[str | Picture | Table | Advice | Widget]
 
 
 @dataclass(frozen=True)
@@ -77,18 +88,31 @@ def render_page(
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        finalize=_copyable,
     )
-    environment.filters |= {"cell": _cell, "setting": _setting}
+    environment.filters |= {"cell": _cell, "setting": _setting, "digest": _digest}
+    blocks = [block for section in sections for block in section.blocks]
     return environment.get_template("page.html").render(
         title=title,
         answer=answer,
         sections=[section for section in sections if section.blocks],
+        scripts=sorted({block.script for block in blocks if isinstance(block, Widget)}),
         provenance=provenance,
         highlights=highlights or {},
         caution=caution,
         versions=versions() | {"Python": platform.python_version()},
         made=datetime.now().astimezone().strftime("%Y-%m-%d %H:%M %Z"),
     )
+
+
+def _copyable(value: object) -> object:
+    """Return text whose numbers parse when copied: no program reads the minus in 1e−06."""
+    return re.sub(r"−(?=\.?\d)", "-", value) if type(value) is str else value
+
+
+def _digest(script: str) -> str:
+    """Return the digest by which the page's policy allows `script`, and no other."""
+    return base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
 
 
 def _cell(value: object) -> str:
