@@ -4,6 +4,7 @@ import numpy as np
 import xarray as xr
 
 from flowfit.fields.recording import spread
+from flowfit.fields.velocity import Flag
 
 BLOCK = 64
 """Average this many fields at a time, so that a long recording is never copied whole."""
@@ -44,6 +45,23 @@ def mean_flow(velocity: xr.Dataset) -> xr.Dataset:
         {"y": velocity["y"], "x": velocity["x"]},
     )
     return mean.assign(vorticity=vorticity(mean))
+
+
+def history(velocity: xr.Dataset) -> xr.Dataset:
+    """Return each field's mean `speed`, median `uncertainty` and count of each of the `flags`."""
+    count = velocity.sizes["t"]
+    speed, uncertainty = np.full((2, count), np.nan)
+    flags = np.zeros((count, len(Flag)), int)
+    for first in range(0, count, BLOCK):
+        block = velocity[["u", "v", "uncertainty", "flag"]].isel(t=slice(first, first + BLOCK))
+        fields = zip(*(values.values for values in block.data_vars.values()), strict=True)
+        for k, (u, v, sigma, flag) in enumerate(fields, first):
+            flags[k] = np.bincount(flag.ravel(), minlength=len(Flag))
+            if (valid := flag == Flag.VALID).any():
+                speed[k], uncertainty[k] = np.hypot(u, v)[valid].mean(), np.median(sigma[valid])
+    unit = velocity["u"].attrs
+    curves = {"speed": ("t", speed, unit), "uncertainty": ("t", uncertainty, unit)}
+    return xr.Dataset(curves | {"flags": (("t", "flag"), flags)}, {"t": velocity["t"]})
 
 
 def sampled_shifts(velocity: xr.Dataset) -> xr.Dataset:

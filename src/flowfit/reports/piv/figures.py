@@ -7,8 +7,9 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from flowfit.fields.recording import spread
 from flowfit.fields.velocity import Flag
-from flowfit.piv.statistics import sampled_shifts, vorticity
+from flowfit.piv.statistics import sampled_shifts
 from flowfit.reports.prefixes import prefixed
 from flowfit.reports.style import COLOURS, colour_limits, draw_field, label, panels, plain
 
@@ -31,9 +32,8 @@ FLAG_NAMES = {
 def piv_figures(frame: np.ndarray, velocity: xr.Dataset, mean: xr.Dataset) -> dict[str, Figure]:
     """Return the figures by name. `frame` is the recording's first."""
     several = velocity.sizes["t"] > 1
-    first = velocity.isel(t=0).compute()
-    first = _readable(first.assign(vorticity=vorticity(first)), velocity)
-    mean = _readable(mean, velocity)
+    first = readable(velocity.isel(t=0).compute(), velocity)
+    mean = readable(mean, velocity)
     figures = {
         "vectors": _vectors(frame, first),
         "mean": _flow(mean, "Mean " if several or velocity.attrs["ensemble"] else ""),
@@ -41,21 +41,22 @@ def piv_figures(frame: np.ndarray, velocity: xr.Dataset, mean: xr.Dataset) -> di
         "histograms": _histograms(velocity),
     }
     if several:
-        figures["first"] = _row(first, {"u": "u", "v": "v", "vorticity": "Vorticity"})
         titles = {"u_rms": "RMS of u′", "v_rms": "RMS of v′", "uv": "Mean of u′v′"}
         figures["fluctuations"] = _row(mean, titles)
     return figures
 
 
-def _readable(field: xr.Dataset, velocity: xr.Dataset) -> xr.Dataset:
+def readable(field: xr.Dataset, velocity: xr.Dataset) -> xr.Dataset:
     """Return `field` in units that need no power of ten: the same for all fields of `velocity`."""
     length, length_unit = prefixed(float(velocity["x"].max()), velocity["x"].attrs["units"])
+    axes = {"x", "y"} & set(field.coords)
     shown = field.assign_coords(
-        {axis: (axis, field[axis].values * length, {"units": length_unit}) for axis in "xy"}
+        {axis: (axis, field[axis].values * length, {"units": length_unit}) for axis in axes}
     )
-    top = colour_limits(np.hypot(velocity["u"][0], velocity["v"][0]))[1]
+    few = velocity.isel(t=spread(range(velocity.sizes["t"]), 3))
+    top = colour_limits(np.hypot(few["u"], few["v"]))[1]
     speed, unit = prefixed(top, velocity["u"].attrs["units"])
-    for name in {"u", "v", "uncertainty", "u_rms", "v_rms"} & set(map(str, field)):
+    for name in {"u", "v", "speed", "uncertainty", "u_rms", "v_rms"} & set(map(str, field)):
         shown[name] = (shown[name] * speed).assign_attrs(units=unit)
     if "uv" in field:
         shown["uv"] = (shown["uv"] * speed**2).assign_attrs(units=f"({unit})²")
@@ -120,7 +121,7 @@ def _flow(field: xr.Dataset, prefix: str) -> Figure:
     if min(u.shape) > 1 and field["speed"].max() > 0:
         x, y = field["x"].values, field["y"].values
         style = {"color": "white", "linewidth": 0.5, "arrowsize": 0.6, "density": 0.7}
-        axes[0, 0].streamplot(x, y, u.values, v.values, **style)  # type: ignore[arg-type]
+        axes[0, 0].streamplot(x, y, u.values, v.values, **style)
     return figure
 
 
