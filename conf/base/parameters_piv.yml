@@ -15,7 +15,9 @@ piv:
   clahe: false
   # Region of interest: left, top, width and height in pixels. Not given: the whole frame.
   roi: null
-  # An image of the frames' size, white where there is no flow to measure.
+  # An image of the frames' size, white where there is no flow. For a moving body, a folder or glob with one for each frame or pair.
   mask: null
   # Use only the first so many pairs, for a trial run.
   max_pairs: null
+  # Why a single pair moves 0, 2, 3, … times as far as its neighbours: camera (lost or repeated frames) or flow. Not given: asked for where the times depend on it.
+  jumps: null

@@ -1,5 +1,7 @@
 """Poor images give flags or a named cause, never a plausible number."""
 
+import re
+
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -9,7 +11,6 @@ from flowfit.fields.errors import FlowfitError
 from flowfit.fields.recording import Recording
 from flowfit.fields.velocity import Flag
 from flowfit.flows.particles import Camera, render_sequence
-from flowfit.piv.diagnostics.timing import reject_mistimed
 from flowfit.piv.settings import PivSettings
 
 
@@ -78,7 +79,7 @@ def test_a_texture_under_noise_is_no_fluid(
     assert velocity["u"].sel(y=slice(255 - 85, None)).isnull().all()
     assert velocity["u"].sel(y=slice(None, 255 - 110)).notnull().all()
     assert rms(errors(velocity, flow)) < 0.05
-    assert "texture unlike the tracers" in velocity.attrs["notes"]
+    assert "as at a wall" in velocity.attrs["notes"]
 
 
 @pytest.mark.parametrize("noise", [0, 0.008])
@@ -86,6 +87,39 @@ def test_a_texture_under_noise_is_no_fluid(
 def test_fluid_at_rest_is_still_fluid(flow, noise, render, measure):
     far = measure(render(flow, noise=noise, out_of_plane=0))["u"].sel(y=slice(None, 40))
     assert far.values == pytest.approx(0, abs=0.1)
+
+
+class Boundary:
+    """Along x: a `profile` of the height above y = 90, and rest below."""
+
+    def __init__(self, profile):
+        self.profile = profile
+
+    def velocity(self, t, x, y):
+        return self.profile(np.maximum(y - 90, 0)), 0 * x
+
+
+@pytest.mark.parametrize("camera", [{}, {"density": 0.2, "diameter": 4.5}], ids=["spots", "cells"])
+@pytest.mark.parametrize("profile", [lambda y: 3.0 * (y > 0), lambda y: 0.04 * y, lambda y: y / 10])
+def test_a_wall_that_looks_like_the_tracers_is_no_fluid(
+    profile, camera, render, measure, errors, rms
+):
+    flow = Boundary(profile)
+    frames = render(flow, out_of_plane=0, **camera)
+    velocity = measure(frames)
+    assert velocity["u"].sel(y=slice(None, 75)).isnull().all()
+    assert velocity["u"].sel(y=slice(115, None)).notnull().all()
+    assert rms(errors(velocity.sel(y=slice(100, None)), flow)) < 0.08
+    assert "piv.background=false keeps it" in velocity.attrs["notes"]
+    kept = measure(frames, background=False)["u"].sel(y=slice(None, 60))
+    assert kept.values == pytest.approx(0, abs=0.1)
+
+
+@pytest.mark.parametrize("half_width", [10, 16, 30])
+def test_crowded_tracers_at_rest_beside_a_jet_are_fluid(half_width, render, measure):
+    frames = render(Jet(4, half_width, (128, 200)), density=0.01, diameter=4.5)
+    frames[:, 160:] = render(Linear(), density=0.2, diameter=4.5, out_of_plane=0)[:, 160:]
+    assert measure(frames)["u"].sel(y=slice(None, 70)).values == pytest.approx(0, abs=0.1)
 
 
 def test_slow_crowded_tracers_beside_sparse_fast_ones_are_no_wall(render, measure):
@@ -100,55 +134,6 @@ def test_the_ground_between_sparse_tracers_without_noise_is_no_wall(flow, render
     velocity = measure(render(flow, density=0.003, diameter=2, noise=0, out_of_plane=0))
     assert "Masked" not in velocity.attrs["notes"]
     assert velocity["u"].notnull().mean() > 0.9
-
-
-def test_a_repeated_frame_is_no_fluid_at_rest(flow, measure, errors, rms):
-    frames = render_sequence(flow, Camera((128, 128)), 0, 1, 12)
-    frames[8] = frames[7]
-    velocity = measure(frames, "consecutive")
-    assert velocity["u"].notnull().any(["x", "y"]).values.tolist() == [
-        k not in (7, 8) for k in range(11)
-    ]
-    assert rms(errors(velocity, flow)) < 0.03
-    assert "from frame 9 on" in velocity.attrs["advice"]
-
-
-def test_a_lost_frame_is_no_faster_fluid(flow, measure, errors, rms):
-    frames = np.delete(render_sequence(flow, Camera((128, 128)), 0, 1, 12), 4, axis=0)
-    velocity = measure(frames, "consecutive")
-    kept = velocity.dropna("t", how="all", subset=["u"])
-    assert kept["t"].values.tolist() == [k + 0.5 for k in range(11) if k not in (3, 4)]
-    assert rms(errors(velocity, flow)) < 0.03
-    assert "after frame 4" in velocity.attrs["advice"]
-
-
-@pytest.mark.parametrize(
-    ("shifts", "lost"),
-    [
-        ([1, 2, 1, -1, -2, -1, 1, 2, 1], {}),
-        ([0.9, -0.9, -2.4, -3, -2.5, -1, 0.8], {}),
-        ([2.9, 1.5, 0.6, 1.1, 2.5, 3.4, 2.9], {}),
-        ([3.4, 1.7, 1.3, 1.2, 1.2, 1.2, 1.2], {}),
-        ([1, 1, 1, 2, 2, 2], {}),
-        ([1, 1, 2], {}),
-        ([1, 2, 1], {1: 1}),
-        ([6, 3, 3, 3, 3, 3, 9], {0: 1, 6: 2}),
-        ([3, 3, 3, 6, 3, 6, 3, 3, 3], {3: 1, 5: 1}),
-        ([2.6, 2.7, 2.8, 5.9, 3.1, 3.2, 3.3], {3: 1}),
-    ],
-)
-def test_a_flow_that_pulses_starts_or_reverses_has_lost_no_frame(shifts, lost):
-    right = np.multiply.outer(shifts, np.ones((2, 2)))
-    recording = Recording(np.zeros((len(shifts) + 1, 1, 1)), "consecutive")
-    found, _ = reject_mistimed({"right": right, "down": 0 * right}, recording)
-    assert {pair: count for pair, count in enumerate(found) if count} == lost
-
-
-def test_frames_stored_several_times_are_no_fluid_at_rest(flow, measure):
-    frames = render_sequence(flow, Camera((128, 128)), 0, 1, 5)
-    with pytest.raises(FlowfitError, match="Every second frame only repeats"):
-        measure(frames.repeat(2, axis=0), "consecutive")
-    assert measure(frames.repeat(3, axis=0), "consecutive")["u"].isnull().all()
 
 
 def test_a_mask_hides_what_is_under_it(flow, render, measure, errors, rms):
@@ -177,10 +162,19 @@ def test_a_and_b_each_lose_their_own_background(sequencing, count, flow, measure
     assert not rms(errors(measure(frames, sequencing, background=False), flow)) < 0.3
 
 
-@pytest.mark.parametrize(("speed", "count"), [(0, 4), (0.05, 4), (0.2, 8), (0.2, 30)])
+@pytest.mark.parametrize(("speed", "count"), [(0, 4), (0.05, 4), (0.2, 8), (0.2, 30), (0.02, 120)])
 def test_slow_tracers_are_not_taken_for_background(speed, count, measure):
     frames = render_sequence(Linear(speed), Camera((128, 128)), 0, 1, count)
     assert float(measure(frames, "consecutive")["u"].mean()) == pytest.approx(speed, abs=0.005)
+
+
+def test_tracers_that_never_move_give_no_number_and_the_way_out(measure):
+    frames = render_sequence(Linear(), Camera((96, 96), out_of_plane=0), 0, 1, 12)
+    velocity = measure(frames, "consecutive")
+    assert velocity["u"].isnull().all()
+    assert "piv.background=false keeps them" in velocity.attrs["advice"]
+    kept = measure(frames, "consecutive", background=False)
+    assert kept["u"].values == pytest.approx(0, abs=0.05)
 
 
 def test_copies_of_one_pair_are_not_taken_for_background(flow, render, measure, errors, rms):
@@ -257,6 +251,18 @@ def test_sparse_pairs_become_an_ensemble_unasked(flow, render, measure, errors, 
     assert velocity["u"].notnull().mean() > 0.97
     assert rms(errors(velocity, flow)) < 0.06
     assert measure(frames, ensemble=False, max_pairs=5).sizes["t"] == 5
+
+
+def test_larger_windows_are_advised_where_they_help(flow, render, measure):
+    frames = render(flow, noise=0.18, density=0.01)
+    velocity = measure(frames)
+    [passes] = re.findall(r"Larger windows.*piv.passes=([\d ]+)", velocity.attrs["advice"])
+    larger = measure(frames, passes=tuple(map(int, passes.split())))
+    assert velocity["u"].notnull().mean() < 0.5
+    assert larger["u"].notnull().mean() > 0.85
+    frames = render(flow)
+    frames[..., 90:] = 0
+    assert "Larger windows" not in measure(frames).attrs["advice"]
 
 
 def test_a_shadow_is_no_reason_for_an_ensemble(flow, render, measure):

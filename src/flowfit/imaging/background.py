@@ -35,7 +35,10 @@ DRIFT = (0.15, 0.3)
 def find_background(
     read: Callable[[int], Image], count: int, fewest: int, hidden: Where | None
 ) -> tuple[Image, Image] | None:
-    """Return the backgrounds of the even and of the odd frames; None if no pattern stands still."""
+    """Return the backgrounds of the even and of the odd frames; None if no pattern stands still.
+
+    `read` gives NaN where a moving body hides the background.
+    """
     starts = _distinct(read, spread(range(0, count - 1, 2), SAMPLED))
     if 2 * len(starts) < fewest:
         return None
@@ -45,7 +48,10 @@ def find_background(
         for kind in (0, 1):
             frame = read(start + kind)
             for key in ((kind, order % groups), ("half", 2 * order // len(starts))):
-                minima[key] = np.minimum(minima.get(key, frame), frame)
+                minima[key] = np.fmin(minima.get(key, frame), frame)
+    lowest = np.fmin(minima["half", 0], minima["half", 1])
+    lowest[np.isnan(lowest)] = np.nanmean(lowest)
+    minima = {key: np.where(np.isnan(image), lowest, image) for key, image in minima.items()}
     early, late = (high_pass(minima["half", half], DETAIL, hidden) for half in (0, 1))
     still = np.interp(local_correlation(early, late, PATCH), AGREEMENT, (0, 1))
     if count < SHORT and still.any():

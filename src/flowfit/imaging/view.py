@@ -1,7 +1,8 @@
 """The part of each frame that is looked at."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -47,7 +48,7 @@ class View:
 
     def read(self, frames: Frames, index: int) -> Image:
         """Return the view of one frame. Its mean stands in for NaN, which filters would spread."""
-        frame = self._cut(np.asarray(frames[index]), f"Frame {index + 1}")
+        frame = self.cut(np.asarray(frames[index]), f"Frame {index + 1}")
         image = np.array(frame, np.float32, order="C")
         if frame.dtype.kind == "f" and not (finite := np.isfinite(image)).all():
             image[~finite] = image[finite].mean() if finite.any() else 0
@@ -57,15 +58,22 @@ class View:
         """Return the view of a mask of the frames' size; None if it hides nothing there."""
         if mask is None:
             return None
-        hidden = self._cut(np.asarray(mask, bool), "The mask")
+        hidden = self.cut(np.asarray(mask, bool), "The mask")
         if hidden.all():
             raise FlowfitError("piv.mask hides the whole view. Paint only what to leave out white.")
         return hidden if hidden.any() else None
 
-    def _cut(self, image: np.ndarray, name: str) -> np.ndarray:
+    def cut(self, image: np.ndarray, name: str) -> np.ndarray:
+        """Return the view of an image, which a message would call `name`."""
         if image.shape != self.shape:
             raise FlowfitError(
                 f"{name} has the shape {image.shape}, but the first frame has {self.shape}. "
                 "Give images of one size."
             )
         return image[self.rows.start : self.rows.stop, self.columns.start : self.columns.stop]
+
+
+def frames_for(frames: Frames, indices: Iterable[int]) -> Any:
+    """Return what a worker needs: of frames in memory only these. It reads any others itself."""
+    in_memory = isinstance(frames, np.ndarray | list | tuple)
+    return {index: frames[index] for index in indices} if in_memory else frames

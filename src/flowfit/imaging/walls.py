@@ -1,7 +1,7 @@
-"""What stands still and is no fluid, in frames too few for a background. It would read as rest.
+"""Pixels that are the same in every frame, and would read as fluid at rest.
 
-A sensor's noise never repeats, so pixels that are exact copies were not recorded twice: they are
-a burnt-in banner, or a pasted or compressed wall. Under noise, a wall shows by its texture.
+A sensor's noise never repeats, so exact copies were not recorded twice: they are a burnt-in
+banner, or a pasted or compressed wall.
 """
 
 from collections.abc import Sequence
@@ -9,9 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import ndimage
 
-from flowfit.imaging.background import DRIFT, explained_by_shift
-from flowfit.imaging.filters import box_mean, high_pass, local_correlation
-from flowfit.imaging.image import TINY, Image, Where
+from flowfit.imaging.filters import high_pass
+from flowfit.imaging.image import Image, Where
 
 SQUARE = 13
 """A square of this many pixels on a side is never equal in two frames by chance."""
@@ -23,14 +22,6 @@ TEXTURED = 0.5
 """A square is textured if its range exceeds this fraction of the frames' RMS difference."""
 BANNER = 0.25
 """A banner takes at most this share of the frame's height."""
-SAME = 0.6
-"""A pattern has not moved if it correlates this well without a shift."""
-SPOTTY = 1.0
-"""What moves is separate tracers, and no texture, if its skewness is above this."""
-UNLIKE = 0.25
-"""A pattern is not made of tracers if it has less than this fraction of their skewness."""
-LEAST_MOVING = 0.1
-"""This share of the view must move, to show what tracers look like."""
 
 
 def copied_pixels(frames: Sequence[Image]) -> Where | None:
@@ -42,30 +33,6 @@ def copied_pixels(frames: Sequence[Image]) -> Where | None:
     for side in (slice(None), slice(None, None, -1)):  # From the top, and from the bottom.
         copied[side][: _banner_rows(first[side], equal[side], contrast)] = True
     return copied if copied.any() else None
-
-
-def still_texture(a: Image, b: Image, equal: Where, width: int) -> Where | None:
-    """Return where two frames share a pattern that looks unlike their tracers; None if nowhere.
-
-    The frames are levelled over `width`, and were `equal` at some pixels as recorded. Tracers are
-    rare spots on a plain ground, moving or at rest, so their grey levels are skewed. A texture is
-    as often lighter as darker. So are tracers that crowd, but those drift.
-    """
-    same = local_correlation(a, b, width) > SAME
-    if not LEAST_MOVING < np.mean(~same) < 1:
-        return None
-    second, third = (box_mean(power, 2 * width) for power in (a * a, a * a * a))
-    skew = third / (np.maximum(second, 0) ** 1.5 + TINY)
-    tracers = np.median(skew[::4, ::4][~same[::4, ::4]])
-    if abs(tracers) < SPOTTY:
-        return None
-    noisy = box_mean(equal.astype(np.float32), width) < NOISY
-    still = same & (explained_by_shift(a, b) < DRIFT[0])
-    cores = ndimage.minimum_filter(still & noisy & (skew / tracers < UNLIKE), width)
-    if not cores.any():
-        return None
-    # Tracers beside a wall, and its own edge, skew all within reach of them.
-    return np.asarray(same & ndimage.maximum_filter(cores, 4 * width))
 
 
 def _patches(image: Image, equal: Where, contrast: float) -> Where:

@@ -16,11 +16,11 @@ def calibrated(
     preparation: Preparation,
     recording: Recording,
     pairs: int,
-    lost: np.ndarray,
+    places: np.ndarray,
 ) -> xr.Dataset:
     """Return the velocity of `fields`, whose arrays it takes over, from so many `pairs`.
 
-    `lost` is the number of frames that are missing within each field's pair.
+    `places` are those of single pairs in time, counted in pairs.
     """
     pixel, length = (recording.pixel_size, "m") if recording.pixel_size else (1.0, "px")
     dt, duration = (recording.dt, "s") if recording.dt else (1.0, "frame")
@@ -43,7 +43,7 @@ def calibrated(
     x = preparation.columns.start + grid.centres(1)[columns]
     y = preparation.shape[0] - 1 - (preparation.rows.start + grid.centres(0)[rows])[::-1]
     is_mean = len(fields["flag"]) < pairs
-    places = np.array([(pairs - 1) / 2]) if is_mean else np.arange(pairs) + np.cumsum(lost)
+    places = np.array([(pairs - 1) / 2]) if is_mean else places
     times, unit = _times(recording, places, pairs)
     coordinates = {
         "t": ("t", times, {"units": unit}),

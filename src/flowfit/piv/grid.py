@@ -44,6 +44,11 @@ class Grid:
         rim = -(-MARGIN // self.step) - 1
         return slice(rim, self.shape[0] - rim), slice(rim, self.shape[1] - rim)
 
+    def reported_pixels(self) -> tuple[np.ndarray, ...]:
+        """Return the index of the reported nodes' pixels."""
+        centres = (self.centres(axis)[part] for axis, part in enumerate(self.reported))
+        return np.ix_(*(places.round().astype(int) for places in centres))
+
     def covered(self, axis: int) -> range:
         """Return the pixels along `axis` that lie in some window."""
         size = self.image_shape[axis]

@@ -2,20 +2,22 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import xarray as xr
 
 from flowfit.fields.errors import FlowfitError
-from flowfit.fields.recording import Recording, spread
+from flowfit.fields.recording import Frames, Recording, spread
 from flowfit.fields.velocity import Flag
-from flowfit.imaging.image import Where
 from flowfit.piv.calibrate import calibrated
 from flowfit.piv.diagnostics.advice import advise
-from flowfit.piv.diagnostics.timing import reject_mistimed
+from flowfit.piv.diagnostics.diagnose import Readings
+from flowfit.piv.diagnostics.timing import check_timing
+from flowfit.piv.diagnostics.walls import still_walls
 from flowfit.piv.grid import Grid
 from flowfit.piv.passes.loop import MOST_STEPS, converge, search
-from flowfit.piv.passes.pairs import Fields, Pairs, as_fields
+from flowfit.piv.passes.pairs import Fields, Pairs, as_fields, reject
 from flowfit.piv.passes.plan import make_plan, shrink
 from flowfit.piv.prepare import Preparation, plan_preparation
 from flowfit.piv.settings import PivSettings
@@ -26,6 +28,10 @@ MOST_VECTORS = 500e6
 """Refuse a larger result, as it is held in memory: 6.5 GB, or 30,000 pairs of 2048² px."""
 ENSEMBLE_SEARCH = 256
 """An ensemble finds its predictor from this many pairs. All pairs enter its last pass."""
+WALL = (
+    "a pattern stands still and the flow beside it starts abruptly, as at a wall. "
+    "If that is fluid at rest, piv.background=false keeps it"
+)
 DEFAULTS = PivSettings()
 
 
@@ -33,11 +39,12 @@ def measure_velocity(
     recording: Recording,
     settings: PivSettings = DEFAULTS,
     runtime: Runtime = IN_PROCESS,
-    mask: Where | None = None,
+    mask: Frames | None = None,
 ) -> xr.Dataset:
     """Return the velocity fields of `recording`, as `fields.velocity` describes them.
 
-    `mask` is true on the pixels to leave out; the pipeline reads it from `settings.mask`.
+    `mask` is true on the pixels to leave out: one image, or one for each frame or each pair. The
+    pipeline reads it from `settings.mask`.
     """
     if settings.mask is not None and mask is None:
         raise FlowfitError(f"piv.mask={settings.mask} has not been read. Pass the array as `mask`.")
@@ -45,6 +52,9 @@ def measure_velocity(
     preparation = plan_preparation(recording, settings, mask)
     count = 1 if settings.ensemble else len(starts)
     windows = _windows_that_fit(settings.passes, preparation.size, count)
+    if preparation.polarity:  # No background has taken the walls away.
+        walls = still_walls(Readings(recording, preparation, windows))
+        preparation = preparation.hiding(walls, WALL)
     key = _key(recording, settings, mask) if runtime.checkpoints else ""
     sweep = Pairs(recording, preparation, runtime, key)
 
@@ -57,10 +67,9 @@ def measure_velocity(
         grid = Grid(preparation.size, plan.last)
         fields = _single_pairs(sweep, starts, windows, grid)
 
-    if preparation.hidden is not None:
-        _hide(fields, grid, preparation.hidden)
-    lost, on_timing = reject_mistimed(fields, recording)
-    advice = plan.advice + on_timing + advise(fields, grid, preparation.diameter, plan.last is None)
+    advice = plan.advice + advise(fields, grid, preparation, plan.last is None)
+    timing = check_timing(fields, recording, settings.jumps)
+    reject(fields, timing.rejected, Flag.OUTLIER)
     notes = [
         *recording.notes.splitlines(),
         *_describe(preparation, windows, grid, settings),
@@ -72,12 +81,13 @@ def measure_velocity(
         )
     if plan.last is None:
         notes.append(f"The one field is the ensemble correlation of {len(starts):,} pairs: a mean.")
-    return calibrated(fields, grid, preparation, recording, len(starts), lost).assign_attrs(
+    velocity = calibrated(fields, grid, preparation, recording, len(starts), timing.places)
+    return velocity.assign_attrs(
         pairs=len(starts),
         ensemble=int(plan.last is None),
         sequencing=recording.sequencing,
         notes="\n".join(notes),
-        advice="\n".join(advice),
+        advice="\n".join(timing.advice + advice),
     )
 
 
@@ -97,12 +107,12 @@ def _windows_that_fit(passes: Sequence[int], view: tuple[int, int], fields: int)
     return windows
 
 
-def _key(recording: Recording, settings: PivSettings, mask: Where | None) -> str:
+def _key(recording: Recording, settings: PivSettings, mask: Frames | None) -> str:
     """Return a digest of all that the shifts in pixels depend on; the calibration is not part."""
     identity = recording.identity
     if identity is None:
         identity = [fingerprint(np.asarray(frame)) for frame in recording.frames]
-    return fingerprint(identity, recording.sequencing, settings, mask)
+    return fingerprint(identity, recording.sequencing, replace(settings, jumps=None), mask)
 
 
 def _single_pairs(sweep: Pairs, starts: range, windows: list[int], grid: Grid) -> Fields:
@@ -124,16 +134,10 @@ def _ensemble(
         predictor = search(some, windows)
     with sweep.ensemble(starts, "Ensemble refinement", MOST_STEPS) as evidence:
         field = shrink([evidence], [converge(evidence, predictor, windows[-1])], smallest)
-    return field[0].displacement.grid, as_fields(field)
-
-
-def _hide(fields: Fields, grid: Grid, hidden: Where) -> None:
-    """Flag the vectors that lie on the mask, however little of their window it covers."""
-    rows, columns = (
-        grid.centres(k)[part].round().astype(int) for k, part in enumerate(grid.reported)
-    )
-    for name, values in fields.items():
-        values[:, hidden[np.ix_(rows, columns)]] = Flag.MASKED if name == "flag" else np.nan
+    grid, fields = field[0].displacement.grid, as_fields(field)
+    if (hidden := sweep.preparation.hidden) is not None:
+        reject(fields, hidden[grid.reported_pixels()][None], Flag.MASKED)
+    return grid, fields
 
 
 def _describe(
@@ -146,11 +150,6 @@ def _describe(
     if preparation.background is not None:
         notes.append("A background that stands still was removed.")
     notes += preparation.notes
-    if preparation.polarity:
-        notes.append(
-            "In so few frames, a wall that looks like tracers reads as fluid at rest: "
-            "hide any with piv.mask."
-        )
     if preparation.blur:
         notes.append(f"The filters were widened for tracers of {preparation.diameter:.0f} px.")
     return notes

@@ -11,8 +11,9 @@ from flowfit.fields.recording import Frames, Recording, spread
 from flowfit.imaging.background import FEWEST_FRAMES, find_background
 from flowfit.imaging.filters import high_pass, level
 from flowfit.imaging.image import Image, Where
+from flowfit.imaging.masks import MovingMask
 from flowfit.imaging.view import SMALLEST_VIEW, View
-from flowfit.imaging.walls import copied_pixels, still_texture
+from flowfit.imaging.walls import copied_pixels
 from flowfit.piv.settings import PivSettings
 
 HIGH_PASS = 15
@@ -32,6 +33,7 @@ class Preparation(View):
     """What is done to the view of each frame. `hidden` and `background` cover just the view."""
 
     hidden: Where | None = None
+    moving: MovingMask | None = None
     notes: tuple[str, ...] = ()  # On what is hidden, and why
     background: tuple[Image, Image] | None = None
     polarity: int = 0  # Of the tracers, +1 if bright, where each frame is its own background
@@ -40,17 +42,36 @@ class Preparation(View):
     clahe: bool = False
     diameter: float = math.nan
 
-    def __call__(self, frames: Frames, index: int) -> Image:
-        """Return one frame with an even contrast of about 1, and NaN where it is masked."""
+    def __call__(self, frames: Frames, index: int, start: int | None = None) -> Image:
+        """Return one frame with an even contrast of about 1, and NaN where it is masked.
+
+        `start` is the first frame of the pair that it is for.
+        """
+        hidden = self.hidden_in(index, start)
         # A blur hides the noise from `level`, which must then look farther to leave it dark.
-        ready = level(self.detail(frames, index), self.high_pass * (2 if self.blur else 1))
-        if self.hidden is not None:
-            ready[self.hidden] = np.nan
+        ready = level(self.detail(frames, index, hidden), self.high_pass * (2 if self.blur else 1))
+        if hidden is not None:
+            ready[hidden] = np.nan
         if rim := round(RIM * self.blur):
             ready[:rim] = ready[-rim:] = ready[:, :rim] = ready[:, -rim:] = np.nan
         return ready
 
-    def detail(self, frames: Frames, index: int) -> Image:
+    def hidden_in(self, index: int, start: int | None = None) -> Where | None:
+        """Return what is masked in one frame, for the pair that begins at `start` or at itself."""
+        if self.moving is None:
+            return self.hidden
+        body = self.cut(self.moving.at(index, index if start is None else start), "A mask")
+        return body if self.hidden is None else body | self.hidden
+
+    def hiding(self, pixels: Where | None, why: str) -> "Preparation":
+        """Return the preparation that also masks these `pixels`, if any, and notes why."""
+        if pixels is None:
+            return self
+        note = f"Masked {pixels.mean():.1%} of the view, where {why}."
+        hidden = pixels if self.hidden is None else pixels | self.hidden
+        return replace(self, hidden=hidden, notes=(*self.notes, note))
+
+    def detail(self, frames: Frames, index: int, hidden: Where | None) -> Image:
         """Return the tracers of one frame, on a dark ground."""
         image = self.read(frames, index)
         if self.background is not None:
@@ -64,52 +85,51 @@ class Preparation(View):
             image = equalize_adapthist(unit, CLAHE_TILE, CLAHE_LIMIT).astype(np.float32)
         if self.blur:
             image = ndimage.gaussian_filter(image, self.blur, truncate=3)
-        return high_pass(image, self.high_pass, self.hidden)
+        return high_pass(image, self.high_pass, hidden)
 
 
 def plan_preparation(
-    recording: Recording, settings: PivSettings, mask: Where | None
+    recording: Recording, settings: PivSettings, mask: Frames | None
 ) -> Preparation:
     """Return the preparation that suits `recording`."""
     frames, count = recording.frames, len(recording.frames)
     plan = Preparation.of(frames, settings.roi)
-    plan = _hiding(plan, plan.masked(mask), "piv.mask is white")
+    if mask is not None and np.ndim(mask[0]) > 1:
+        moving = MovingMask.of(mask, recording)
+        note = f"Each {'frame' if moving.starts is None else 'pair'} had its own mask."
+        plan = replace(plan, moving=moving, notes=(note,))
+    elif mask is not None:
+        plan = plan.hiding(plan.masked(np.asarray(mask)), "piv.mask is white")
     fewest = FEWEST_FRAMES[recording.sequencing]
     too_few = settings.background and count < fewest
     if too_few:
         copied = copied_pixels([plan.read(frames, index) for index in range(count)])
-        plan = _hiding(plan, copied, "the frames are copies")
+        plan = plan.hiding(copied, "the frames are copies")
     elif settings.background:
-        background = find_background(partial(plan.read, frames), count, fewest, plan.hidden)
+        background = find_background(partial(_behind, plan, frames), count, fewest, plan.hidden)
         plan = replace(plan, background=background)
-    probes = spread(range(count), 2)
-    diameter = _tracer_diameter([plan.detail(frames, index) for index in probes])
-    if diameter > LARGE_TRACER:  # The first filter cut into them.
+    details = _details(plan, frames)
+    if (diameter := _tracer_diameter(details)) > LARGE_TRACER:  # The first filter cut into them.
         plan = replace(plan, high_pass=round(3 * diameter))
-        diameter = _tracer_diameter([plan.detail(frames, index) for index in probes])
+        diameter = _tracer_diameter(details := _details(plan, frames))
         plan = replace(plan, blur=diameter / 8)
-    if too_few:
-        plan = _without_background(plan, frames)
+    if too_few:  # Each frame is its own background.
+        tracers = level(details[0], plan.high_pass)
+        plan = replace(plan, polarity=1 if np.vdot(tracers * tracers, tracers) >= 0 else -1)
     width = settings.high_pass or plan.high_pass
     return replace(plan, high_pass=width, clahe=settings.clahe, diameter=diameter)
 
 
-def _without_background(plan: Preparation, frames: Frames) -> Preparation:
-    """Make each frame its own background, and hide the walls that this would leave."""
-    ends = (0, len(frames) - 1)
-    first, last = (level(plan.detail(frames, index), plan.high_pass) for index in ends)
-    equal = np.equal(*(plan.read(frames, index) for index in ends))
-    wall = still_texture(first, last, equal, plan.high_pass)
-    plan = replace(plan, polarity=1 if np.sum(first**3) >= 0 else -1)
-    return _hiding(plan, wall, "a texture unlike the tracers stands still")
+def _behind(plan: Preparation, frames: Frames, index: int) -> Image:
+    """Return one frame, with NaN on a body that moves."""
+    image = plan.read(frames, index)
+    if plan.moving is not None:
+        image[plan.hidden_in(index)] = np.nan
+    return image
 
 
-def _hiding(plan: Preparation, pixels: Where | None, why: str) -> Preparation:
-    if pixels is None:
-        return plan
-    note = f"Masked {pixels.mean():.1%} of the view, where {why}."
-    hidden = pixels if plan.hidden is None else pixels | plan.hidden
-    return replace(plan, hidden=hidden, notes=(*plan.notes, note))
+def _details(plan: Preparation, frames: Frames) -> list[Image]:
+    return [plan.detail(frames, k, plan.hidden_in(k)) for k in spread(range(len(frames)), 2)]
 
 
 def _tracer_diameter(details: list[Image]) -> float:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from itertools import pairwise
 from math import inf
+from typing import Literal
 
 from flowfit.fields.errors import FlowfitError
 from flowfit.fields.ranges import check_ranges
@@ -31,6 +32,7 @@ class PivSettings:
     roi: tuple[int, ...] | None = None
     mask: str | None = None
     max_pairs: int | None = None
+    jumps: Literal["camera", "flow"] | None = None
 
     def __post_init__(self) -> None:
         windows = (SMALLEST_WINDOW, LARGEST_WINDOW)
@@ -46,6 +48,8 @@ class PivSettings:
             raise FlowfitError(f"{passes} cannot be cut into 4 × 4 cells. Give multiples of 4.")
         if any(later > earlier for earlier, later in pairwise(self.passes)):
             raise FlowfitError(f"{passes} grows. List the largest window first.")
+        if self.jumps not in (None, "camera", "flow"):
+            raise FlowfitError(f"piv.jumps={self.jumps} is neither camera nor flow.")
         if self.roi is not None and len(self.roi) != 4:
             raise FlowfitError(
                 f"piv.roi={' '.join(map(str, self.roi))} is not a rectangle. "

@@ -54,11 +54,11 @@ def adapt_to_viscosity(recording: Recording, setup: Setup, settings: PivSettings
 
 def correlate(recording: Recording, settings: PivSettings) -> xr.Dataset:
     """Return the validated, calibrated vectors of each pair, or of their ensemble."""
-    from flowfit.formats.images.frames import read_mask
+    from flowfit.formats.images.masks import read_masks
     from flowfit.piv.measure import measure_velocity
 
     run = current_run()
-    mask = read_mask(settings.mask, np.shape(recording.frames[0])) if settings.mask else None
+    mask = read_masks(settings.mask, np.shape(recording.frames[0])) if settings.mask else None
     velocity = measure_velocity(recording, settings, run.runtime, mask)
     notes = velocity.attrs["notes"].removeprefix(recording.notes).strip()
     for text in (notes.replace("\n", " "), *velocity.attrs["advice"].splitlines()):

@@ -6,6 +6,7 @@ from flowfit.fields.recording import spread
 from flowfit.fields.velocity import Flag
 from flowfit.piv.grid import Grid
 from flowfit.piv.passes.pairs import Fields
+from flowfit.piv.prepare import Preparation
 from flowfit.piv.statistics import SAMPLED
 
 HARDLY_ANY, MOST = 0.05, 0.85
@@ -20,22 +21,25 @@ SMALL_TRACER = 1.9
 """With tracers of fewer pixels across, the sensor itself draws shifts to whole pixels."""
 
 
-def advise(fields: Fields, grid: Grid, diameter: float, is_ensemble: bool) -> list[str]:
+def advise(fields: Fields, grid: Grid, preparation: Preparation, is_ensemble: bool) -> list[str]:
     """Return a sentence or two on each weakness of the recording; none for a good one."""
     sample = {name: values[spread(range(len(values)), SAMPLED)] for name, values in fields.items()}
     valid = sample["flag"] == Flag.VALID
     share = valid.sum() / max(np.sum(sample["flag"] != Flag.MASKED), 1)
+    at_rest = ""
+    if preparation.background is not None:
+        at_rest = " Tracers that never move count as background: piv.background=false keeps them."
     if share < HARDLY_ANY:
         return [
             f"Only {share:.1%} of the vectors are valid: the frames of a pair hardly correlate. "
             "Check sequencing, that the frames show tracers, and that these shift by less than a "
-            "quarter of the first of piv.passes and stay in the light sheet."
+            "quarter of the first of piv.passes and stay in the light sheet." + at_rest
         ]
     advice = []
     if share < MOST:
         advice.append(
             f"Only {share:.0%} of the vectors are valid. Hide walls and shadows with piv.mask; "
-            "where there is fluid, seed more densely or shorten dt."
+            "where there is fluid, seed more densely or shorten dt." + at_rest
         )
     largest = np.quantile(np.hypot(sample["right"], sample["down"])[valid], 0.99)
     if largest < SMALL_SHIFT:
@@ -49,7 +53,7 @@ def advise(fields: Fields, grid: Grid, diameter: float, is_ensemble: bool) -> li
             f"The median uncertainty is {noise:.2f} px; a good recording has under 0.1. "
             f"Use more light or more tracers, or {last}."
         )
-    if diameter < SMALL_TRACER:
+    if (diameter := preparation.diameter) < SMALL_TRACER:
         advice.append(
             f"Tracers are only {diameter:.1f} px across, which draws shifts toward whole pixels. "
             "Defocus or stop down until they are 2 to 3."

@@ -13,7 +13,9 @@ from typing import Any
 import numpy as np
 
 from flowfit.fields.recording import Recording
+from flowfit.fields.velocity import Flag
 from flowfit.imaging.image import Image
+from flowfit.imaging.view import frames_for
 from flowfit.piv.passes.loop import Pair, Statistic, Tally, Vectors, run_passes
 from flowfit.piv.prepare import Preparation
 from flowfit.runtime.context import Runtime
@@ -21,8 +23,8 @@ from flowfit.runtime.context import Runtime
 CHUNK_PIXELS = 2**23
 """A worker gets pairs with this many pixels in their first frames: about a second's work."""
 
-Chunk = tuple[Any, Sequence[int]]
-"""Frames by their index, and the first of each pair."""
+Chunk = tuple[Preparation, Any, Sequence[int]]
+"""How to prepare frames, the frames by their index, and the first of each pair."""
 Fields = dict[str, np.ndarray]
 
 
@@ -42,7 +44,7 @@ class Pairs:
             part: self.runtime.checkpoint("piv", self.key, windows, last, part) for part in chunks
         }
         missing = {part for part in chunks if kept[part].load() is None}
-        work = partial(_measure_chunk, self.preparation, windows, last)
+        work = partial(_measure_chunk, windows, last)
         fresh = self._map(work, [part for part in chunks if part in missing])
         done = 0
         self.runtime.progress("Correlating pairs", done, len(starts))
@@ -69,7 +71,7 @@ class Pairs:
             store = self.runtime.checkpoint("piv-ensemble", self.key, starts, task, used)
             done, summed = store.load() or (0, np.float32(0))
             foreseen = max(expected, used + 2) * len(chunks)  # Any use may call for another.
-            for part in self._map(partial(_sum_chunk, self.preparation, statistic), chunks[done:]):
+            for part in self._map(partial(_sum_chunk, statistic), chunks[done:]):
                 done, summed = done + 1, summed + part
                 if store.due() or done == len(chunks):
                     store.save([done, summed])
@@ -91,11 +93,9 @@ class Pairs:
         return runtime.map(work, map(self._to_send, chunks))
 
     def _to_send(self, starts: Sequence[int]) -> Chunk:
-        """Of frames in memory, a worker gets only its own. It reads any others itself."""
-        frames = self.recording.frames
-        if isinstance(frames, np.ndarray | list | tuple):
-            return {k: frames[k] for start in starts for k in (start, start + 1)}, starts
-        return frames, starts
+        moving = self.preparation.moving
+        frames = frames_for(self.recording.frames, [*starts, *(start + 1 for start in starts)])
+        return replace(self.preparation, moving=moving and moving.only(starts)), frames, starts
 
 
 def as_fields(measured: Sequence[Vectors]) -> Fields:
@@ -112,24 +112,35 @@ def as_fields(measured: Sequence[Vectors]) -> Fields:
     return fields | {"flag": np.array([one.flag for one in measured])[part]}
 
 
-def _pairs(preparation: Preparation, chunk: Chunk) -> Iterator[Pair]:
-    frames, starts = chunk
+def reject(fields: Fields, where: Any, flag: Flag) -> None:
+    """Give this `flag`, and no numbers, to the vectors that `where` indexes."""
+    for name, values in fields.items():
+        values[where] = flag if name == "flag" else np.nan
+
+
+def _pairs(chunk: Chunk) -> Iterator[Pair]:
+    preparation, frames, starts = chunk
+    own_masks = preparation.moving is not None and preparation.moving.starts is not None
     ready: dict[int, Image] = {}
     for start in starts:  # Consecutive pairs share a frame, which is prepared once.
+        kept = {} if own_masks else ready
         ready = {
-            index: ready[index] if index in ready else preparation(frames, index)
+            index: kept[index] if index in kept else preparation(frames, index, start)
             for index in (start, start + 1)
         }
         yield ready[start], ready[start + 1]
 
 
-def _measure_chunk(
-    preparation: Preparation, windows: Sequence[int], last: int, chunk: Chunk
-) -> Fields:
-    pairs = _pairs(preparation, chunk)
-    return as_fields([run_passes(Tally.of(*pair), windows, last) for pair in pairs])
+def _measure_chunk(windows: Sequence[int], last: int, chunk: Chunk) -> Fields:
+    measured, covered = [], []
+    for pair in _pairs(chunk):
+        measured.append(run_passes(Tally.of(*pair), windows, last))
+        centres = measured[-1].displacement.grid.reported_pixels()
+        covered.append(np.isnan(pair[0][centres] + pair[1][centres]))
+    fields = as_fields(measured)
+    reject(fields, np.array(covered), Flag.MASKED)  # However little of the window is covered.
+    return fields
 
 
-def _sum_chunk(preparation: Preparation, statistic: Statistic, chunk: Chunk) -> Image:
-    pairs = _pairs(preparation, chunk)
-    return np.asarray(sum(Tally.of(*pair).total(statistic) for pair in pairs))
+def _sum_chunk(statistic: Statistic, chunk: Chunk) -> Image:
+    return np.asarray(sum(Tally.of(*pair).total(statistic) for pair in _pairs(chunk)))

@@ -8,11 +8,13 @@ from itertools import combinations
 import numpy as np
 
 from flowfit.fields.recording import spread
+from flowfit.piv.diagnostics.advice import MOST
 from flowfit.piv.diagnostics.diagnose import (
     CONVINCING,
     Readings,
     check_sequencing,
     check_shift,
+    check_window,
     uneven,
 )
 from flowfit.piv.grid import Grid, Values
@@ -57,7 +59,7 @@ class Plan:
 
 def make_plan(sweep: Pairs, starts: range, windows: list[int], settings: PivSettings) -> Plan:
     """Return the plan for the pairs at `starts`, or raise if the settings cannot suit them."""
-    trial = Readings(sweep.recording, starts[-1] + 2, sweep.preparation, windows)
+    trial = Readings(sweep.recording, sweep.preparation, windows)
     places = spread(starts, min(PROBES, math.ceil(len(starts) / PAIRS_PER_PROBE)))
     evidence = [trial.evidence(start, start + 1) for start in places]
     fields = [run_passes(one, windows, windows[-1]) for one in evidence]
@@ -71,6 +73,8 @@ def make_plan(sweep: Pairs, starts: range, windows: list[int], settings: PivSett
     may_choose = settings.ensemble is None and len(starts) >= FEWEST_IN_ENSEMBLE
     if may_choose and single < HEALTHY and (note := _too_sparse(sweep, trial, starts)):
         return Plan(None, [note], advice)
+    if single < MOST:
+        advice += check_window(trial)
     sizes = {window: math.prod(Grid(sweep.preparation.size, window).shape) for window in LADDER}
     roomy = [window for window in LADDER if len(starts) * sizes[window] <= ROOMY_RESULT]
     smallest = max(settings.smallest_window, min(roomy, default=LADDER[0]))
