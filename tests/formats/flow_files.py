@@ -85,7 +85,7 @@ def cfd_post(folder):
     return write(folder / "export.csv", "", "[Name]", "Plane 1", "", "[Data]", header, *rows)
 
 
-def comsol(folder, separator=" ", cases=("",), times=TIMES):
+def comsol(folder, separator=" ", cases=("",), times=TIMES, time="t={}"):
     csv = separator == ","
     stated = {"Model": "a.mph", "Version": "COMSOL 6.1.0.252", "Dimension": 2, "Nodes": X.size}
     header = [
@@ -94,25 +94,26 @@ def comsol(folder, separator=" ", cases=("",), times=TIMES):
     labels, columns = ["x", "y"], [X * 1e3, Y * 1e3]
     for case in cases:
         for t in times:
-            labels += [f"{q} @ t={t}{case}" for q in ("u (m/s)", "v (m/s)", "p (Pa)")]
+            labels += [f"{q} @ {time.format(t)}{case}" for q in ("u (m/s)", "v (m/s)", "p (Pa)")]
             columns += flow(X, Y, t)
     names = ",".join(labels) if csv else " ".join(f"{label:<24}" for label in labels)
     rows = lines(*columns, separator=separator)
     return write(folder / f"comsol.{'csv' if csv else 'txt'}", *header, f"% {names}", *rows)
 
 
-def pivlab(folder, separator=",", *, title=True, names=True):
-    header = [
-        "PIVlab, ASCII chart output - 01-Feb-2026",
-        "FRAME: 1, filenames: A: a.tif & B: b.tif, conversion factor xy (px -> m): 0.0001, "
-        "conversion factor uv (px/frame -> m/s): 0.05",
-    ] * title
+def pivlab_frame(xy=PIXEL, uv=PIXEL / DT, files="A: a.tif & B: b.tif"):
+    return (
+        f"FRAME: 1, filenames: {files}, conversion factor xy (px -> m): {xy}, "
+        f"conversion factor uv (px/frame -> m/s): {uv}"
+    )
+
+
+def pivlab(folder, separator=",", *, title=True, names=True, name="PIVlab.txt", **frame):
+    header = ["PIVlab, ASCII chart output - 01-Feb-2026", pivlab_frame(**frame)] * title
     labels = ("x [m]", "y [m]", "u [m/s]", "v [m/s]", "Vector type [-]", "vorticity [1/s]")
     columns = (X, -Y, spoiled(U, 9), -V, np.where(REJECTED, 2, 1), P)
     rows = lines(*(c[::-1].T for c in columns), separator=separator)
-    return write(
-        folder / "PIVlab.txt", *header, *[separator.join(labels)] * names, *rows, end="\r\n"
-    )
+    return write(folder / name, *header, *[separator.join(labels)] * names, *rows, end="\r\n")
 
 
 def pivlab_mat(folder):
@@ -131,6 +132,49 @@ def pivlab_mat(folder):
     variables |= {"calxy": 1, "calu": 1, "units": "[px] respectively [px/frame]"}
     scipy.io.savemat(folder / "PIVlab.mat", variables)
     return folder / "PIVlab.mat"
+
+
+def pivlab_pages(folder):
+    """As the command-line script saves a series, here of one field thrice."""
+    pages = {"u": spoiled(U, 9) * DT / PIXEL, "v": -V * DT / PIXEL, "typevector": 1 + REJECTED}
+    variables = {name: np.stack([values[::-1]] * 3, -1) for name, values in pages.items()}
+    scipy.io.savemat(folder / "pages.mat", variables | {"x": X / PIXEL, "y": -Y[::-1] / PIXEL})
+    return folder / "pages.mat"
+
+
+def pivlab_tecplot(folder, xy=PIXEL, uv=PIXEL / DT):
+    """Its line of units is wrong in some versions; the factors are right."""
+    per_length, per_speed = xy / PIXEL, uv * DT / PIXEL
+    columns = (X * per_length, -Y * per_length, spoiled(U) * per_speed, -V * per_speed, REJECTED)
+    return write(
+        folder / "PIVlab.dat",
+        "# PIVlab, TECPLOT output - 01-Feb-2026",
+        f"# {pivlab_frame(xy, uv)}",
+        "# x [m] y [m] u [m/frame] v [m/frame] isNaN?",
+        'TITLE = "PIVlab frame: 1"',
+        'VARIABLES = "x", "y", "u", "v", "isNaN"',
+        f'ZONE I={NX}, J={NY}, K=1, F=POINT, T="1"',
+        *lines(*(1.0 * column[::-1] for column in columns), separator=" "),
+    )
+
+
+def pivlab_vtk(folder):
+    pytest.importorskip("pyvista")
+    points, vectors = (
+        np.stack([a[::-1].T, -b[::-1].T, 0 * X.T], -1).astype(">f4").tobytes()
+        for a, b in ((X, Y), (spoiled(U, np.nan), V))
+    )
+    header = "# vtk DataFile Version 3.0\nVTK from PIVlab [m/s]\nBINARY\n\n"
+    header += f"DATASET STRUCTURED_GRID\nDIMENSIONS {NY} {NX} 1\nPOINTS {X.size} float\n"
+    between = f"\nPOINT_DATA {X.size}\nVECTORS velocity_vectors float\n"
+    (folder / "PIVlab.vtk").write_bytes(header.encode() + points + between.encode() + vectors)
+    return folder / "PIVlab.vtk"
+
+
+def openpiv_matlab(folder):
+    header = f'VARIABLES= "X pix", "Y pix", "U pix/dt", "V pix/dt", "CHC", ZONE I={NY}, J={NX}'
+    columns = (X / PIXEL, -Y / PIXEL, U * DT / PIXEL, -V * DT / PIXEL, 40 + 0 * X)
+    return write(folder / "a.vec", header, *lines(*(c[::-1] for c in columns), separator=" "))
 
 
 def openpiv(folder):
@@ -171,6 +215,32 @@ def davis_10(folder):
     return write(folder / "B0001.txt", header, *rows)
 
 
+DAVIS_NAMES = ('"x [mm]"', '"y [mm]"', '"Velocity u [m/s]"', '"Velocity v [m/s]"')
+
+
+def davis_csv(folder):
+    rows = lines(X * 1e3, Y * 1e3, spoiled(U), spoiled(V), separator=";", form="{:.7f}")
+    return write(folder / "B0001.csv", ";".join(DAVIS_NAMES), *rows)
+
+
+def davis_tecplot(folder, names=DAVIS_NAMES):
+    return write(
+        folder / "B0001.dat",
+        'TITLE = "B0001"',
+        f'VARIABLES = {", ".join(names)}, "isValid"',
+        f'ZONE T="Frame 0", I={NX}, J={NY}, F=POINT',
+        "STRANDID=1, SOLUTIONTIME=0.051",
+        *lines(X * 1e3, Y * 1e3, spoiled(U, 9), V, 1.0 - REJECTED, separator=" "),
+    )
+
+
+def dantec_tecplot(folder):
+    rows = dantec(folder, " ").read_text().splitlines()[7:]
+    names = " ".join(f'"{label}"' for label in DANTEC_NAMES.split("|"))
+    zone = f'ZONE T="Export" I={NX} J={NY} F=POINT'
+    return write(folder / "Export.dat", 'TITLE="a"', f"VARIABLES={names}", zone, *rows)
+
+
 def insight(folder):
     header = (
         'TITLE="E:\\5%G\\a.vec" VARIABLES="X mm", "Y mm", "U m/s", "V m/s", "CHC", '
@@ -181,17 +251,19 @@ def insight(folder):
     return write(folder / "Run1.vec", header, *rows)
 
 
-def dantec(folder, separator=",", name="Export.csv", t=0.0):
-    labels = "x|y|x (pix)[pix]|y (pix)[pix]|x (mm)[mm]|y (mm)[mm]"
-    labels += "|U pix[pix]|V pix[pix]|U[m/s]|V[m/s]|Status"
+DANTEC_NAMES = "x|y|x (pix)[pix]|y (pix)[pix]|x (mm)[mm]|y (mm)[mm]"
+DANTEC_NAMES += "|U pix[pix]|V pix[pix]|U[m/s]|V[m/s]|Status"
+
+
+def dantec(folder, separator=",", name="Export.csv", t=0.0, stamp="#1, {} s"):
     header = (
         ">>*HEADER*<<",
         "FileID:DSExport.CSV",
         "Version:2",
         f"GridSize:{{Width={NX}, Height={NY}}}",
-        f"TimeStamp:#1, {t} s",
+        f"TimeStamp:{stamp.format(t)}",
         ">>*DATA*<<",
-        labels.replace("|", separator),
+        DANTEC_NAMES.replace("|", separator),
     )
     u, v, _ = flow(X, Y, t)
     i, j = np.meshgrid(range(NX), range(NY))
@@ -209,6 +281,11 @@ def dantec(folder, separator=",", name="Export.csv", t=0.0):
         16 * REJECTED,
     )
     return write(folder / name, *header, *lines(*columns, separator=separator))
+
+
+def foam_sample(folder):
+    rows = lines(X, Y, 0, U, V, 0, separator=" ")
+    return write(folder / "U_plane.raw", "# U  FACE_DATA 30", "#  x  y  z  U_x  U_y  U_z", *rows)
 
 
 def tecplot_points(folder):
@@ -253,6 +330,7 @@ def hdf5(folder):
         file["grid/x"], file["grid/y"], file["time"] = XS * 1e3, YS * 1e3, TIMES
         file["grid/x"].attrs["units"] = file["grid/y"].attrs["units"] = "mm"
         file["fields/u"], file["fields/v"], file["fields/p"] = in_time().transpose(0, 3, 2, 1)
+        file.attrs["comment"] = "Velocities are in m/s."
     return folder / "flow.h5"
 
 
@@ -272,7 +350,7 @@ def netcdf(folder, engine="h5netcdf"):
     xr.Dataset(
         {"U": (dims, 100 * u, speed), "V": (dims, 100 * v, speed), "P": (dims, p, {"units": "Pa"})},
         {
-            "x": XS,
+            "x": ("x", XS, {"units": "m"}),
             "y": YS,
             "time": ("time", 1e3 * np.array(TIMES), {"units": "ms since 2026-01-01"}),
         },
@@ -375,7 +453,7 @@ def openfoam(folder, scheme="Euler", sides="empty", extra=()):
     foam("system/fvSchemes", "dictionary", f"ddtSchemes {{ default {scheme}; }}")
     boundary = f"boundaryField {{ walls {{ type zeroGradient; }} ends {{ type {sides}; }} }}"
     for t in (0, *TIMES):
-        u, v, p = np.multiply(flow(X, Y, 0 if scheme == "steadyState" else t), t > 0)
+        u, v, p = np.multiply(flow(X, Y, t * (scheme == "Euler")), t > 0)
         fields = {"U": ("1 -1", "vector", [f"({row})" for row in lines(u, v, 0, separator=" ")])}
         fields |= {name: ("2 -2", "scalar", lines(p / DENSITY)) for name in ("p", *extra)}
         for name, (powers, kind, rows) in fields.items():

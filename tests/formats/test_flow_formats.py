@@ -43,6 +43,15 @@ FORMATS = {
     "pivlab": (files.pivlab, {}, VALID),
     "pivlab with blanks": (partial(files.pivlab, separator=" ", title=False), {}, VALID),
     "pivlab without names": (partial(files.pivlab, separator="\t", names=False), {}, VALID),
+    "pivlab with blanks and a title": (partial(files.pivlab, separator=" "), {}, VALID),
+    "pivlab tecplot": (files.pivlab_tecplot, {}, VALID),
+    "pivlab tecplot in pixels": (partial(files.pivlab_tecplot, xy=1, uv=1), PIXELS, VALID),
+    "pivlab vtk": (files.pivlab_vtk, {}, VALID),
+    "openpiv for matlab": (files.openpiv_matlab, PIXELS, ALL),
+    "davis csv": (files.davis_csv, {}, VALID),
+    "davis tecplot": (files.davis_tecplot, {}, VALID),
+    "dantec tecplot": (files.dantec_tecplot, {}, VALID),
+    "comsol time by name": (partial(files.comsol, time="1: Time={} s, U0=1"), CFD, SERIES),
     "pivlab mat": (files.pivlab_mat, PIXELS, VALID),
     "openpiv": (files.openpiv, PIXELS, VALID),
     "headerless": (files.headerless, PIXELS, ALL),
@@ -66,6 +75,7 @@ FORMATS = {
     "vtk text": (partial(files.vtk, name="flow.vtk", binary=False), CFD, ALL),
     "pvd": (files.vtk_series, CFD, SERIES),
     "openfoam": (files.openfoam, CFD, SERIES),
+    "openfoam in pseudo-time": (partial(files.openfoam, scheme="localEuler"), CFD, ALL),
     "openfoam steady": (partial(files.openfoam, scheme="steadyState"), CFD, ALL),
 }
 
@@ -103,11 +113,12 @@ def test_an_empty_or_cut_off_file_is_named(name, share, tmp_path):
 def test_missing_rows_show_where_the_header_counts_them(writer, tmp_path):
     path = writer(tmp_path)
     write(path, *path.read_text().splitlines()[:-2])
-    with pytest.raises(FlowfitError, match="cut off: it holds 28 of 30 rows"):
+    with pytest.raises(FlowfitError, match=r"cut off: .* holds (28 of 30 rows|140 of 150)"):
         read(path, **CFD)
 
 
-def test_cell_centred_tecplot(tmp_path):
+@pytest.mark.parametrize("places", ["[3-4]=CELLCENTERED", "[1,2]=NODAL, [3,4]=CELLCENTERED"])
+def test_cell_centred_tecplot(places, tmp_path):
     pytest.importorskip("pyvista")
     centres = [np.mean([a.ravel()[corner] for corner in files.corners()], axis=0) for a in (X, Y)]
     u, v, _ = files.flow(*centres)
@@ -115,7 +126,7 @@ def test_cell_centred_tecplot(tmp_path):
     path = write(
         tmp_path / "cells.dat",
         'VARIABLES = "X", "Y", "U", "V"',
-        zone + ", VARLOCATION=([3-4]=CELLCENTERED)",
+        f"{zone}, VARLOCATION=({places})",
         *lines(np.concatenate([a.ravel() for a in (X, Y, u, v)])),
         *lines(*(corner + 1 for corner in files.corners()), separator=" "),
     )
@@ -124,12 +135,27 @@ def test_cell_centred_tecplot(tmp_path):
     np.testing.assert_allclose([samples[name] for name in "xyuv"], expected, rtol=1e-5)
 
 
-@pytest.mark.parametrize("transposed", [False, True])
-def test_square_arrays_are_laid_out_so_that_mass_is_conserved(transposed, tmp_path):
-    u, v = (a[:, :5].T if transposed else a[:, :5] for a in (U, V))
+@pytest.mark.parametrize("order", ["yx", "xy"])
+def test_equally_long_axes_are_named_or_asked_for(order, tmp_path):
+    u, v = (a[:, :5].T if order == "xy" else a[:, :5] for a in (U, V))
     with h5py.File(tmp_path / "a.h5", "w") as file:
         file.update({"x": files.XS[:5], "y": files.YS, "u": u, "v": v})
+    with pytest.raises(FlowfitError, match=r"\(5, 5\).*axes=tyx"):
+        read(tmp_path / "a.h5")
+    assert_flow(read(tmp_path / "a.h5", axes="t" + order), 25)
+    with h5py.File(tmp_path / "a.h5", "r+") as file:
+        for name in "uv":
+            file[name].dims[0].label = order[0]
+            file[name].dims[1].attach_scale(file[order[1]])
     assert_flow(read(tmp_path / "a.h5"), 25)
+
+
+def test_as_many_fields_as_rows(tmp_path):
+    u, v = (np.stack([a[:3] * (1 + k) for k in range(3)], -1) for a in (U, V))
+    scipy.io.savemat(tmp_path / "a.mat", {"x": files.XS, "y": files.YS[:3], "u": u, "v": v})
+    with pytest.raises(FlowfitError, match="axes"):
+        read(tmp_path / "a.mat")
+    np.testing.assert_allclose(read(tmp_path / "a.mat", axes="yxt")["u"][:18], U[:3].ravel())
 
 
 def test_arrays_without_times_are_counted_fields(tmp_path):
@@ -188,7 +214,16 @@ def test_own_velocity_keeps_uncertainty_and_window(units, settings, tmp_path):
 def test_another_program_s_netcdf_may_keep_numbers_under_its_flags(tmp_path):
     velocity = velocity_field("m", "m/s", "s")
     velocity.fillna(7).drop_attrs(deep=False).to_netcdf(tmp_path / "a.nc", engine="h5netcdf")
-    assert_flow(read(tmp_path / "a.nc"), 3 * VALID)
+    assert_flow(read(tmp_path / "a.nc", valid_flag=0), 3 * VALID)
+
+
+@pytest.mark.parametrize("lost", ["bytes", "v", "flag", "t"])
+def test_a_damaged_velocity_file_gets_a_message(lost, tmp_path):
+    path = tmp_path / "velocity.nc"
+    velocity_field().drop_vars(lost, errors="ignore").to_netcdf(path, engine="h5netcdf")
+    path.write_bytes(path.read_bytes()[: 3000 if lost == "bytes" else None])
+    with pytest.raises(FlowfitError, match=r"velocity\.nc cannot be read.*damaged"):
+        read(path, **PIXELS)
 
 
 def test_a_new_calibration_overrules_that_of_own_velocity():

@@ -122,13 +122,16 @@ def test_derivatives_and_ratios_are_not_components(tmp_path):
     assert_flow(read(write(tmp_path / "a.csv", "x,y,ux,uy,vx,u/U,u,v", "# a remark", *rows)))
 
 
-def test_capital_t_is_time_or_temperature_as_the_values_show(tmp_path):
-    warm = read(write(tmp_path / "a.csv", "X,Y,U,V,T", *lines(X, Y, U, V, 300 + 1e3 * Y)))
-    assert "t" not in warm
+def test_capital_t_is_a_time_if_all_points_share_it_and_is_otherwise_asked_about(tmp_path):
     rows = [row for t in TIMES for row in lines(X, Y, *files.flow(X, Y, t)[:2], t)]
     assert_flow(read(write(tmp_path / "a.csv", "X,Y,U,V,T", *rows)), 3 * X.size)
-    x, y, t = np.random.default_rng(0).random((3, 500))
-    assert "t" in read(write(tmp_path / "a.csv", "X,Y,U,V,T", *lines(x, y, x, y, t)))
+    rows = lines(X, Y, U, V, 300 + 1e3 * Y)
+    assert "t" not in read(write(tmp_path / "a.csv", "x,y,u,v,T", *rows))
+    path = write(tmp_path / "a.csv", "X,Y,U,V,T", *rows)
+    with pytest.raises(FlowfitError, match=r"columns\.t=T or columns\.temperature=T"):
+        read(path)
+    assert "t" in read(path, columns={"t": "T"})
+    assert "t" not in read(path, columns={"temperature": "T"})
 
 
 @pytest.mark.parametrize(
@@ -187,7 +190,7 @@ def test_bad_rows_are_dropped_and_counted(tmp_path):
     assert_flow(samples)
     notes = samples.attrs["notes"]
     assert "Read 30 points at 1 time" in notes and "Dropped 5 rows without a number" in notes
-    assert "taken as SI" in notes and "x 0.0016 to 0.0096 m" in notes
+    assert "SI was assumed" in notes and "x 0.0016 to 0.0096 m" in notes
 
 
 @pytest.mark.parametrize("valid", [0, 1])
@@ -200,7 +203,7 @@ def test_a_flag_of_either_sense(valid, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "good", "bad"),
-    [("flag", "", "1"), ("outlier", "", "1"), ("status", "ok", "rejected"), ("valid", "yes", "no")],
+    [("flag", "", "x"), ("outlier", "", "1"), ("status", "ok", "rejected"), ("valid", "yes", "no")],
 )
 def test_a_flag_in_words_or_left_empty(name, good, bad, tmp_path):
     marks = np.where(files.REJECTED.ravel(), bad, good)
@@ -268,13 +271,11 @@ def test_a_table_is_in_pixels_only_if_it_can_be(tmp_path):
 
 def test_a_piv_file_is_in_pixels_only_if_it_can_be(tmp_path):
     calibration = {"dt": DT, "pixel_size": PIXEL}
-    for known in (calibration, {}):
-        with pytest.raises(FlowfitError, match=r"\(1.6, 3.2, 4.8, ...\).*scaled already"):
-            read(write(tmp_path / "a.txt", *lines(X * 1e3, Y * 1e3, U, V)), **known)
-    shifted, tracked = X / PIXEL + 0.3, np.random.default_rng(0).uniform(0, 99, X.shape)
-    for x in (shifted, tracked):
-        samples = read(write(tmp_path / "a.txt", *lines(x, Y / PIXEL, U, V)), **calibration)
-        assert samples["x"].max() == pytest.approx(x.max() * PIXEL)
+    for x in (X * 1e3, np.random.default_rng(0).uniform(0, 99, X.shape)):
+        with pytest.raises(FlowfitError, match=r"not whole pixels.*units\.length"):
+            read(write(tmp_path / "a.txt", *lines(x, Y * 1e3, U, V)), **calibration)
+    path = write(tmp_path / "a.txt", *lines(X / PIXEL + 0.3, Y / PIXEL, U, V))
+    assert read(path, **calibration)["x"].max() == pytest.approx(X.max() + 0.3 * PIXEL)
 
 
 def test_pixels_per_second_are_not_divided_by_dt_again(tmp_path):

@@ -3,6 +3,7 @@
 import pickle
 import struct
 import sys
+from fractions import Fraction
 from pathlib import Path
 
 import imagecodecs
@@ -112,10 +113,16 @@ def test_a_hyperstack_is_not_a_time_series(tmp_path):
         opened(tmp_path, "consecutive")
 
 
-def test_a_dash_that_may_be_a_sign_or_not_is_refused(tmp_path):
-    save(tmp_path, *(f"shot_-{number}.png" for number in range(1, 5)))
-    with pytest.raises(FlowfitError, match=r"shot_-1\.png may be the first"):
+@pytest.mark.parametrize(
+    "names", ["Img-001 Img-002 Img-003", "shot_-2 shot_-3 shot_-4", "after before"]
+)
+def test_an_order_that_the_names_leave_open_is_asked_for(names, tmp_path):
+    save(tmp_path, *(f"{name}.tif" for name in names.split()))
+    with pytest.raises(FlowfitError, match=r"may be the first frame or the last.*frame_order"):
         opened(tmp_path, "consecutive")
+    for order, step in (("ascending", 1), ("descending", -1)):
+        recording = open_recording(list_source(tmp_path), "consecutive", frame_order=order)
+        assert [path.stem for path in files(recording)] == names.split()[::step]
 
 
 @pytest.mark.parametrize(("shape", "sequencing"), [((2, 32, 48), None), ((64, 48), "stacked")])
@@ -135,13 +142,8 @@ def test_double_frames(shape, sequencing, tmp_path):
         ("Run1.T0.LA Run1.T0.LB Run2.T0.LA Run2.T0.LB", None),
         ("frame_a frame_b", None),
         ("cam398 cam399", None),
-        ("first second", None),
-        ("before after", None),
-        ("reference moved", None),
-        ("previous current", None),
-        ("manifold_reference manifold_moved", None),
-        ("bend_pre bend_post", None),
-        ("shot_-5 shot_-4 shot_-3 shot_-2", "pairs"),
+        ("20250101100059961 20250101100059980 20250101100100001 20250101100100020", "pairs"),
+        ("10-00-59.950 10-00-59.975 10-01-00.000 10-01-00.025", "pairs"),
         ("shot_-2 shot_-1 shot_0 shot_1", "pairs"),
         ("shot_-00 shot_-01 shot_-02 shot_-03", "pairs"),
         ("2024-01-05-01 2024-01-05-02 2024-01-05-03 2024-01-05-04", "pairs"),
@@ -191,6 +193,9 @@ def test_a_mask_drawn_only_in_transparency_is_refused(tmp_path):
         ("f1 f2 f4 f5", "pairs", "gap"),
         ("1a 1b 2a 2b 4a 4b", None, "gap"),
         ("1a 1b 2a", None, r"2a\.png has no B frame"),
+        ("cam1_a cam1_b cam2_a cam2_b", None, "4 sets"),
+        ("Cam1_1 Cam1_2 Cam2_1 Cam2_2", "pairs", "2 sets"),
+        ("t_100059920 t_100059960 t_100100040", "consecutive", "steps by 0.08 there"),
         ("tank1 tank2 jet1 jet2", "pairs", "2 sets"),
         ("r1_1 r1_2 r1_3 r2_1 r2_2 r2_3", "pairs", "one sequence"),
     ],
@@ -233,11 +238,12 @@ def test_an_image_past_the_limit_is_refused_from_its_header(side, tmp_path):
         opened(tmp_path, "stacked")
 
 
-def write_video(path, codec, stamps=range(80), **options):
+def write_video(path, codec, stamps=range(80), aspect=1, **options):
     av = pytest.importorskip("av")
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, rate=30, options=options)
         stream.width, stream.height = 48, 32
+        stream.codec_context.sample_aspect_ratio = Fraction(aspect)
         stream.pix_fmt = {"ffv1": "gray", "mjpeg": "yuvj420p"}.get(codec, "yuv420p")
         for index, stamp in enumerate(stamps):
             frame = av.VideoFrame.from_ndarray(np.full((32, 48), 3 * index, np.uint8), "gray")
@@ -266,6 +272,11 @@ def test_video_frames_in_any_order(name, codec, tmp_path):
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 5 // 6])
     with pytest.raises(FlowfitError, match="cut off"):
         opened(path, "consecutive")
+
+
+def test_a_video_whose_pixels_are_not_square(tmp_path):
+    with pytest.raises(FlowfitError, match=r"1\.33 times as wide.*ffmpeg"):
+        opened(write_video(tmp_path / "a.mp4", "h264", range(3), "4/3"), "consecutive")
 
 
 def test_a_video_with_a_dropped_frame(tmp_path):

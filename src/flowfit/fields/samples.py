@@ -9,10 +9,13 @@ An `xarray.Dataset` whose variables all lie on the dimension `point`, each with 
 | `t` | s, or `field` where the fields' times are unknown | Unless there is one field |
 | `p` | m^2/s^2: pressure over density | Where the source has one; may hold NaN |
 | `uncertainty` | m/s, one standard deviation of each component | Where the source has one |
+| `uu`, `uv`, `vv`, `ww`, `uw`, `vw` | m^2/s^2: ⟨u′u′⟩ and so on | Each as `p` is |
 
 | Attribute | Holds |
 |---|---|
 | `notes` | What was read, assumed and dropped, one sentence to a line |
+| `assumed` | What had to be assumed to read the data, such as SI, one sentence to a line |
+| `axisymmetric`, `turbulent_mean`, `varying_viscosity` | 1 where the source's columns show it |
 | `not_laminar_planar` | Why the laminar planar equation does not govern these data, if so |
 | `window` | Side in metres of the PIV window that each vector averages over. Absent otherwise |
 | `unknown_window` | 1 where the vectors may come from another PIV program, with its smoothing |
@@ -23,11 +26,13 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
 
+STRESSES = ("uu", "uv", "vv", "ww", "uw", "vw")
+
 UNITS = {
     "t": "s",
     **dict.fromkeys(("x", "y", "z"), "m"),
     **dict.fromkeys(("u", "v", "w", "uncertainty"), "m/s"),
-    "p": "m^2/s^2",
+    **dict.fromkeys(("p", *STRESSES), "m^2/s^2"),
 }
 
 
@@ -42,14 +47,16 @@ def make_samples(**columns: ArrayLike) -> xr.Dataset:
     )
 
 
-def summarised(samples: xr.Dataset, origin: str = "") -> xr.Dataset:
-    """Return the samples with their count and ranges at the top of the notes."""
-    times = len(pd.unique(samples["t"].values)) if "t" in samples else 1
+def summarised(flow: xr.Dataset, origin: str = "") -> xr.Dataset:
+    """Return samples, or a flow on a grid, with its size and ranges at the top of its notes."""
+    points = int(flow["u"].count())
+    times = len(pd.unique(flow["t"].values)) if "t" in flow else 1
     ranges = (
-        f"{column} {np.fmin.reduce(v.values):.4g} to {np.fmax.reduce(v.values):.4g} {v.units}"
-        for column, v in samples.items()
+        f"{v.name} {np.fmin.reduce(v.values, None):.4g} to {np.fmax.reduce(v.values, None):.4g} "
+        f"{v.units}"
+        for v in (flow[name] for name in UNITS if name in flow)
     )
-    return samples.assign_attrs(
-        notes=f"Read {samples.sizes['point']:,} points at {times:,} time{'s' * (times != 1)}"
-        f"{origin}.\nRanges: {'; '.join(ranges)}.\n{samples.attrs['notes']}".strip()
+    return flow.assign_attrs(
+        notes=f"Read {points:,} points at {times:,} time{'s' * (times != 1)}{origin}.\n"
+        f"Ranges: {'; '.join(ranges)}.\n{flow.attrs['notes']}".strip()
     )

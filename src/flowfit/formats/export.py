@@ -14,7 +14,7 @@ NO_UNIT = ("", "-", "1", "null", "none", "n/a", "a.u.", "dimensionless")
 _BRACKETED = re.compile(r"(.+?)\s*(?:\[([^\[\]]*)\]|\(((?:[^()]|\([^()]*\))*)\))")
 _COMPONENT = re.compile(r".*(\S\[[0-2]\]|[(\[][ijkxyzXYZ][)\]])")
 _LENGTH = r"(?:[kcmuµμn]?m|px|pix|pixels?)"
-_TIME = r"(?:[muµμ]?s|sec|frame|deltat)"
+_TIME = r"(?:[muµμ]?s|sec|frame|deltat|dt)"
 _TRAILING = re.compile(
     rf"(.+?)(?:\s+in\s+|\s*[\s_/]\s*)"
     rf"(?:({_LENGTH})(?:(?:/|_per_|_|p)({_TIME}))?|({_TIME}|k?pa))",
@@ -36,8 +36,12 @@ class Column:
 class Export:
     """One field, or several that a time column tells apart, as the file holds them.
 
-    Unstated units are SI for `cfd` and `table`, and asked for with `piv`. `dt` and `pixel_size` are
-    what the file states. `parameters` are a sweep's, each with its unit.
+    Unstated units are SI for `cfd` and `table`, and asked for with `piv`. `remarks` is the file's
+    text besides the data. `dt` and `pixel_size` are what the file states. `parameters` are a
+    sweep's, each with its unit. `statistic` says what a field is of a series, such as its mean.
+
+    `mesh` is a pyvista dataset without data, if the file has one. Row i is then its cell i if
+    `on_cells`, and else its point i.
     """
 
     name: str
@@ -45,11 +49,14 @@ class Export:
     columns: tuple[Column, ...]
     kind: Literal["cfd", "table", "piv"] = "cfd"
     y_axis: Literal["up", "down", "down in pixels"] = "up"
-    rejected: NDArray[np.bool_] | None = None
+    remarks: str = ""
     dt: float | None = None
     pixel_size: float | None = None
     parameters: dict[str, tuple[float, str]] = field(default_factory=dict)
-    not_laminar_planar: str | None = None
+    statistic: str = ""
+    axisymmetric: bool = False
+    mesh: Any = None
+    on_cells: bool = False
     notes: tuple[str, ...] = ()
 
     @property
@@ -87,10 +94,10 @@ def clean_unit(unit: object) -> str:
     return "" if text.lower() in NO_UNIT else text
 
 
-def labelled(label: str, values: ArrayLike, unit: str = "") -> Column:
-    """Return the column that `label` names, with the unit in the label unless one is given."""
+def labelled(label: str, values: ArrayLike) -> Column:
+    """Return the column that `label` names, with any unit that it holds."""
     name, own_unit = split_unit(label)
-    return Column(name, unit or own_unit, np.ravel(values))
+    return Column(name, own_unit, np.ravel(values))
 
 
 def constant(name: str, unit: str, value: float, rows: int) -> Column:

@@ -21,6 +21,8 @@ def reading(path: Path, kind: str) -> Iterator[None]:
         yield
     except (FlowfitError, MemoryError):
         raise
+    except UnicodeDecodeError as error:
+        raise not_utf8(path) from error
     except (PermissionError, FileNotFoundError) as error:
         raise FlowfitError(f"{path} cannot be opened: {error.strerror}.") from error
     except Exception as error:  # Decoders raise all sorts on a damaged file.
@@ -28,6 +30,20 @@ def reading(path: Path, kind: str) -> Iterator[None]:
             f"{path.name} cannot be read as {kind}: it is cut off, damaged or of another format "
             f"({str(error).strip()[:200]}). Copy or export it again."
         ) from error
+
+
+def not_utf8(path: Path) -> FlowfitError:
+    """Return the error for a file that is not text, or text in another encoding."""
+    return FlowfitError(
+        f"{path.name} is not UTF-8 text, nor in a binary format that is read. If it is text, save "
+        'it again as UTF-8: in Excel as "CSV UTF-8", in Notepad under Save As > Encoding.'
+    )
+
+
+def check_rows(name: str, rows: int, stated: int) -> None:
+    """Refuse a table with fewer rows than its header announces."""
+    if rows < stated:
+        raise cut_off(Path(name), f"it holds {rows:,} of {stated:,} rows")
 
 
 def cut_off(path: Path, evidence: str) -> FlowfitError:
@@ -48,6 +64,6 @@ def import_extra(module: str, extra: str, path: Path) -> Any:
 
 def listed(names: Iterable[object]) -> str:
     """Return names for a message, the first few of them if they are many."""
-    texts = [name.name if isinstance(name, Path) else str(name)[:60] for name in names]
+    texts = [name.name if isinstance(name, Path) else str(name)[:90] for name in names]
     more = len(texts) - NAMES_SHOWN
     return ", ".join(texts[:NAMES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")

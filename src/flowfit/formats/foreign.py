@@ -12,7 +12,7 @@ _ADVICE = {
     ".mraw .cih .cihx": "a Photron recording. In PFV, save it as 16-bit TIFF",
     ".b16 .pcoraw": "a PCO image. In Camware, export it as 16-bit TIFF",
     ".czi .lif .lsm .oib .oir .vsi": "a microscope's file. Open it in Fiji and save it as TIFF",
-    ".raw .cr2 .cr3 .nef .arw .dng .heic .gif .webp": "an image in a format that is not read. "
+    ".cr2 .cr3 .nef .arw .dng .heic .gif .webp": "an image in a format that is not read. "
     "Convert it to TIFF or PNG",
     ".mph": "a COMSOL model. In COMSOL, use Results > Export > Data, in the Spreadsheet format",
     ".cas .cas.h5 .dat.h5 .cas.gz .dat.gz .msh": "a Fluent file. "

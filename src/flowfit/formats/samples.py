@@ -1,7 +1,7 @@
-"""Vector files and CFD exports to the samples that a viscosity is fitted to."""
+"""Vector files and CFD exports to one flow in SI: as scattered samples, or on its grid."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,171 +11,132 @@ import xarray as xr
 
 from flowfit.fields.errors import FlowfitError
 from flowfit.fields.samples import UNITS, make_samples, summarised
-from flowfit.fields.units import PIXEL
 from flowfit.fields.velocity import UNKNOWN_TIME
-from flowfit.formats.columns.flags import PLACEHOLDER, rejected_rows, without_number
-from flowfit.formats.columns.names import Roles, numbers, recognise, require
+from flowfit.formats import gridded
+from flowfit.formats.columns.convert import flow_roles, in_si
 from flowfit.formats.columns.planes import flatten
-from flowfit.formats.columns.regime import not_laminar_planar
+from flowfit.formats.columns.regime import regime
+from flowfit.formats.columns.remarks import SI
 from flowfit.formats.columns.rows import Rows, tidy
-from flowfit.formats.columns.scales import Conversions
-from flowfit.formats.export import Column, Export
-from flowfit.formats.faults import listed
+from flowfit.formats.columns.scales import TAKEN_AS_SI
+from flowfit.formats.export import Export
 from flowfit.formats.limits import check_points
-from flowfit.formats.readers import NETCDF, read_exports
-from flowfit.formats.series import check_one_case, join, one_series
+from flowfit.formats.readers import read_exports, read_velocity
+from flowfit.formats.series import Part, check_one_case, join, one_series
 from flowfit.formats.settings import DEFAULTS, ReadSettings
-from flowfit.formats.velocity import velocity_samples
+from flowfit.formats.velocity import velocity_in_si, velocity_samples
 
 
 @dataclass
-class _Record:
-    """What happened while reading."""
+class _Flow:
+    """The fields read so far, and what happened to them. A rejected vector's `u` is NaN."""
 
-    notes: list[str] = field(default_factory=list)
+    files: list[Path]
+    notes: list[str]
+    parts: list[Part] = field(default_factory=list)
     dropped: Counter[str] = field(default_factory=Counter)
+    attrs_if_plane: dict[bool, dict[str, Any]] = field(default_factory=dict)
+    program: str = ""
+    interval: float | None = None
+
+    @property
+    def name(self) -> str:
+        return " to ".join(dict.fromkeys((self.parts[0][0], self.parts[-1][0])))
 
 
 def read_samples(files: Sequence[Path], settings: ReadSettings = DEFAULTS) -> xr.Dataset:
     """Return the flow in one file or a series, in SI with y up (see `fields.samples`)."""
-    record = _Record()
-    files = one_series(files, record.notes)
-    if files[0].suffix.lower() in NETCDF and len(files) == 1:
-        from flowfit.formats.arrays.netcdf import own_velocity
+    if velocity := read_velocity(files):
+        return velocity_samples(velocity, settings)
+    flow = _read(files, settings, np.float64)
+    return _described(_samples(flow), flow)
 
-        if (velocity := own_velocity(files[0])) is not None:
-            return velocity_samples(velocity, settings)
-    name, program, rows, attrs, in_seconds = _gather(files, settings, record)
-    notes = record.notes
+
+def read_gridded(files: Sequence[Path], settings: ReadSettings = DEFAULTS) -> xr.Dataset:
+    """Return the same flow on `(t, [z,] y, x)` in single precision; as samples if it has no grid.
+
+    A long series takes little more memory than its values. A missing vector is NaN.
+    """
+    if velocity := read_velocity(files):
+        return summarised(velocity_in_si(velocity, settings))
+    flow = _read(files, settings, np.float32)
+    data = gridded.from_parts(flow.files, flow.parts, flow.interval, flow.notes)
+    return _described(data or gridded.from_samples(_samples(flow)), flow)
+
+
+def _read(files: Sequence[Path], settings: ReadSettings, precision: type) -> _Flow:
+    notes: list[str] = []
+    flow = _Flow(one_series(files, notes), notes)
+    for export in _exports(flow, settings):
+        roles = flow_roles(export, settings.columns)
+        rows = in_si(export, roles, settings, notes, flow.dropped)
+        flow.parts.append((export.name, gridded.compact(rows, flow.parts, precision)))
+    if sum(len(rows["u"]) for _, rows in flow.parts) == flow.dropped.total():
+        reasons = "; ".join(f"{count:,} {why}" for why, count in (+flow.dropped).items())
+        raise FlowfitError(f"{flow.name} holds no valid vector ({reasons or 'it has no rows'}).")
+    flow.attrs_if_plane = {plane: regime(export, roles, plane=plane) for plane in (True, False)}
+    flow.program = export.program
+    consecutive = settings.sequencing == "consecutive" and export.kind != "cfd"
+    dt = settings.dt or (None if "t" in roles else export.dt)
+    flow.interval = settings.field_interval or (dt if consecutive else None)
+    return flow
+
+
+def _exports(flow: _Flow, settings: ReadSettings) -> Iterator[Export]:
+    """Yield file by file, so that a missing setting is met at the first of thousands."""
+    first: list[Export] = []
+    for path in flow.files:
+        exports = read_exports(path, settings.columns, settings.axes)
+        statistic = exports[0].statistic
+        if statistic and (flow.parts or statistic != "mean"):
+            flow.notes.append(f"{path.name} holds the other fields' {statistic}, and was not used.")
+            continue
+        first = first or exports[:1]
+        check_points(path.name, sum(export.rows for export in exports) * len(flow.files))
+        yield exports[0]  # A file without a flow is told so before it is told of its cases.
+        check_one_case(flow.files, first + exports)
+        yield from exports[1:]
+    if not first:
+        raise FlowfitError(
+            f"{path.name} holds the {statistic} of several fields, which is no velocity. Export "
+            "the fields themselves, or their mean."
+        )
+
+
+def _samples(flow: _Flow) -> xr.Dataset:
+    name, notes = flow.name, flow.notes
+    parts = [(part, _valid(rows)) for part, rows in flow.parts]
+    flow.parts = [(part, {}) for part, _ in parts]  # So that each column is freed when replaced.
+    rows, in_seconds = join(flow.files, parts, flow.interval, notes)
+    del parts
+    rows = flatten(name, rows, notes)
+    if "t" in rows and np.ptp(rows["t"]) == 0:
+        del rows["t"]
     rows = tidy(name, rows, notes)
     samples = make_samples(**{column: rows[column] for column in UNITS if column in rows})
     if "t" in rows and not in_seconds:
         samples["t"].attrs["units"] = UNKNOWN_TIME
-    notes += [
+    return samples
+
+
+def _valid(rows: Rows) -> Rows:
+    valid = np.isfinite(rows["u"])
+    return rows if valid.all() else {column: values[valid] for column, values in rows.items()}
+
+
+def _described(data: xr.Dataset, flow: _Flow) -> xr.Dataset:
+    if "v" not in data or ("z" in data and "w" not in data):
+        raise FlowfitError(
+            f"{flow.name} lacks the velocity along one of the axes on which it varies. Export all "
+            "components, or name the third with columns.w."
+        )
+    notes = flow.notes + [
         f"Dropped {count:,} row{'s' * (count != 1)} {why}."
-        for why, count in record.dropped.items()
-        if count
+        for why, count in (+flow.dropped).items()
     ]
-    samples = samples.assign_attrs(attrs, notes="\n".join(dict.fromkeys(notes)))
-    return summarised(samples, f" from {name} ({program})")
-
-
-def _exports(files: Sequence[Path], settings: ReadSettings) -> Iterator[Export]:
-    """Yield file by file, so that a missing setting is met at the first of thousands."""
-    first: list[Export] = []
-    for path in files:
-        exports = read_exports(path, settings.columns)
-        if not first:
-            first = exports[:1]
-            require(first[0], recognise(first[0], settings.columns), "uv")
-            rows = sum(export.rows for export in exports) * len(files)
-            check_points(str(path.parent) if files[1:] else path.name, rows)
-        check_one_case(files, first + exports)
-        yield from exports
-
-
-def _gather(
-    files: Sequence[Path], settings: ReadSettings, record: _Record
-) -> tuple[str, str, Rows, dict[str, Any], bool]:
-    """Return name, program, valid rows in SI, attributes, and whether `t` is in seconds."""
-    notes, parts = record.notes, []
-    for export in _exports(files, settings):
-        roles = recognise(export, settings.columns)
-        scales = Conversions(export, roles, settings, notes)
-        parts.append((export.name, _in_si(scales, record)))
-    name = export.name if len(files) < 2 else f"{files[0].name} to {files[-1].name}"
-    if not any(len(part["x"]) for _, part in parts):
-        reasons = "; ".join(f"{count:,} {why}" for why, count in record.dropped.items() if count)
-        raise FlowfitError(f"{name} holds no valid vector ({reasons or 'it has no rows'}).")
-    rows, in_seconds = join(files, parts, _field_interval(export, settings), notes)
-    rows = _complete(name, flatten(name, rows, notes), notes)
-    attrs: dict[str, Any] = {}
-    # A table without a pressure is as likely to come from PIV as from a solver.
-    if export.kind == "piv" or (export.kind == "table" and "p" not in roles):
-        attrs["unknown_window"] = 1
-    if reason := not_laminar_planar(export, roles, plane="z" not in rows):
-        attrs["not_laminar_planar"] = reason
-    return name, export.program, rows, attrs, in_seconds
-
-
-def _field_interval(export: Export, settings: ReadSettings) -> float | None:
-    """Return the setting, which for consecutive frames is `dt` unless it is given."""
-    consecutive = settings.sequencing == "consecutive"
-    if settings.field_interval or not consecutive or export.kind == "cfd":
-        return settings.field_interval
-    has_times = any(column.name == "t" for column in export.columns)
-    return settings.dt or (None if has_times else export.dt)
-
-
-def _in_si(scales: Conversions, record: _Record) -> Rows:
-    """Return the valid rows of one export."""
-    export, notes = scales.export, record.notes
-    notes += export.notes
-    require(export, scales.roles, "uv")
-    require(export, scales.roles, "xy")
-    rejected, flags = rejected_rows(export, scales.roles, notes)
-    roles = _without_empty(scales.roles, notes)
-    size_of: dict[str, Callable[[Column], float]] = dict.fromkeys("xyz", scales.length)
-    size_of |= dict.fromkeys(("u", "v", "w", "uncertainty"), scales.velocity) | {"t": scales.time}
-    if "field" in roles and not roles["field"].fault:
-        size_of["field"] = lambda column: 1.0
-    if scales.settings.use_pressure:
-        size_of["p"] = scales.pressure
-    rows = {role: numbers(export, roles[role]) for role in size_of if role in roles}
-    sizes = {role: size_of[role](roles[role]) for role in rows}
-    in_pixels = PIXEL.fullmatch(scales.unit("length", roles["y"]))
-    if export.y_axis == "down" or (export.y_axis == "down in pixels" and in_pixels):
-        sizes["y"], sizes["v"] = -sizes["y"], -sizes["v"]
-        notes.append("y points down in the file, so y and v were negated.")
-    _note_columns(scales, {role: roles[role] for role in sizes}, [c.name for c in flags])
-    valid = ~(rejected | without_number(rows))
-    if "p" in rows:
-        rows["p"] = np.where(np.abs(rows["p"]) < PLACEHOLDER, rows["p"], np.nan)
-    flagged, kept = int(np.count_nonzero(rejected)), int(np.count_nonzero(valid))
-    record.dropped["that the file marks as rejected, masked or replaced"] += flagged
-    record.dropped["without a number for position, time or velocity"] += len(valid) - kept - flagged
-    for role, size in sizes.items():
-        values = rows[role] if kept == len(valid) else rows[role][valid]
-        rows[role] = values if size == 1 else values * size
-    return rows
-
-
-def _without_empty(roles: Roles, notes: list[str]) -> Roles:
-    """Leave out optional columns that hold no number, such as the w of a planar measurement."""
-
-    def is_empty(column: Column) -> bool:
-        return not column.fault and all(np.isnan(column.values[:n]).all() for n in (1, None))
-
-    if is_empty(roles["u"]):  # A blank field of a series, whose columns must match the others'.
-        return roles
-    empty = [role for role in roles if role not in ("x", "y", "v") and is_empty(roles[role])]
-    notes += [f"Column {roles[role].name} holds no number, and was not used." for role in empty]
-    return {role: column for role, column in roles.items() if role not in empty}
-
-
-def _note_columns(scales: Conversions, used: Roles, flags: list[str]) -> None:
-    sources = (
-        (role if role == column.name else f"{role} from {column.name}")
-        + (f" [{column.unit}]" if column.unit else "")
-        for role, column in used.items()
-    )
-    scales.notes.append(f"Columns: {', '.join(sources)}.")
-    names = {column.name for column in used.values()} | {*flags}
-    if unused := [c.name for c in scales.export.columns if c.name and c.name not in names]:
-        scales.notes.append(f"Other columns: {listed(dict.fromkeys(unused))}.")
-
-
-def _complete(name: str, rows: Rows, notes: list[str]) -> Rows:
-    """Drop a time that does not vary, and refuse a velocity that lacks a component."""
-    for axis, component in zip("xyz", "uvw", strict=True):
-        if axis in rows and component not in rows:
-            raise FlowfitError(
-                f"{name} varies along {'three axes' if 'z' in rows else 'two axes'}, but lacks the "
-                "velocity along one of them. Export all components, or name the third with "
-                "columns.w."
-            )
-    if "t" in rows and np.ptp(rows["t"]) == 0:
-        del rows["t"]
-    if "p" in rows and (missing := np.count_nonzero(np.isnan(rows["p"]))):
-        notes.append(f"{missing:,} rows have no pressure.")
-    return rows
+    attrs = flow.attrs_if_plane["z" not in data]
+    if kinds := [kind for kind in SI if TAKEN_AS_SI.format(kind) in notes]:
+        attrs["assumed"] = TAKEN_AS_SI.format(" or ".join(kinds))
+        notes = [attrs["assumed"], *(n for n in notes if n not in map(TAKEN_AS_SI.format, SI))]
+    data = data.assign_attrs(attrs, notes="\n".join(dict.fromkeys(notes)))
+    return summarised(data, f" from {flow.name} ({flow.program})")

@@ -17,6 +17,9 @@ from flowfit.formats.numbering import check_numbering, families, several_sequenc
 from flowfit.formats.settings import AGREEMENT, settle
 from flowfit.formats.vendors import comsol
 
+Part = tuple[str, Rows]
+"""The name of a file, and the rows of one of its fields."""
+
 CASES = "cases.csv"
 NOT_DATA = re.compile(
     r"\.(md|rst|pdf|docx?|html|log|json|ya?ml|toml|ini|cfg|xml|series|py|m|ipynb|sh|bat|jou|fig"
@@ -81,7 +84,7 @@ def check_one_case(files: Sequence[Path], exports: Sequence[Export]) -> None:
 
 def join(
     files: Sequence[Path],
-    parts: Sequence[tuple[str, Rows]],
+    parts: Sequence[Part],
     interval: float | None,
     notes: list[str],
 ) -> tuple[Rows, bool]:
@@ -115,7 +118,7 @@ def join(
     return rows | {"t": counter * (interval or 1.0)}, interval is not None
 
 
-def _check_apart(parts: Sequence[tuple[str, Rows]]) -> None:
+def _check_apart(parts: Sequence[Part]) -> None:
     """Two files with the same time are two cases."""
     seen: dict[float, str] = {}
     for name, part in parts if len(parts) > 1 else ():

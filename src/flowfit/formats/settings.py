@@ -1,12 +1,16 @@
 """What a user may have to say about a file that the file does not say itself."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from flowfit.fields.errors import FlowfitError
 from flowfit.fields.recording import SEQUENCINGS, check_choice, check_positive
+from flowfit.fields.samples import STRESSES
 
-QUANTITIES = ("x", "y", "z", "t", "u", "v", "w", "p", "uncertainty")
+QUANTITIES = (*"xyztuvwp", "uncertainty", "temperature", *STRESSES, "u_rms", "v_rms", "w_rms")
+FRAME_ORDERS = ("ascending", "descending")
+FORMS = {"valid_flag": (r"-?\d+( +-?\d+)*", "0"), "axes": ("[txyz ]+", "tyx")}
 
 AGREEMENT = 1e-3
 """A setting within this share of the file's value differs by rounding, and gets no note."""
@@ -32,6 +36,8 @@ class ReadSettings:
     """How to read vector files and CFD exports. Numbers are in SI.
 
     `columns` maps a quantity to the file's name for it, or to its column's number from 1.
+    `valid_flag` holds the values of a flag that mark a valid vector, and `axes` the order of an
+    array's axes, such as `tyx`. Each is needed only where the file leaves it open.
     """
 
     dt: float | None = field(default=None, metadata={"unit": "s"})
@@ -42,6 +48,9 @@ class ReadSettings:
     units: Units = Units()
     columns: dict[str, str | int] = field(default_factory=dict)
     sequencing: str | None = None
+    frame_order: str | None = None
+    valid_flag: int | str | None = None
+    axes: str | None = None
 
     def __post_init__(self) -> None:
         check_positive(self, "dt", "pixel_size", "field_interval", "density")
@@ -51,7 +60,11 @@ class ReadSettings:
                     f"columns.{quantity} is not a setting. "
                     f"The columns that can be named are {', '.join(QUANTITIES)}."
                 )
+        for name, (form, example) in FORMS.items():
+            if not re.fullmatch(f"None|{form}", text := str(getattr(self, name))):
+                raise FlowfitError(f"{name}={text} is not of the form {name}={example}.")
         check_choice("sequencing", self.sequencing, (None, *SEQUENCINGS))
+        check_choice("frame_order", self.frame_order, (None, *FRAME_ORDERS))
 
 
 @dataclass(frozen=True)

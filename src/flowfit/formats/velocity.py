@@ -5,7 +5,7 @@ import xarray as xr
 
 from flowfit.fields.errors import FlowfitError
 from flowfit.fields.samples import UNITS, summarised
-from flowfit.fields.velocity import to_samples
+from flowfit.fields.velocity import UNKNOWN_TIME, Flag, to_samples
 from flowfit.formats.series import with_interval
 from flowfit.formats.settings import DEFAULTS, ReadSettings, calibration, correction
 
@@ -21,7 +21,10 @@ def velocity_samples(velocity: xr.Dataset, settings: ReadSettings = DEFAULTS) ->
 
 
 def velocity_in_si(velocity: xr.Dataset, settings: ReadSettings = DEFAULTS) -> xr.Dataset:
-    """Return a velocity field in SI. A setting overrules the calibration that it was given."""
+    """Return a velocity field in SI, with `masked` in place of its flags.
+
+    A setting overrules the calibration that the field was given.
+    """
     name, attrs = "The velocity field", velocity.attrs
     if (version := int(attrs.get("format_version", VERSION))) > VERSION:
         raise FlowfitError(f"{name} has the newer format version {version}. Update flowfit.")
@@ -40,17 +43,20 @@ def velocity_in_si(velocity: xr.Dataset, settings: ReadSettings = DEFAULTS) -> x
     sequencing = attrs.get("sequencing", settings.sequencing)
     interval = settings.field_interval or (settings.dt if sequencing == "consecutive" else None)
     t, unit = velocity["t"].values, velocity["t"].attrs["units"]
-    t, unit = (t * seconds, "s") if unit == "frame" else (t, unit)
-    t = with_interval(t, interval, notes) if unit == "s" else t * (interval or 1)
+    if unit == UNKNOWN_TIME:
+        t, unit = (t * interval, "s") if interval else (t, unit)
+    else:
+        t, unit = with_interval(t * seconds if unit == "frame" else t, interval, notes), "s"
     speed = metres / seconds
     return xr.Dataset(
         {
             n: (v.dims, v.values if speed == 1 else v.values * speed, {"units": "m/s"})
             for n, v in velocity.items()
             if n in ("u", "v", "uncertainty")
-        },
+        }
+        | {"masked": (velocity["flag"].dims, velocity["flag"].values == Flag.MASKED)},
         {
-            "t": ("t", t, {"units": "s" if interval else unit}),
+            "t": ("t", t, {"units": unit}),
             **{axis: (axis, velocity[axis].values * metres, {"units": "m"}) for axis in "yx"},
         },
         {key: attrs[key] * metres for key in ("window", "view_centre") if key in attrs}

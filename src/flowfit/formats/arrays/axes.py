@@ -16,68 +16,61 @@ Axes = dict[str, tuple[int, ...]]
 """For each coordinate, the axes of the fields along which it runs."""
 
 VECTORS = {family[0][:-1] for family in POSITIONS + VELOCITIES if family[0].endswith("0")}
-CLEARLY_SMALLER = 0.3
-"""Swapped axes leave a divergence as large as the gradients; the right ones, a small part."""
 
 
 def to_exports(
-    name: str,
-    program: str,
+    blank: Export,
     arrays: Mapping[str, tuple[Values, str]],
     mapping: Mapping[str, str | int],
-    order: str,
+    order: str | None,
 ) -> list[Export]:
-    """Lay coordinates and fields over each other. `order` is the usual one of the axes."""
-    export = Export(name, program, tuple(_components(arrays)), kind="table")
-    roles = recognise(replace(export, columns=tuple(map(_undecided, export.columns))), mapping)
-    by_name = {column.name: column for column in export.columns}
-    roles = {role: by_name[column.name] for role, column in roles.items()}
+    """Fill `blank` with coordinates and fields, laid over each other. `order` names the axes."""
+    export = replace(blank, columns=tuple(_components(arrays)))
+    roles = recognise(export, mapping)
     if not {"x", "y"} <= roles.keys():
         return [export]
     shape = (roles.get("u") or max(export.columns, key=lambda c: c.values.size)).values.shape
     roles |= _without_repeats(roles)
-    layouts = sorted(_layouts(roles, shape), key=lambda axes: _disorder(axes, order))
-    if not layouts:
-        shapes = (f"{column.name} {column.values.shape}" for column in roles.values())
-        raise FlowfitError(
-            f"In {name} the shapes do not fit together: {listed(shapes)}. Save the coordinates "
-            "as one vector for each axis, or in the shape of the fields."
+    axes = _layout(export.name, roles, shape, order)
+    # In lower case a time is not taken for a temperature once it is laid out.
+    placed = {
+        roles[role].name: replace(
+            roles[role],
+            name=roles[role].name.lower() if role == "t" else roles[role].name,
+            values=_spread(roles[role].values, axes[role], shape),
         )
-    axes, notes = _choose(layouts, roles, shape)
-    placed = {roles[role].name: _spread(roles[role].values, axes[role], shape) for role in axes}
+        for role in axes
+    }
     space = tuple(sorted({axis for role in "xyz" for axis in axes.get(role, ())}))
     for column in export.columns:
         if column.values.shape == shape:
-            placed.setdefault(column.name, column.values)
+            placed.setdefault(column.name, column)
         elif column.values.shape == tuple(shape[axis] for axis in space):  # A fixed mask.
-            placed.setdefault(column.name, _spread(column.values, space, shape))
-        elif any(column is roles.get(role) for role in "vwp"):
+            values = _spread(column.values, space, shape)
+            placed.setdefault(column.name, replace(column, values=values))
+        elif column.name in (roles[role].name for role in roles.keys() & {*"vwp"}):
             raise FlowfitError(
-                f"In {name}, {column.name} has the shape {column.values.shape} and the other "
-                f"fields {shape}. Save all fields at the same points."
+                f"In {export.name}, {column.name} has the shape {column.values.shape} and the "
+                f"other fields {shape}. Save all fields at the same points."
             )
-    # An axis that no coordinate runs along counts fields whose times are not stated.
-    free = set(range(len(shape))).difference(*axes.values())
-    fields = [
-        {label: np.take(values, index, axis) for label, values in placed.items()}
-        for axis in free
-        for index in range(shape[axis])
-    ]
+    return by_field(export, list(placed.values()), set(range(len(shape))) - set(space))
+
+
+def by_field(blank: Export, columns: list[Column], axes: set[int]) -> list[Export]:
+    """Return an export for each index along `axes`. What does not vary there is held once."""
+    shape, count = columns[0].values.shape, len(axes)
+    arrays = [np.moveaxis(column.values, sorted(axes), range(count)) for column in columns]
+    fixed = {i: a[(0,) * count].ravel() for i, a in enumerate(arrays) if not any(a.strides[:count])}
     return [
         replace(
-            export,
-            columns=tuple(replace(by_name[n], values=a.ravel()) for n, a in field.items()),
-            notes=notes,
+            blank,
+            columns=tuple(
+                replace(column, values=fixed[i] if i in fixed else arrays[i][index].reshape(-1))
+                for i, column in enumerate(columns)
+            ),
         )
-        for field in fields or [placed]
+        for index in np.ndindex(*(shape[axis] for axis in sorted(axes)))
     ]
-
-
-def _undecided(column: Column) -> Column:
-    """T is a time if it is a vector. Its values cannot tell before the arrays are laid out."""
-    if column.name in ("T", "T_star") and not column.unit:
-        return replace(column, unit="s" if column.values.ndim < 2 else "K")
-    return column
 
 
 def _components(arrays: Mapping[str, tuple[Values, str]]) -> Iterator[Column]:
@@ -111,6 +104,28 @@ def _without_repeats(roles: Roles) -> Roles:
     return {}
 
 
+def _layout(name: str, roles: Roles, shape: tuple[int, ...], order: str | None) -> Axes:
+    """Return the one way in which the coordinates' sizes, and `order`, fit the fields'."""
+    layouts = list(_layouts(roles, shape))
+    if not layouts:
+        shapes = (f"{column.name} {column.values.shape}" for column in roles.values())
+        raise FlowfitError(
+            f"In {name} the shapes do not fit together: {listed(shapes)}. Save the coordinates "
+            "as one vector for each axis, or in the shape of the fields."
+        )
+    most = max(len(set(axes.values())) for axes in layouts)  # Coordinates on axes of their own.
+    layouts = [axes for axes in layouts if len(set(axes.values())) == most]
+    if len(layouts) > 1:
+        layouts = [axes for axes in layouts if _is_in_order(axes, len(shape), order or "")]
+    if len(layouts) != 1:
+        raise FlowfitError(
+            f"In {name} the fields have the shape {shape}, whose equal lengths leave open which "
+            "axis is which. Set axes to their order: axes=tyx for u[t, y, x], axes=yxt for "
+            "MATLAB's meshgrid, or axes=xyt for its ndgrid."
+        )
+    return layouts[0]
+
+
 def _layouts(roles: Roles, shape: tuple[int, ...]) -> Iterator[Axes]:
     """Yield each way in which the coordinates' sizes fit the fields'."""
     coordinates = [role for role in "xyzt" if role in roles]
@@ -128,43 +143,13 @@ def _layouts(roles: Roles, shape: tuple[int, ...]) -> Iterator[Axes]:
             yield dict(zip(coordinates, choice, strict=True))
 
 
-def _disorder(axes: Axes, order: str) -> tuple[int, int]:
-    """Rank a layout: coordinates on axes of their own first, then in the usual order."""
-    firsts = [axes[role][0] for role in order if axes.get(role)]
-    swaps = sum(a > b for a, b in itertools.combinations(firsts, 2))
-    return -len(set(axes.values())), swaps
+def _is_in_order(axes: Axes, dimensions: int, order: str) -> bool:
+    """An axis that no coordinate runs along counts fields whose times are not stated."""
+    axes = {"t": tuple(set(range(dimensions)).difference(*axes.values()))} | axes
+    firsts = [axis for role in order for axis in axes.get(role, ())[:1]]
+    return firsts == sorted(firsts)
 
 
 def _spread(values: Values, axes: tuple[int, ...], shape: tuple[int, ...]) -> Values:
     sizes = [size if axis in axes else 1 for axis, size in enumerate(shape)]
     return np.broadcast_to(values.reshape(sizes), shape)
-
-
-def _choose(
-    layouts: list[Axes], roles: Roles, shape: tuple[int, ...]
-) -> tuple[Axes, tuple[str, ...]]:
-    """Where sizes are equal, take the usual order unless another alone conserves mass."""
-    rivals = [axes for axes in layouts if len(set(axes.values())) == len(set(layouts[0].values()))]
-    if len(rivals) == 1:
-        return rivals[0], ()
-    divergences = [_divergence(axes, roles, shape) for axes in rivals]
-    best = int(np.argmin(divergences))
-    axes = rivals[best if divergences[best] < CLEARLY_SMALLER * divergences[0] - 1e-3 else 0]
-    order = ", ".join(sorted((role for role in axes if axes[role]), key=axes.__getitem__))
-    return axes, (f"The arrays' axes are equally long; they were read in the order {order}.",)
-
-
-def _divergence(axes: Axes, roles: Roles, shape: tuple[int, ...]) -> float:
-    """Return ‖∇·u‖ over the size of its terms, or 1 where that cannot be had."""
-    terms = []
-    for position, component in zip("xyz", "uvw", strict=True):
-        if len(axes.get(position, ())) == 1 and component in roles:
-            if roles[component].values.shape != shape:
-                return 1.0
-            values, x = roles[component].values, roles[position].values
-            with np.errstate(all="ignore"):
-                terms.append(
-                    np.gradient(values.astype(float), x.astype(float), axis=axes[position][0])
-                )
-    size = np.nansum(np.abs(terms))
-    return float(np.nansum(np.abs(sum(terms))) / size) if len(terms) > 1 and size > 0 else 1.0

@@ -31,11 +31,14 @@ def datasets(path: Path, file: h5py.File) -> dict[str, h5py.Dataset]:
     return found
 
 
-def read(path: Path, mapping: Mapping[str, str | int]) -> list[Export]:
-    """Return the file's fields. Rows run along y where the sizes leave a doubt."""
+def read(path: Path, mapping: Mapping[str, str | int], order: str | None) -> list[Export]:
+    """Return the file's fields. `order` names the axes, if the datasets do not."""
     with h5py.File(path, "r") as file:
         groups: dict[str, Arrays] = {}
-        for name, dataset in datasets(path, file).items():
+        found = datasets(path, file)
+        order = order or "".join(map(_letter, max(found.values(), key=lambda d: d.size or 0).dims))
+        remarks = "\n".join(f"{key}: {value}" for key, value in file.attrs.items())
+        for name, dataset in found.items():
             groups.setdefault(name.rpartition("/")[0], {}).update(_arrays(name, dataset))
         for name, arrays in groups.items():
             stated = [key for key in SCALARS["t"] if key in file[name or "/"].attrs]
@@ -51,11 +54,14 @@ def read(path: Path, mapping: Mapping[str, str | int]) -> list[Export]:
         k: v for name, arrays in groups.items() if name not in steps for k, v in arrays.items()
     }
     parts = [{k.rpartition("/")[2]: v for k, v in groups[step].items()} for step in steps]
-    return [
-        export
-        for part in parts or [{}]
-        for export in to_exports(path.name, "HDF5", shared | part, mapping, "tzyx")
-    ]
+    blank = Export(path.name, "HDF5", (), kind="table", remarks=remarks)
+    return [e for part in parts or [{}] for e in to_exports(blank, shared | part, mapping, order)]
+
+
+def _letter(dimension: Any) -> str:
+    """Return the first letter of an axis's label, or of the name of its dimension scale."""
+    names = [dimension.label, *(scale.name.rpartition("/")[2] for scale in dimension.values())]
+    return "".join(names)[:1].lower()
 
 
 def _arrays(name: str, dataset: Any) -> Arrays:

@@ -16,12 +16,16 @@ from flowfit.formats.limits import check_points
 from flowfit.formats.vendors import pivlab
 
 
-def read(path: Path, mapping: Mapping[str, str | int]) -> list[Export]:
-    """Return the file's fields. Rows run along y and time is last where sizes leave a doubt."""
+def read(path: Path, mapping: Mapping[str, str | int], order: str | None) -> list[Export]:
+    """Return the file's fields. `order` names the axes, as MATLAB counts them."""
     variables = _version_73(path) if h5py.is_hdf5(path) else _version_5(path)
     if pivlab.holds_results(variables):
         return pivlab.read_workspace(path, variables)
-    return to_exports(path.name, "MATLAB", dict(_numeric(variables, "")), mapping, "yxzt")
+    remarks = "\n".join(
+        f"{key}: {text}" for key, text in variables.items() if isinstance(text, str)
+    )
+    blank = Export(path.name, "MATLAB", (), kind="table", remarks=remarks)
+    return to_exports(blank, dict(_numeric(variables, "")), mapping, order)
 
 
 def _version_5(path: Path) -> dict[str, Any]:

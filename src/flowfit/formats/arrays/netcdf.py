@@ -4,12 +4,11 @@ import math
 from pathlib import Path
 
 import h5py
-import numpy as np
 import xarray as xr
 
 from flowfit.formats.arrays import hdf5
+from flowfit.formats.arrays.axes import by_field
 from flowfit.formats.export import Column, Export, clean_unit
-from flowfit.formats.faults import reading
 from flowfit.formats.limits import check_points
 
 
@@ -23,11 +22,15 @@ def _open(path: Path) -> xr.Dataset:
 
 def own_velocity(path: Path) -> xr.Dataset | None:
     """Return the velocity field in a file that flowfit's PIV wrote; None for any other."""
-    with reading(path, "NetCDF"), _open(path) as data:
+    with _open(path) as data:
         if not {"pair_time", "window"} <= data.attrs.keys():
             return None
         check_points(path.name, data["u"].size)
-        return data.transpose("t", "y", "x").load()
+        velocity = data.transpose("t", "y", "x").load()
+    whole = {name for name, v in velocity.variables.items() if "units" in v.attrs or name == "flag"}
+    if lacking := sorted({*"uvtyx", "flag"} - whole):
+        raise ValueError(f"it lacks {lacking[0]}, or its unit")
+    return velocity
 
 
 def read(path: Path) -> list[Export]:
@@ -36,16 +39,15 @@ def read(path: Path) -> list[Export]:
         variables = {str(n): v for n, v in data.variables.items() if v.dtype.kind in "fiubc"}
         grid = dict(max(variables.values(), key=lambda variable: variable.size).sizes)
         variables = {n: v for n, v in variables.items() if set(v.dims) <= grid.keys()}
-        points = math.prod(grid.values())
-        check_points(path.name, points, points * len(variables))
-        counters = [dim for dim in grid if dim in ("t", "time", "frame") and dim not in variables]
-        if counters:
-            variables["frame"] = xr.Variable(counters[0], np.arange(grid[counters[0]]))
-        columns = tuple(
-            Column(name, _unit(variable), variable.set_dims(grid).values.ravel())
+        check_points(path.name, math.prod(grid.values()), sum(v.size for v in variables.values()))
+        times = [dim for dim in grid if str(dim).lower() in ("t", "time", "frame")]
+        columns = [
+            Column(name, _unit(variable), variable.set_dims(grid).values)
             for name, variable in variables.items()
-        )
-    return [Export(path.name, "NetCDF", columns, kind="table")]
+        ]
+        remarks = "\n".join(f"{key}: {value}" for key, value in data.attrs.items())
+    blank = Export(path.name, "NetCDF", (), kind="table", remarks=remarks)
+    return by_field(blank, columns, set(map(list(grid).index, times)))
 
 
 def _unit(variable: xr.Variable) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
+from flowfit.fields.errors import FlowfitError
 from flowfit.formats.columns.names import Roles, key
 from flowfit.formats.export import Column, Export, Values
 
@@ -14,14 +15,19 @@ KEPT: dict[str, Callable[[Values], Mask]] = {
     "chc": lambda flag: flag > 0,
     **dict.fromkeys(("vectortype", "typevector"), lambda flag: (flag == 1) | (flag == 3)),
     **dict.fromkeys(("isvalid", "valid", "vtkvalidpointmask"), lambda flag: flag > 0),
-    **dict.fromkeys(("isnan", "invalid", "rejected", "masked", "outlier"), lambda flag: flag == 0),
+    **dict.fromkeys(
+        ("isnan", "invalid", "rejected", "masked", "outlier", "replaced", "interpolated", "solid"),
+        lambda flag: flag == 0,
+    ),
 }
 """Columns whose name settles which of their values mark a valid vector."""
 
 UNSETTLED = ("flag", "flags", "mask", "status")
-"""Flags for which 1 means valid in one program and invalid in another."""
+"""Columns in which 1 means valid in one program and invalid in another."""
 
-MAX_FLAG_LEVELS = 6
+MAX_FLAG_LEVELS = 8
+"""A column with more distinct values than this is a measurement, and no flag."""
+
 PLACEHOLDER = 1e9
 """A number this large stands for no value, as the 9.99e9 or 1e30 that programs write."""
 
@@ -29,46 +35,60 @@ NINES = (999, 999.9, 999.99, 9999, 9999.9, 9999.99, 99999)
 """A vector whose two components are both one of these, with either sign, stands for none."""
 
 
-def rejected_rows(export: Export, roles: Roles, notes: list[str]) -> tuple[Mask, list[Column]]:
+def rejected_rows(
+    export: Export, roles: Roles, notes: list[str], valid_flag: int | str | None = None
+) -> tuple[Mask, list[Column]]:
     """Return the rows that the file rejects, and the columns that say so. An empty flag is 0."""
-    rejected = np.zeros(export.rows, bool) if export.rejected is None else export.rejected.copy()
-    flags = []
-    for column in export.columns:
-        if any(column is used for used in roles.values()):
-            continue
+    rejected, flags = np.zeros(export.rows, bool), []
+    used = {column.name for column in roles.values()}
+    for column in (column for column in export.columns if column.name not in used):
         name = key(column.name)
         if name in KEPT:
             rejected |= ~KEPT[name](np.nan_to_num(column.values))
-        elif export.rejected is not None or not (name in UNSETTLED or name.isdecimal()):
-            continue
-        elif (valid := _valid_level(levels := np.nan_to_num(column.values), roles)) is not None:
-            rejected |= levels != valid
-            notes.append(
-                f"Column {column.name} was taken for a flag on which {valid:g} means valid, as "
-                "most moving vectors have it."
-            )
-        else:
-            continue
-        flags.append(column)
+            flags.append(column)
+        elif (name in UNSETTLED or name.isdecimal()) and _is_flag(column.values):
+            flag = np.nan_to_num(column.values)
+            valid = _valid_levels(export, column.name, flag[_moving(export, roles)], valid_flag)
+            rejected |= ~np.isin(flag, valid or flag)
+            notes += [f"In column {column.name}, {level:g} marks a valid row." for level in valid]
+            flags.append(column)
     return rejected, flags
 
 
 def without_number(rows: dict[str, Values]) -> Mask:
     """Return the rows in which a position, a time or a velocity is missing or a placeholder."""
     missing = np.zeros(len(rows["u"]), bool)
-    for role, values in rows.items():
-        limit = PLACEHOLDER if role in ("u", "v", "w") else np.inf
-        if role not in ("p", "uncertainty"):
-            missing |= ~((values < limit) & (values > -limit))
+    for role in rows.keys() & {*"xyzt", "field"}:
+        missing |= ~np.isfinite(rows[role])
+    for role in rows.keys() & {*"uvw"}:
+        missing |= ~((rows[role] < PLACEHOLDER) & (rows[role] > -PLACEHOLDER))
     alike = np.flatnonzero(rows["u"] == rows["v"])
     missing[alike[np.isin(np.abs(rows["u"][alike]).round(2), NINES)]] = True
     return missing
 
 
-def _valid_level(flag: Values, roles: Roles) -> float | None:
-    """Return a flag's commonest value among the vectors that move; None if it is no flag."""
-    if "u" not in roles or "v" not in roles or np.any(flag != np.round(flag)):
-        return None
-    moving = np.hypot(roles["u"].values, roles["v"].values) > 0
-    levels, counts = np.unique(flag[moving], return_counts=True)
-    return float(levels[counts.argmax()]) if 0 < len(levels) <= MAX_FLAG_LEVELS else None
+def _is_flag(values: Values) -> bool:
+    levels = np.unique(np.nan_to_num(values))
+    return len(levels) <= MAX_FLAG_LEVELS and np.array_equal(levels, levels.round())
+
+
+def _moving(export: Export, roles: Roles) -> Mask:
+    """Return the rows that hold a vector other than zero, which is what a flag decides on."""
+    if not {"u", "v"} <= roles.keys():
+        return np.zeros(export.rows, bool)
+    u, v = roles["u"].values.real, roles["v"].values.real
+    return np.asarray(~without_number({"u": u, "v": v}) & ((u != 0) | (v != 0)))
+
+
+def _valid_levels(export: Export, name: str, flag: Values, given: int | str | None) -> list[float]:
+    """Return the values that mark a valid row: as set, or the only one that any vector has."""
+    if given is not None:
+        return [float(level) for level in str(given).split()]
+    levels, counts = np.unique(flag, return_counts=True)
+    if len(levels) > 1:
+        held = ", ".join(f"{a:g} ({n:,} vectors)" for a, n in zip(levels, counts, strict=True))
+        raise FlowfitError(
+            f"In {export.name}, column {name} holds {held}, and programs differ in which means "
+            "valid. Set valid_flag to that value; for several, put blanks between them."
+        )
+    return list(levels)

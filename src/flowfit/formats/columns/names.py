@@ -5,13 +5,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from flowfit.fields.errors import FlowfitError
 from flowfit.fields.units import factor
+from flowfit.formats.columns.remarks import stated_unit
 from flowfit.formats.export import Column, Export, Values, split_unit
 from flowfit.formats.faults import listed
 
 Roles = dict[str, Column]
+Index = dict[str, list[Column]]
+"""A file's columns by their keys."""
 
 
 def _triples(text: str) -> list[list[str]]:
@@ -34,7 +38,8 @@ VELOCITIES = _triples(  # Beside u and v, ux and uy are derivatives.
     "#velocity velocity# velocity@ u@ u,v,w u# v# vel# #vel velocityu,velocityv,velocityw "
     "uvelocity,vvelocity,wvelocity uvel,vvel,wvel v@ vel@ velocities@ uv@ "
     "velocityi,velocityj,velocityk u1,u2,u3 v1,v2,v3 u2,v2,w2 ucomponent,vcomponent,wcomponent "
-    "axialvelocity,radialvelocity,swirlvelocity"
+    "axialvelocity,radialvelocity,swirlvelocity velocityvectors@ velocityv# displacement# "
+    "displacementd# umean@ umean# umean,vmean,wmean meanu,meanv,meanw mean#velocity uavg,vavg,wavg"
 )
 SCALARS = {
     "t": ["time", "flowtime", "solutiontime", "physicaltime", "timevalue", "times", "t"],
@@ -55,9 +60,8 @@ SCALARS = {
     "temperature": ["temperature", "temp", "statictemperature", "t"],
 }
 
-SMOOTH = 0.5
-"""Neighbouring points differ by far less than a temperature's spread, and by more than a time's."""
-NEIGHBOURS_TRIED = 20_000
+KINDS = {"length": "xyz", "velocity": ("u", "v", "w", "uncertainty"), "time": "t", "pressure": "p"}
+"""The quantities that share a unit, so that one without its own takes that of the others."""
 
 
 def key(name: str) -> str:
@@ -75,26 +79,35 @@ def recognise(export: Export, mapping: Mapping[str, str | int]) -> Roles:
         roles = {r: _one(export, index, n) for r, n in named.items() if n in index} | roles
         index = {name: found for name, found in index.items() if name not in named.values()}
     for axes, families in (("xyz", POSITIONS), ("uvw", VELOCITIES)):
-        for family in families:
-            names = dict(zip(axes, family, strict=False))
-            missing = [axis for axis in axes if axis not in roles]
-            present = [axis for axis in missing if names.get(axis) in index]
-            if present and all(axis in present for axis in missing if axis != axes[2]):
-                roles |= {axis: _one(export, index, names[axis]) for axis in present}
-            if axes[0] in roles and axes[1] in roles and (present or not mapping):
-                break
+        roles = _triple(export, index, axes, families, roles) | roles
     for role, aliases in SCALARS.items():
         if role not in roles and (column := _scalar(export, index, role, aliases, roles)):
             roles[role] = column
     if "w" in roles and "w" not in mapping and roles["w"].unit in ("1/s", "s^-1", "1/frame"):
         del roles["w"]  # A vorticity.
-    for kin in ("xyz", ("u", "v", "w", "uncertainty")):  # As in `x [mm], y`.
-        unit = next(
-            (roles[role].unit for role in kin[:3] if role in roles and roles[role].unit), ""
-        )
-        bare = [role for role in kin if unit and role in roles and not roles[role].unit]
-        roles |= {role: replace(roles[role], unit=unit) for role in bare}
+    for kind, kin in KINDS.items():  # As in `x [mm], y`.
+        found = {role: roles[role] for role in kin if role in roles}
+        units = (column.unit for column in found.values())
+        unit = next(filter(None, units), "") or stated_unit(export.remarks, kind)
+        roles |= {role: replace(column, unit=column.unit or unit) for role, column in found.items()}
     return roles
+
+
+def _triple(
+    export: Export,
+    index: Index,
+    axes: str,
+    families: list[list[str]],
+    known: Roles,
+) -> Roles:
+    """Return the components of the first family of names that completes those already `known`."""
+    wanted = [axis for axis in axes[:2] if axis not in known] or [axes[2]]
+    first = key(known[axes[0]].name) if axes[0] in known else ""
+    for family in [family for family in families if family[0] == first] or families:
+        names = {a: n for a, n in zip(axes, family, strict=False) if n in index and a not in known}
+        if names.keys() >= {*wanted}:
+            return {axis: _one(export, index, name) for axis, name in names.items()}
+    return {}
 
 
 def require(export: Export, roles: Roles, quantities: str) -> None:
@@ -121,20 +134,18 @@ def numbers(export: Export, column: Column) -> Values:
     return np.asarray(column.values, float)
 
 
-def by_key(columns: Sequence[Column]) -> dict[str, list[Column]]:
+def by_key(columns: Sequence[Column]) -> Index:
     """Return the columns by key, without an ending that x and y share, as in x_test, y_test."""
     names = [column.name.lower() for column in columns]
-    endings = [n[1:] for n in names if re.fullmatch(r"x[_ ][a-z]{2,}", n) and "x" not in names]
-    ending = next((e for e in endings if f"u{e}" in names and "vel" not in e), "")
-    if not ending and (star := re.search(r"_star(?=:|$)", "\n".join(names), re.MULTILINE)):
-        ending = star[0]
-    index: dict[str, list[Column]] = {}
+    x, u = ({*re.findall(rf"(?m)^{c}([_ ][a-z]{{2,}})(?::0)?$", "\n".join(names))} for c in "xu")
+    ending = min((x & u) - {"_velocity", "_vel"} if "x" not in names else (), default="")
+    index: Index = {}
     for name, column in zip(names, columns, strict=True):
         index.setdefault(key(name.replace(ending, "")), []).append(column)
     return index
 
 
-def is_axisymmetric(index: dict[str, list[Column]]) -> bool:
+def is_axisymmetric(index: Index) -> bool:
     """Say whether the positions are r and z."""
     return "r" in index and "z" in index and "x" not in index
 
@@ -152,7 +163,7 @@ def _mapped(export: Export, role: str, name: str | int) -> Column:
     )
 
 
-def _one(export: Export, index: dict[str, list[Column]], name: str) -> Column:
+def _one(export: Export, index: Index, name: str) -> Column:
     """Return the column of this key. Beside `u`, `U` is the speed; Fluent repeats columns."""
     found = [column for column in index[name] if column.name == name] or index[name]
     if not all(np.array_equal(c.values, found[0].values, equal_nan=True) for c in found[1:]):
@@ -165,7 +176,7 @@ def _one(export: Export, index: dict[str, list[Column]], name: str) -> Column:
 
 
 def _scalar(
-    export: Export, index: dict[str, list[Column]], role: str, aliases: list[str], roles: Roles
+    export: Export, index: Index, role: str, aliases: list[str], roles: Roles
 ) -> Column | None:
     for alias in aliases:
         free = [c for c in index.get(alias, ()) if all(c is not used for used in roles.values())]
@@ -177,24 +188,15 @@ def _scalar(
 
 
 def _is_time(column: Column, roles: Roles) -> bool:
-    """Tell time from temperature, both called T: by unit, else by whether it is smooth in space."""
+    """Tell time from temperature, both called T: by unit, else by whether all points share it."""
     if column.unit:
-        if "frame" in column.unit or factor(column.unit, "s"):
-            return True
-        return column.name == "t" and column.unit != "C" and factor(column.unit, "K") is None
-    if not column.name.startswith("T") or not {"x", "y"} <= roles.keys():
+        is_temperature = column.name != "t" or column.unit == "C" or factor(column.unit, "K")
+        return bool("frame" in column.unit or factor(column.unit, "s") or not is_temperature)
+    if not column.name.startswith("T") or "x" not in roles:
         return True
-    from scipy.spatial import KDTree  # Rarely needed, and slow to import.
-
-    columns = [column, *(roles[axis] for axis in "xyz" if axis in roles)]
-    count = len(column.values)
-    rows = np.random.default_rng(0).choice(count, min(count, NEIGHBOURS_TRIED), replace=False)
-    table = np.column_stack([c.values[rows].real for c in columns])
-    table = np.unique(table[np.isfinite(table).all(axis=1)], axis=0)
-    values, points = table[:, 0], table[:, 1:]
-    if len(values) < 2 or np.ptp(values) == 0:
-        return roles["x"].name.isupper()
-    distance, pair = KDTree(points).query(points, k=2)
-    repeats = np.mean(distance[:, 1] == 0) > SMOOTH
-    rough = np.std(values[pair[:, 0]] - values[pair[:, 1]]) > np.std(values)
-    return bool(repeats or (rough and len(values) > 100))
+    places = {axis: roles[axis].values.ravel() for axis in roles.keys() & {*"xyz"}}
+    if {len(values) for values in places.values()} != {column.values.size}:  # Arrays, not rows.
+        return column.values.ndim < 2
+    times = len(pd.unique(column.values.ravel()))
+    shared = times * len(pd.DataFrame(places).drop_duplicates()) < 2 * column.values.size
+    return shared and (times > 1 or roles["x"].name.isupper())

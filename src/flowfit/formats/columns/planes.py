@@ -4,6 +4,7 @@ import numpy as np
 
 from flowfit.fields.errors import FlowfitError
 from flowfit.fields.geometry.grid import levels
+from flowfit.fields.samples import STRESSES
 from flowfit.formats.columns.rows import Rows, tidy
 
 FLAT = 1e-6
@@ -43,7 +44,11 @@ def _is_still(rows: Rows, component: str) -> bool:
 
 
 def _turned(rows: Rows, normal: str) -> Rows:
-    turned = {TURNS[normal].get(column, column): values for column, values in rows.items()}
+    names = TURNS[normal]
+    names = names | {
+        s: "".join(sorted(names.get(letter, letter) for letter in s)) for s in STRESSES
+    }
+    turned = {names.get(column, column): values for column, values in rows.items()}
     del turned["z"]
     return turned
 

@@ -1,7 +1,7 @@
 """The factors that take an export's columns to SI: stated, set, assumed or asked for."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
@@ -9,17 +9,16 @@ from flowfit.fields.errors import FlowfitError
 from flowfit.fields.units import PIXEL, factor
 from flowfit.formats.columns.flags import without_number
 from flowfit.formats.columns.names import Roles, key
+from flowfit.formats.columns.remarks import SI, other_unit
 from flowfit.formats.export import Column, Export
-from flowfit.formats.faults import listed
 from flowfit.formats.settings import AGREEMENT, ReadSettings, calibration, correction
 
-SI = {"length": "m", "time": "s", "velocity": "m/s", "pressure": "Pa"}
 IN_PIXELS = {"length": "px", "velocity": "px/frame"}
 FRAME = re.compile(r"frames?|deltat|dt|pair", re.IGNORECASE)
-TAKEN_AS_SI = "Values for which the file states no unit were taken as SI."
+TAKEN_AS_SI = "The file states no unit of {}, so SI was assumed."
 KINEMATIC = "m^2/s^2"
-NARROWEST_VIEW = 32
-"""Scattered positions can be pixels only if they span at least this many."""
+FOAM_U, FOAM_P = ("U:0", "U_0", "U_x", "UMean:0"), ("p", "p_rgh", "pMean")
+
 LONGEST_SHIFT = 64
 """A typical velocity above this cannot be in pixels per frame: PIV's windows are too small."""
 
@@ -55,36 +54,41 @@ class Conversions:
     def velocity(self, column: Column) -> float:
         """Return m/s per unit of a velocity, which may be a displacement per frame."""
         unit = self.unit("velocity", column)
-        length, _, time = (part.strip() for part in unit.partition("/"))
-        if (size := factor(unit, "m/s")) is not None:
+        if size := factor(unit, "m/s"):
             if self.settings.dt and not self.export.dt:
                 self.notes.append(f"dt was not applied to the velocity, which is in {unit}.")
             return size * self._correction("pixel_size") / self._correction("dt")
+        length, time, *_ = (part.strip() for part in f"{unit}/frame".split("/"))
         metres = self._metres(length, "velocity", column)
-        seconds = self._seconds(time or "frame", "velocity", column)
-        if not FRAME.fullmatch(time or "frame"):
+        seconds = self._seconds(time, "velocity", column)
+        if not FRAME.fullmatch(time):
             seconds *= self._correction("dt")
         return metres / seconds
 
+    def stress(self, column: Column) -> float:
+        """Return m²/s² per unit of a Reynolds stress, which is the velocity's squared if bare."""
+        if size := factor(column.unit, KINEMATIC):
+            return size * (self._correction("pixel_size") / self._correction("dt")) ** 2
+        root = re.sub(r"\^?2|²|[()]", "", column.unit) or self.roles["u"].unit
+        return self.velocity(replace(column, unit=root)) ** 2
+
     def pressure(self, column: Column) -> float:
         """Return m²/s² of pressure over density per unit of the pressure."""
-        stated = self.settings.units.pressure or column.unit
-        if not stated and key(column.name) == "kinematicpressure":
-            return 1.0
-        if stated and (size := factor(self.unit("pressure", column), KINEMATIC)) is not None:
+        if key(column.name) == "kinematicpressure":
+            column = replace(column, unit=column.unit or KINEMATIC)
+        unit, density = self.unit("pressure", column), self.settings.density
+        if size := factor(unit, KINEMATIC):
             self.notes.append("The pressure is kinematic, and was not divided by a density.")
             return size
-        unit, density = self.unit("pressure", column), self.settings.density
-        if (size := factor(unit, "Pa")) is None:
-            raise self._unknown(unit, "pressure", column)
+        size = self._size(unit, "Pa", "pressure", column)
         if density is None:
             raise FlowfitError(
-                f"{self.export.name} holds a pressure{f' in {stated}' if stated else ''}, so the "
-                "fluid's density is needed. Set density (density=1 for dimensionless data or a "
-                "pressure already divided by it), or use_pressure=false."
+                f"{self.export.name} holds a pressure, so the fluid's density is needed. Set "
+                "density (density=1 for dimensionless data or a pressure already divided by it), "
+                "or use_pressure=false."
             )
-        as_in_openfoam = self.roles["u"].name in ("U:0", "U_0") and column.name in ("p", "p_rgh")
-        if not stated and density != 1 and as_in_openfoam:
+        as_in_openfoam = self.roles["u"].name in FOAM_U and column.name in FOAM_P
+        if as_in_openfoam and density != 1 and not (self.settings.units.pressure or column.unit):
             raise FlowfitError(
                 f"{self.export.name} names its fields U and p, as OpenFOAM does, whose p is often "
                 "already divided by the density. Set units.pressure=m^2/s^2 if it is, and "
@@ -94,55 +98,45 @@ class Conversions:
         return size / density
 
     def _default(self, kind: str) -> str:
+        """Return the unit of a column that has none, where the file leaves only one reading."""
         export, settings = self.export, self.settings
-        if kind in IN_PIXELS and export.kind != "cfd" and self._unstated_are_pixels():
-            if kind == "velocity" and {"u", "v"} <= self.roles.keys():
-                self._check_shifts()
-            self.notes.append(
-                f"The file states no unit of {kind}; as pixel_size is given, it was taken as "
-                f"{IN_PIXELS[kind]}."
-            )
-            return IN_PIXELS[kind]
+        if kind in IN_PIXELS and export.kind != "cfd" and settings.pixel_size:
+            length = settings.units.length or self.roles["x"].unit or self._pixels_if_whole()
+            if PIXEL.fullmatch(length):
+                self.notes.append(f"As pixel_size is given, the {kind} is in {IN_PIXELS[kind]}.")
+                return self._pixels_per_frame() if kind == "velocity" else length
         if export.kind == "piv" and kind in IN_PIXELS:
-            if not (settings.units.length or self.roles["x"].unit):
-                self._check_pixel_grid()
             raise FlowfitError(
                 f"{export.name} ({export.program}) states no unit of {kind}. Set dt and "
                 "pixel_size if it is in pixels per frame; otherwise set units.length and "
                 "units.velocity, such as mm and m/s."
             )
-        if export.kind == "piv" and kind == "time" and settings.field_interval is None:
+        if (export.kind, kind, settings.field_interval) == ("piv", "time", None):
             raise FlowfitError(f"{export.name} states no unit of time. Set units.time.")
-        self.notes.append(TAKEN_AS_SI)
+        named = (*(c.unit for c in export.columns), *astuple(settings.units), export.remarks)
+        if other := other_unit(" ".join(map(str, named)), kind):
+            raise FlowfitError(
+                f"{export.name} states no unit of {kind}, and SI cannot be assumed, since {other} "
+                f"is named too. Set units.{kind}: to {SI[kind]} if it is in SI."
+            )
+        self.notes.append(TAKEN_AS_SI.format(kind))
         return SI[kind]
 
-    def _unstated_are_pixels(self) -> bool:
-        if self.settings.pixel_size is None:
-            return False
-        if length := self.settings.units.length or self.roles["x"].unit:
-            return bool(PIXEL.fullmatch(length))
-        self._check_pixel_grid()
-        return True
-
-    def _check_pixel_grid(self) -> None:
-        """Windows are centred on whole or half pixels, and are a whole number of pixels apart."""
+    def _pixels_if_whole(self) -> str:
+        """Return `px` if x can be in pixels: windows are whole or half pixels apart."""
         x = np.unique(self.roles["x"].values[np.isfinite(self.roles["x"].values)].real)
-        steps = np.diff(x)
-        if np.all(2 * x == np.round(2 * x)) and np.all(steps >= 1):
-            return
-        if self.export.kind == "piv":
-            tracked = len(x) > self.export.rows / 2 and np.ptp(x) >= NARROWEST_VIEW
-            if tracked or np.allclose(steps, np.maximum(np.round(steps), 1), rtol=AGREEMENT):
-                return
-        raise FlowfitError(
-            f"{self.export.name} states no units, and its x ({listed(f'{a:g}' for a in x[:3])}, "
-            "...) are not whole pixels, so it seems scaled already. Set units.length and "
-            "units.velocity to the file's own, such as mm and mm/s; or, if it is in pixels after "
-            "all, to px and px/frame, with dt and pixel_size."
-        )
+        halves = 2 * np.diff(x)
+        if not np.allclose(halves, np.maximum(np.round(halves), 2), rtol=AGREEMENT):
+            raise FlowfitError(
+                f"{self.export.name} states no units, and its x ({x[0]:g}, {x[1]:g}, ...) are not "
+                "whole pixels, so it seems scaled already. Set units.length and units.velocity to "
+                "the file's own, such as mm and mm/s; or, if it is in pixels after all, to px and "
+                "px/frame."
+            )
+        return "px"
 
-    def _check_shifts(self) -> None:
-        """OpenPIV divides by a dt that it is given, even where it leaves lengths in pixels."""
+    def _pixels_per_frame(self) -> str:
+        """Return `px/frame` if u can be: OpenPIV divides by dt even where it leaves pixels."""
         u, v = (self.roles[component].values.real for component in "uv")
         speed = np.hypot(u, v)[~without_number({"u": u, "v": v})]
         if speed.any() and (typical := np.median(speed[speed > 0])) > LONGEST_SHIFT:
@@ -151,6 +145,7 @@ class Conversions:
                 "too large for pixels per frame. Set units.velocity: px/s if the program divided "
                 "by dt already, or px/frame if it did not."
             )
+        return "px/frame"
 
     def _calibration(self, name: str) -> float:
         return calibration(name, self.settings, self.export.calibration, self.notes)
@@ -161,8 +156,7 @@ class Conversions:
     def _metres(self, unit: str, kind: str, column: Column) -> float:
         if PIXEL.fullmatch(unit):
             return self._calibration("pixel_size")
-        if (size := factor(unit, "m")) is None:
-            raise self._unknown(self.unit(kind, column), kind, column)
+        size = self._size(unit, "m", kind, column)
         if self.settings.pixel_size and not self.export.pixel_size and kind == "length":
             self.notes.append(f"pixel_size was not used, since the positions are in {unit}.")
         return size * self._correction("pixel_size")
@@ -170,14 +164,15 @@ class Conversions:
     def _seconds(self, unit: str, kind: str, column: Column) -> float:
         if FRAME.fullmatch(unit):
             return self._calibration("dt")
-        if (size := factor(unit, "s")) is None:
-            raise self._unknown(self.unit(kind, column), kind, column)
-        return size
+        return self._size(unit, "s", kind, column)
 
-    def _unknown(self, unit: str, kind: str, column: Column) -> FlowfitError:
-        if getattr(self.settings.units, kind):
-            return FlowfitError(f"units.{kind}={unit} is not a unit of {kind}, as {SI[kind]} is.")
-        return FlowfitError(
-            f"{self.export.name} gives {column.name} in '{unit}', which is not known as a unit of "
-            f"{kind}. Set units.{kind} to say what it is, or choose another column with `columns`."
+    def _size(self, unit: str, target: str, kind: str, column: Column) -> float:
+        if size := factor(unit, target):
+            return size
+        if given := getattr(self.settings.units, kind):
+            raise FlowfitError(f"units.{kind}={given} is not a unit of {kind}, as {SI[kind]} is.")
+        raise FlowfitError(
+            f"{self.export.name} gives {column.name} in '{column.unit}', which is not known as a "
+            f"unit of {kind}. Set units.{kind} to say what it is, or choose another column with "
+            "`columns`."
         )

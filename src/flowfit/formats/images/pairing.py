@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
+from natsort import natsorted, ns
 
 from flowfit.fields.errors import FlowfitError
 from flowfit.formats.faults import listed
@@ -12,57 +14,60 @@ from flowfit.formats.numbering import (
     GAP,
     check_numbering,
     families,
-    file_numbers,
     several_sequences,
     without_strays,
 )
 
-EARLIER = re.compile(r"before|first|initial|start|ref|orig|pre|old", re.IGNORECASE)
-LATER = re.compile(r"after|end|last|final|deformed|next|post", re.IGNORECASE)
-"""Words that order two unnumbered frames. The alphabet would often reverse the flow."""
+DASHED = re.compile(r"[^-]*--?0*[1-9]\d*")
+"""A name whose only dash may be a minus sign, as high-speed cameras count up to their trigger."""
 
 
 def order_files(
-    files: Sequence[Path], sequencing: str | None, notes: list[str]
+    files: Sequence[Path], sequencing: str | None, frame_order: str | None, notes: list[str]
 ) -> tuple[list[Path], bool]:
     """Return the files of the one sequence among `files`, and whether they are named A and B."""
     groups = without_strays(families(files), notes)
+    step = -1 if frame_order == "descending" else 1
     if len(groups) == 1:
         (ordered,) = groups.values()
         check_numbering(ordered, in_pairs=sequencing in (None, "pairs"))
-        return ordered, False
-    for a in groups:
-        for b in groups:
-            others = [group for pattern, group in groups.items() if pattern not in (a, b)]
-            differences = [(c, d) for c, d in zip(a, b, strict=False) if c != d]
-            strays = not others or not any("*" in pattern for pattern in groups)
-            if len(a) == len(b) and differences == [("a", "b")] and strays and len(others) < 2:
-                if others:
-                    notes.append(f"Not named A or B, and not used: {listed(others[0])}.")
-                return _interleave(groups[a], groups[b]), True
-        if len(groups) > 3:
-            break
+        if len(ordered) > 1 and all(DASHED.fullmatch(path.stem) for path in ordered):
+            ordered = _as_asked(ordered, frame_order, "the dash may be a minus sign")
+        return ordered[::step], False
+    spare = int("*" not in "".join(groups))  # A mask may lie beside one unnumbered pair.
+    for a, b in permutations(list(groups) * (len(groups) <= 2 + spare), 2):
+        if len(a) == len(b) and [c + d for c, d in zip(a, b, strict=True) if c != d] == ["ab"]:
+            notes += [f"Not named A or B, and not used: {name}." for name in groups.keys() - {a, b}]
+            return [path for pair in _pairs(groups[a], groups[b])[::step] for path in pair], True
     if len(files) == 2 and files[0].suffix.lower() == files[1].suffix.lower():
-        first, second = sorted(files, key=_lateness)
-        notes.append(f"{first.name} is taken to come before {second.name}.")
-        return [first, second], False
+        return _as_asked(files, frame_order, "the names do not count")[::step], False
     raise several_sequences(groups)
 
 
-def _lateness(path: Path) -> int:
-    """Count the words, so that one in both names, as the `old` in `manifold`, decides nothing."""
-    return len(LATER.findall(path.stem)) - len(EARLIER.findall(path.stem))
+def _as_asked(files: Sequence[Path], frame_order: str | None, doubt: str) -> list[Path]:
+    """Return files in the order that `frame_order=ascending` means, once that is set."""
+    ordered = natsorted(files, alg=ns.PATH | ns.IGNORECASE)
+    if frame_order is None:
+        raise FlowfitError(
+            f"{ordered[0].name} may be the first frame or the last, since {doubt}. Set "
+            f"frame_order=ascending if it is the first, or frame_order=descending if "
+            f"{ordered[-1].name} is."
+        )
+    return ordered
 
 
-def _interleave(first: list[Path], second: list[Path]) -> list[Path]:
+def _pairs(first: list[Path], second: list[Path]) -> list[tuple[Path, Path]]:
+    def numbers(path: Path) -> tuple[int, ...]:
+        return tuple(map(int, re.findall(r"-?\d+", path.name)))
+
     for these, those, letter in ((first, second, "B"), (second, first, "A")):
-        partners = set(map(file_numbers, those))
-        if lone := [path for path in these if file_numbers(path) not in partners]:
+        partners = set(map(numbers, those))
+        if lone := [path for path in these if numbers(path) not in partners]:
             raise FlowfitError(
                 f"{listed(lone)} has no {letter} frame. Restore it, or remove the unpaired frame."
             )
     check_numbering(first)
-    return [path for pair in zip(first, second, strict=True) for path in pair]
+    return list(zip(first, second, strict=True))
 
 
 def settle_sequencing(

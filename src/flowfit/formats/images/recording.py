@@ -12,7 +12,7 @@ from flowfit.formats.images.frames import FileFrames, Place, scan
 from flowfit.formats.images.pairing import intervals, order_files, settle_sequencing
 from flowfit.formats.images.stack import Stack
 from flowfit.formats.limits import check_frames
-from flowfit.formats.settings import AGREEMENT, FrameChoice, settle
+from flowfit.formats.settings import AGREEMENT, FRAME_ORDERS, FrameChoice, settle
 
 NO_CHOICE = FrameChoice()
 
@@ -24,14 +24,16 @@ def open_recording(
     pixel_size: float | None = None,
     field_interval: float | None = None,
     choice: FrameChoice = NO_CHOICE,
+    frame_order: str | None = None,
 ) -> Recording:
     """Return the recording in `files`, having checked all that the files' headers can show.
 
     The calibration is in SI. What is not given is taken from the file, if that states it.
     """
     check_choice("sequencing", sequencing, (None, *SEQUENCINGS))
+    check_choice("frame_order", frame_order, (None, *FRAME_ORDERS))
     notes: list[str] = []
-    images, named_ab = order_files(_images(files, notes), sequencing, notes)
+    images, named_ab = order_files(_images(files, notes), sequencing, frame_order, notes)
     name = images[0].name if len(images) == 1 else str(images[0].parent)
     stacks = _scan_all(name, images, choice)
     evidence = _evidence_of_pairs(images, stacks, named_ab=named_ab)

@@ -43,6 +43,12 @@ def scan(path: Path, choice: FrameChoice) -> Stack:
         stream = container.streams.video[0]
         check_pixels(path.name, stream.height, stream.width)
         check_frames(path.name, stream.frames)
+        if (aspect := stream.sample_aspect_ratio) not in (None, 0, 1):
+            raise FlowfitError(
+                f"The pixels of {path.name} are {float(aspect):.3g} times as wide as high, so no "
+                "one pixel_size fits them. Resample it to square pixels, as with: ffmpeg -i "
+                f"{path.name} -vf scale=iw*sar:ih,setsar=1 -c:v ffv1 square.mkv"
+            )
         packets = _packets(path, container)
         shown = [stamp for stamp, discarded in packets if not discarded]
         steps = np.diff(sorted(stamp for stamp in shown if stamp is not None))

@@ -5,24 +5,30 @@ from dataclasses import replace
 from pathlib import Path
 
 from flowfit.fields.errors import FlowfitError
-from flowfit.formats.columns.regime import AXISYMMETRIC
 from flowfit.formats.export import Export
 from flowfit.formats.limits import check_points
 from flowfit.formats.meshes.vtk import pyvista_for, to_export
 
 PROGRAM = "OpenFOAM"
 
+STEADY = re.compile(r"ddtSchemes\s*\{[^}]*\b(steadyState|localEuler|CoEuler|SLTS)\b")
+"""The schemes under which a case's times only count iterations towards a steady flow."""
+
 
 def read(case: Path) -> list[Export]:
     """Return one export for each solved time; for a steady solver, the last iteration."""
-    for part in ("system/controlDict", "constant/polyMesh"):
-        if not (case / part).exists():
-            raise FlowfitError(f"The OpenFOAM case {case.name} lacks {part}. Copy the whole case.")
-    steady = re.search(r"default\s+steadyState", _text(case / "system" / "fvSchemes"))
-    wedge = re.search(r"type\s+wedge", _text(case / "constant" / "polyMesh" / "boundary"))
+    if not (case / "system" / "controlDict").is_file():
+        raise FlowfitError(f"The OpenFOAM case {case.name} lacks system/controlDict. Copy it too.")
+    steady = STEADY.search(_text(case / "system" / "fvSchemes"))
+    decomposed = _is_ahead_in_parts(case)
+    mesh_folder = case / ("processor0" if decomposed else "") / "constant" / "polyMesh"
+    if not mesh_folder.is_dir():
+        raise FlowfitError(f"The OpenFOAM case {case.name} lacks constant/polyMesh. Copy it too.")
+    wedge = re.search(r"type\s+wedge", _text(mesh_folder / "boundary"))
     with pyvista_for(case) as pyvista:
         # Given controlDict, the reader needs no .foam file written into the case.
-        reader = pyvista.OpenFOAMReader(case / "system" / "controlDict")
+        reader = pyvista.POpenFOAMReader(case / "system" / "controlDict")
+        reader.case_type = "decomposed" if decomposed else "reconstructed"
         reader.reader.AddDimensionsToArrayNamesOn()
         reader.cell_to_point_creation = False
         reader.disable_all_patch_arrays()
@@ -30,10 +36,7 @@ def read(case: Path) -> list[Export]:
         # Time 0 holds the initial guess, which does not obey the equations.
         times = [time for time in reader.time_values if time != 0]
         if not times:
-            raise FlowfitError(
-                f"{case.name} holds no time after 0. Run the case, and reconstructPar if it ran "
-                "in parallel."
-            )
+            raise FlowfitError(f"{case.name} holds no time after 0. Run the case first.")
         exports = []
         for time in times[-1:] if steady else times:
             reader.set_active_time_value(time)
@@ -48,11 +51,25 @@ def read(case: Path) -> list[Export]:
                 replace(c, unit={"t": "s"}.get(c.name, "m" if i < 3 else c.unit))
                 for i, c in enumerate(export.columns)
             ),
-            not_laminar_planar=AXISYMMETRIC if wedge else None,
-            notes=(note,),
+            axisymmetric=bool(wedge),
+            notes=(note, *["The fields were read from processor*/."] * decomposed),
         )
         for export in exports
     ]
+
+
+def _is_ahead_in_parts(case: Path) -> bool:
+    """Say whether a parallel run's folders hold times that have not been reconstructed."""
+
+    def times(pattern: str) -> set[str]:
+        return {path.parent.name for path in case.glob(pattern + "[0-9]*/[UTp]*")} - {"0"}
+
+    if times("processors[0-9]*/") - times(""):
+        raise FlowfitError(
+            f"{case.name} holds further times in the collated folder processors*/. Run "
+            "reconstructPar."
+        )
+    return bool(times("processor0/") - times(""))
 
 
 def _text(path: Path) -> str:

@@ -1,4 +1,4 @@
-"""VTK files and other meshes, through pyvista. Connectivity is left out."""
+"""VTK files and other meshes, through pyvista."""
 
 import logging
 import math
@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from flowfit.fields.errors import FlowfitError
 from flowfit.formats.columns.names import recognise
@@ -20,6 +21,7 @@ from flowfit.formats.limits import check_points
 SUFFIXES = (".vtk", ".vtu", ".vtp", ".vts", ".vtr", ".vti", ".vtm", ".pvtu", ".pvd", ".vtkhdf")
 LOST_DATA = re.compile(r"error|wrong|unexpected|premature|mismatch|end of file", re.IGNORECASE)
 HEADER_BYTES = 4096
+TITLE = re.compile(r"\A# vtk DataFile.*\n(.*)")
 TIME_NAMES = ("TimeValue", "TIME", "Time", "time")
 
 
@@ -58,61 +60,80 @@ def read(path: Path) -> list[Export]:
                 _check_last_array(path, mesh)
             exports.append(to_export(path.name, "VTK", mesh, time))
             check_points(path.name, sum(export.rows for export in exports))
-    if "pivlab" in header.partition("DATASET")[0].lower():  # Its vectors may be in pixels.
-        return [replace(export, kind="piv") for export in exports]
-    return exports
+    return [replace(export, remarks="".join(TITLE.findall(header))) for export in exports]
 
 
-def read_tecplot(path: Path) -> Export:
+def read_tecplot(path: Path, time: float | None) -> Export:
     """Return a Tecplot file's values at the centres of its cells."""
     with pyvista_for(path) as pyvista:
         mesh = pyvista.TecplotReader(path).read().combine().point_data_to_cell_data()
-        return to_export(path.name, "Tecplot", mesh, None)
+        return to_export(path.name, "Tecplot", mesh, time)
 
 
 def to_export(name: str, program: str, mesh: Any, time: float | None) -> Export:
     """Return the values in the cells if the velocity is there, as a solver's own; else at nodes."""
     blocks = list(mesh.recursive_iterator()) if hasattr(mesh, "n_blocks") else [mesh]
-    blocks = [block for block in blocks if block is not None and block.n_points]
+    blocks = [block for block in blocks if getattr(block, "n_points", 0)]
     if not blocks:
         raise FlowfitError(f"{name} holds no points: it is empty or cut off. Export it again.")
     check_points(name, sum(block.n_points for block in blocks))
-    for holder in (mesh, blocks[0]):
-        stated = [holder.field_data[key] for key in TIME_NAMES if key in holder.field_data]
-        time = float(stated[0][0]) if time is None and stated else time
-    if len(blocks) > 1:  # Boundary patches repeat the volume's surface.
-        top = max(block.max_cell_dimensionality for block in blocks)
-        blocks = [block for block in blocks if block.max_cell_dimensionality == top]
-    in_cells = Export(name, program, _columns(blocks, "cell_data"))
-    at_nodes = Export(name, program, _columns(blocks, "point_data"))
-    export = max((in_cells, at_nodes), key=_worth)
-    if time is not None:
-        export = replace(export, columns=(*export.columns, constant("t", "", time, export.rows)))
-    return export
+    stated = {**blocks[0].field_data, **mesh.field_data}
+    times = [stated[key][0] for key in TIME_NAMES if key in stated] if time is None else [time]
+    grid = _joined(blocks)
+    in_cells = Export(name, program, _columns(grid.cell_data), on_cells=True)
+    export = max((in_cells, Export(name, program, _columns(grid.point_data))), key=_worth)
+    places = grid.cell_centers().points if export.on_cells else grid.points
+    columns = [Column(f"Points:{i}", "", np.array(x)) for i, x in enumerate(places.T)]
+    columns += [*export.columns, *(constant("t", "", t, len(places)) for t in times[:1])]
+    geometry = grid.copy(deep=False)
+    geometry.clear_data()
+    return _with_whole_cells(replace(export, columns=tuple(columns), mesh=geometry))
+
+
+def _joined(blocks: list[Any]) -> Any:
+    """Return the blocks as one grid, without the boundary patches, which repeat its surface."""
+    if len(blocks) == 1:
+        return blocks[0]
+    import pyvista
+
+    top = max(block.max_cell_dimensionality for block in blocks)
+    return pyvista.MultiBlock([b for b in blocks if b.max_cell_dimensionality == top]).combine()
 
 
 def _worth(export: Export) -> float:
-    return math.inf if "u" in recognise(export, {}) else len(export.columns)
+    return math.inf if "u" in recognise(export, {}) else len(export.columns) - export.on_cells / 2
 
 
-def _columns(blocks: list[Any], where: str) -> tuple[Column, ...]:
-    data = [getattr(block, where) for block in blocks]
-    labels = [label for label in data[0] if all(label in arrays for arrays in data)]
-    if where == "cell_data" and not labels:
-        return ()
-    places = [b.cell_centers().points if where == "cell_data" else b.points for b in blocks]
-    columns = [Column(f"Points:{i}", "", x) for i, x in enumerate(np.concatenate(places).T)]
-    for label in labels:
-        values = np.concatenate([arrays[label] for arrays in data])
-        name, unit = split_unit(label)
-        if values.dtype.kind not in "fiub":
-            continue
-        if values.ndim == 1:
-            columns.append(Column(name, unit, values))
-        else:
-            components = values.reshape(len(values), -1).T
-            columns += [Column(f"{name}:{i}", unit, part) for i, part in enumerate(components)]
+def _columns(arrays: Any) -> tuple[Column, ...]:
+    columns: list[Column] = []
+    for label in (label for label in arrays if arrays[label].dtype.kind in "fiub"):
+        (name, unit), values = split_unit(label), np.array(arrays[label])
+        parts = values.reshape(len(values), -1).T
+        names = [name] if len(parts) == 1 else [f"{name}:{i}" for i in range(len(parts))]
+        columns += map(Column, names, [unit] * len(parts), parts)
     return tuple(columns)
+
+
+def _with_whole_cells(export: Export) -> Export:
+    """Join the pieces into which foamToVTK splits a polyhedron, at the apex that they share.
+
+    The pieces have the same `cellID` and values. The apex is the solver's own centre of the cell.
+    """
+    numbers = {column.name: column.values for column in export.columns}.get("cellID", np.empty(0))
+    if not export.on_cells or len(np.unique(numbers)) == len(numbers):
+        return export
+    keys = pd.DataFrame(dict(enumerate([numbers, *(c.values for c in export.columns[3:])])))
+    cell = keys.groupby(list(keys), dropna=False).ngroup().to_numpy()
+    _, first, pieces = np.unique(cell, return_index=True, return_counts=True)
+    grid = export.mesh.cast_to_unstructured_grid()
+    sizes = np.diff(grid.GetCells().GetOffsetsArray())
+    corners = {"cell": cell.repeat(sizes), "n": grid.cell_connectivity}
+    commonest = pd.DataFrame(corners).value_counts().reset_index().drop_duplicates("cell")
+    apexes = grid.points[commonest.sort_values("cell")["n"]]
+    columns = [replace(column, values=column.values[first]) for column in export.columns]
+    for column, apex in zip(columns, apexes.T, strict=False):
+        column.values[pieces > 1] = apex[pieces > 1]
+    return replace(export, columns=tuple(columns), mesh=None)
 
 
 def _check_size(path: Path, header: str) -> None:

@@ -9,6 +9,7 @@ from itertools import accumulate, islice, pairwise
 from pathlib import Path
 
 from flowfit.fields.errors import FlowfitError
+from flowfit.formats.faults import not_utf8
 
 HEAD_BYTES = 2**16
 HEAD_LINES = 300
@@ -64,13 +65,10 @@ def read_head(path: Path) -> Head:
             data += more
         whole = not file.read(1)
     if b"\0" in data:
-        raise FlowfitError(
-            f"{path.name} is neither UTF-8 text nor in a binary format that is read. "
-            "Export the data as CSV (UTF-8), VTK, HDF5 or NetCDF."
-        )
+        raise not_utf8(path)
     lines = data.splitlines(keepends=True)[: None if whole else -1][:HEAD_LINES]
     offsets = (len(BOM_UTF8) * data.startswith(BOM_UTF8), *accumulate(map(len, lines)))
-    text = (line.removeprefix(BOM_UTF8).decode(errors="replace").strip("\r\n ") for line in lines)
+    text = (line.removeprefix(BOM_UTF8).decode().strip("\r\n ") for line in lines)
     return Head(path, tuple(text), offsets)
 
 
@@ -132,7 +130,8 @@ def _first_row(lines: tuple[str, ...], separator: str, width: int, typical: int)
     )
     above: list[tuple[int, list[str]]] = []
     for start, cells in rows:
-        if _is_data(cells, typical) and len(cells) >= width:
+        words = sum(map(bool, cells)) - _numbers(cells)
+        if _is_data(cells, typical) and words < width <= len(cells):
             break
         above.append((start, cells))
     # Rows between the names and the first good row are data too, however incomplete.

@@ -7,55 +7,43 @@ import numpy as np
 import pandas as pd
 
 from flowfit.fields.errors import FlowfitError
+from flowfit.fields.geometry.grid import distinct_places, find_grid
 from flowfit.formats.columns.flags import UNSETTLED
 from flowfit.formats.columns.names import key
 from flowfit.formats.export import Column, Export, Values, descends
 from flowfit.formats.tables.layout import Head
 from flowfit.formats.tables.table import Table, read_table
 
-PROGRAMS = {"xcoordinate": "Fluent ASCII", "points0": "ParaView CSV"}
+SOLVERS = {
+    "Fluent ASCII": re.compile(r"x-coordinate", re.IGNORECASE),
+    "ParaView CSV": re.compile(r"Points[:_]0"),
+    "OpenFOAM sample": re.compile(r"(FACE|POINT)_DATA"),
+}
 NAMES_A_POSITION = re.compile(r"(?<![a-z])x(?![a-z]).*(?<![a-z])y(?![a-z])|Points.0", re.IGNORECASE)
+
+VALID_WORDS = ("", "valid", "ok", "good", "measured", "accepted", "original", "fluid")
+"""The cells that mark a valid vector in a flag that is written in words."""
 
 
 def read(head: Head) -> list[Export]:
     """Return the table."""
     table = read_table(head)
-    labels = table.header()
+    remarks, labels = "\n".join(table.preamble), table.header()
     if labels is None:
-        return [_without_header(table)]
+        return [replace(_without_header(table), remarks=remarks)]
     columns = tuple(_coded(c, table.cells[i]) for i, c in enumerate(table.columns(labels)))
-    keys = [key(column.name) for column in columns]
-    if program := next((name for mark, name in PROGRAMS.items() if mark in keys), None):
-        return [Export(head.path.name, program, columns)]
-    if {*"xyuv"} <= {*keys} and _is_openpiv(table, keys):
-        return [_openpiv(head, columns, keys)]
-    return [Export(head.path.name, "table", columns, kind="table")]
+    export = Export(head.path.name, "table", columns, kind="table", remarks=remarks)
+    solvers = (name for name, mark in SOLVERS.items() if mark.search(remarks))
+    return [next((replace(export, program=name, kind="cfd") for name in solvers), export)]
 
 
 def _coded(column: Column, cells: pd.Series) -> Column:
-    """Number the words of a flag, such as `valid` and `rejected`."""
-    if key(column.name) not in UNSETTLED or np.isfinite(column.values).any():
+    """Return a flag that is written in words, such as `ok` and `rejected`, as one named `valid`."""
+    if key(column.name) not in UNSETTLED or cells.dtype.kind in "fiub":
         return column
-    return replace(column, values=pd.factorize(cells.fillna("").astype(str).str.strip())[0])
-
-
-def _is_openpiv(table: Table, keys: list[str]) -> bool:
-    own = {"flags", "mask"} <= {*keys} or not {"s2n", "sig2noise"}.isdisjoint(keys)
-    return own or (table.preamble[-1].startswith("#") and keys[4:] == ["mask"])
-
-
-def _openpiv(head: Head, columns: tuple[Column, ...], keys: list[str]) -> Export:
-    """OpenPIV marks an invalid or masked vector with 1, and writes the top row first."""
-    flags = [c.values != 0 for c, k in zip(columns, keys, strict=True) if k in ("flags", "mask")]
-    y = columns[keys.index("y")].values
-    return Export(
-        head.path.name,
-        "OpenPIV",
-        columns,
-        kind="piv",
-        y_axis="down" if descends(-y) else "up",
-        rejected=np.any(flags, axis=0) if flags else None,
-    )
+    words = cells.fillna("").astype(str).str.strip().str.lower()
+    valid = words.isin(VALID_WORDS).to_numpy()
+    return column if np.isfinite(column.values).any() else Column("valid", "", valid)
 
 
 def _without_header(table: Table) -> Export:
@@ -73,20 +61,30 @@ def _without_header(table: Table) -> Export:
     named = [replace(column, name=new) for column, new in zip(columns, "xyuv", strict=False)]
     return replace(
         export,
-        columns=(*named, *columns[4:]),
+        columns=(
+            *named,
+            *(_as_pivlab(column, columns[2]) for column in columns[4:5]),
+            *columns[5:],
+        ),
         y_axis="up" if descends(columns[1].values) else "down in pixels",
         notes=("The file has no header; unless `columns` is set, it starts with x, y, u, v.",),
     )
 
 
+def _as_pivlab(fifth: Column, u: Column) -> Column:
+    """PIVlab's default export has no header. Its fifth column is 1, 2 or 3 for each vector."""
+    types = np.isin(fifth.values[np.isfinite(u.values)], (1, 2, 3)).all() and 1 in fifth.values
+    return replace(fifth, name="Vector type") if types else fifth
+
+
 def _is_vector_grid(columns: tuple[Column, ...]) -> bool:
     """Tell x y u v with more columns from x y z u v w, x y t u v, i j x y u v and the like."""
-    x, y, third, fourth = (np.nan_to_num(column.values) for column in columns[:4])
-    points = len(np.unique(x + 1j * y))
-    on_grid = points >= len(np.unique(x)) * len(np.unique(y)) / 2
-    distinct = len(np.unique(np.column_stack([x, y, third]), axis=0))
-    indexed = any(_follows(a, third) and _follows(b, fourth) for a, b in ((x, y), (y, x)))
-    return on_grid and len(np.unique(third)) > 1 and distinct < 2 * points and not indexed
+    x, y, third, fourth = (np.nan_to_num(column.values.real) for column in columns[:4])
+    places, _ = distinct_places(np.column_stack([x, y]))
+    distinct, _ = distinct_places(np.column_stack([x, y, third]))
+    indexed = any(_follows(a, third) & _follows(b, fourth) for a, b in ((x, y), (y, x)))
+    once = len(distinct) < 2 * len(places)
+    return bool(find_grid(places) and np.ptp(third) and once and not indexed)
 
 
 def _follows(index: Values, values: Values) -> bool:

@@ -24,6 +24,7 @@ REMARK = re.compile(r"\s*[#%]|[-=_|+\s]+$")
 """A comment or an underline, which may stand between the names and the data."""
 
 _SPACED_LABEL = re.compile(r'"[^"]*"|[^\s"]+(?:\s+(?:\[[^\]]*\]|\([^)]*\)))?')
+_LABEL_WITH_UNIT = re.compile(r'[^\s"\[\]][^"\[\]]*\[[^\]]*\]')
 
 
 @dataclass(frozen=True)
@@ -62,11 +63,6 @@ class Table:
             )
         return tuple(self._column(i, *split_unit(label)) for i, label in enumerate(labels))
 
-    def check_rows(self, stated: int) -> None:
-        """Refuse a table with fewer rows than its header announces."""
-        if len(self.cells) < stated:
-            raise cut_off(self.head.path, f"it holds {len(self.cells):,} of {stated:,} rows")
-
     def _labels(self, line: str) -> list[str] | None:
         line, width = re.sub(r'^(\s*"?)[#%/]+ *', r"\1", line), self.cells.shape[1]
         splits = [split(line, sep) for sep in (self.layout.separator, ",", ";", "\t")]
@@ -74,7 +70,8 @@ class Table:
         if self.layout.separator == SPACE:
             if any(map(NUMBER.fullmatch, splits[0])):  # A title that happens to have as many words.
                 return None
-            splits = [_SPACED_LABEL.findall(line.replace(",", " ")), *splits[1:], splits[0]]
+            spaced = _SPACED_LABEL.findall(line.replace(",", " "))
+            splits = [spaced, *splits[1:], _LABEL_WITH_UNIT.findall(line), splits[0]]
         for labels in splits:
             if len(labels) >= width and not any(labels[width:]):
                 return labels[:width]
@@ -164,7 +161,6 @@ def _parse(head: Head, layout: TextLayout, *, as_text: bool) -> pd.DataFrame:
                 skipinitialspace=any('"' in line for line in head.lines[layout.start :]),
                 keep_default_na=False,
                 na_values=[*MISSING] if spaced else [*MISSING, ""],
-                encoding_errors="replace",
             )
         except pd.errors.ParserError as error:
             if not (found := re.search(r"(\d+) fields in line (\d+), saw (\d+)", str(error))):

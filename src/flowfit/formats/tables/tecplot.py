@@ -5,6 +5,7 @@ import math
 import re
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -12,14 +13,16 @@ from flowfit.fields.errors import FlowfitError
 from flowfit.formats.export import Export, Values, constant, labelled
 from flowfit.formats.faults import cut_off
 from flowfit.formats.limits import check_points
-from flowfit.formats.meshes import vtk as meshes
+from flowfit.formats.meshes import vtk
 from flowfit.formats.tables.layout import Head
 
 KEYWORD = r"\b(?:ZONE|TITLE|FILETYPE|DATASETAUXDATA|VARAUXDATA|TEXT|GEOMETRY)\b"
 VARIABLES = re.compile(rf'\bVARIABLES\s*=((?:"[^"]*"|(?!{KEYWORD})[^"])*)', re.IGNORECASE)
 ZONE = re.compile(r"^\s*ZONE\b", re.IGNORECASE | re.MULTILINE)
 FIRST_NUMBERS = re.compile(r"^[ \t]*(?:[-+.\d]|nan)", re.IGNORECASE | re.MULTILINE)
-PIV_PROGRAM = re.compile(r"pivlab|davis|dantec|insight|openpiv", re.IGNORECASE)
+PIV_PROGRAM = re.compile(r"pivlab|pivview|dantec|openpiv", re.IGNORECASE)
+WORDS = re.compile(r'^[ \t]*(?!nan|inf)[a-z#"].*', re.IGNORECASE | re.MULTILINE)
+NODAL = re.compile(r"\[[^\]]*\]\s*=\s*NODAL\s*,?\s*|,\s*\[[^\]]*\]\s*=\s*NODAL", re.IGNORECASE)
 CORNERS = {"LINESEG": 2, "TRIANGLE": 3, "QUADRILATERAL": 4, "TETRAHEDRON": 4, "BRICK": 8}
 
 BYTES_PER_NUMBER = 16
@@ -31,14 +34,14 @@ def matches(head: Head) -> bool:
     return any(re.match(r"\s*(TITLE.*)?VARIABLES\s*=", line, re.I) for line in head.lines[:50])
 
 
-def variables(header: str) -> list[str]:
+def _variables(header: str) -> list[str]:
     """Return the names in the VARIABLES record."""
     record = VARIABLES.search(re.sub(r'(?i)TITLE\s*=\s*"[^"]*"', "", header))
     names = re.findall(r'"([^"]*)"|([^\s,"]+)', record[1] if record else "")
     return [quoted or bare for quoted, bare in names]
 
 
-def zone_size(header: str) -> int | None:
+def _zone_size(header: str) -> int | None:
     """Return the number of nodes that a ZONE record announces."""
     if nodes := _entry(header, "N|NODES"):
         return int(nodes)
@@ -50,16 +53,16 @@ def read(head: Head) -> list[Export]:
     """Return the zones: joined if they are parts of one field, else one export each."""
     path = head.path
     check_points(path.name, 0, path.stat().st_size // BYTES_PER_NUMBER)
-    text = path.read_text("utf-8-sig", "replace")
-    first = FIRST_NUMBERS.search(text)
-    is_piv = bool(PIV_PROGRAM.search(text, 0, first.start() if first else 0))
+    text = path.read_text("utf-8-sig")
+    remarks = "\n".join(WORDS.findall(text))
+    blank = Export(path.name, "Tecplot", (), "piv" if PIV_PROGRAM.search(remarks) else "cfd")
     header, *zones = ZONE.split(re.sub(r"(?m)^\s*#.*$", "", text))
     if not zones:  # The record may be left out, or share the line of the variables.
         start = found.start() if (found := FIRST_NUMBERS.search(header)) else len(header)
         header, zones = header[:start], [header[:start].partition("ZONE")[2] + header[start:]]
-    if re.search(r"CELLCENTERED|FEPOLY", text, re.IGNORECASE):
-        return _cell_centred(path, zones)
-    names = variables(header)
+    if re.search(r"CELLCENTERED|FEPOLY", remarks, re.IGNORECASE):
+        return [_cell_centred(path, text, remarks)]
+    names = _variables(header)
     blocks: list[Values] = []
     times = []
     for zone in zones:
@@ -73,7 +76,7 @@ def read(head: Head) -> list[Export]:
         columns = [labelled(*pair) for pair in zip(names, np.hstack(parts), strict=True)]
         if not math.isnan(time):
             columns.append(constant("t", "", time, len(columns[0].values)))
-        exports.append(Export(path.name, "Tecplot", tuple(columns), "piv" if is_piv else "cfd"))
+        exports.append(replace(blank, columns=tuple(columns), remarks=remarks))
     return exports
 
 
@@ -94,7 +97,7 @@ def _fields(blocks: list[Values], times: list[float]) -> list[tuple[float, list[
 
 def _values(path: Path, record: str, text: str, count: int, earlier: list[Values]) -> Values:
     """Return a zone as variables x nodes."""
-    nodes = zone_size(record)
+    nodes = _zone_size(record)
     check_points(path.name, nodes or 0)
     text = re.split(rf"(?i){KEYWORD}", text, maxsplit=1)[0] if re.search("[TGtg]", text) else text
     if "*" in text:
@@ -134,15 +137,13 @@ def _shared(record: str, earlier: list[Values]) -> dict[int, Values]:
     return shared
 
 
-def _cell_centred(path: Path, zones: list[str]) -> list[Export]:
-    times = {_entry(zone[:2000], "SOLUTIONTIME") for zone in zones}
+def _cell_centred(path: Path, text: str, remarks: str) -> Export:
+    times = {float(time) for time in re.findall(r"(?i)SOLUTIONTIME\s*=\s*([^\s,]+)", remarks)}
     if len(times) > 1:
         raise FlowfitError(
             f"{path.name} holds cell-centred values at several times. Write one file for each "
             "time, or write the values at the nodes."
         )
-    export = meshes.read_tecplot(path)
-    if time := times.pop():
-        column = constant("t", "", float(time), export.rows)
-        export = replace(export, columns=(*export.columns, column))
-    return [export]
+    with TemporaryDirectory() as folder:  # VTK fails on variables that are listed as NODAL.
+        (copy := Path(folder, path.name)).write_text(NODAL.sub("", text), "utf-8")
+        return replace(vtk.read_tecplot(copy, min(times, default=None)), remarks=remarks)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from flowfit.fields.errors import FlowfitError
 from flowfit.formats.export import Column, Export, clean_unit, constant
+from flowfit.formats.faults import check_rows
 from flowfit.formats.tables.layout import SPACE, Head, split
 from flowfit.formats.tables.table import Table, read_table
 
@@ -15,6 +16,9 @@ _NAME = r"[^\s@]+(?: \([^@\s]*\))?"
 _SETTING = rf"[\w.]+=[^\s,;]+(?: (?!{_NAME} @|[\w.]+=)[^\s,;@]+)?"
 LABEL = re.compile(rf"{_NAME}(?: @ (?:\d+: )?{_SETTING}(?:[,;] ?{_SETTING})*)?")
 SETTING = re.compile(r"([\w.]+)=([-+]?[\d.]+(?:[eE][-+]?\d+)?) ?\[?([^\s,;\]]*)")
+
+TIME = re.compile(r"t|(?i:time)")
+"""The names of a parameter that is the time."""
 
 
 def matches(head: Head) -> bool:
@@ -33,7 +37,7 @@ def read(head: Head) -> list[Export]:
     lines = [line.replace('"', "") for line in table.preamble]
     entries = (re.match(r"%\s*([\w ]+?)[:,;\t]+\s*([^\s,;]*)", line) for line in lines[:-1])
     stated = {entry[1]: entry[2] for entry in entries if entry}
-    table.check_rows(int(stated.get("Nodes", 0)))
+    check_rows(head.path.name, len(table.cells), int(stated.get("Nodes", 0)))
     labels = [label.partition(" @ ") for label in _labels(table)]
     columns = list(table.columns([quantity for quantity, _, _ in labels]))
     length = clean_unit(stated.get("Length unit", ""))
@@ -70,7 +74,7 @@ def _export(head: Head, at: str, columns: list[Column]) -> Export:
             f"{head.path.name} has columns at '{at}', which is not a list of name=number. "
             "Export it again with numeric parameters."
         )
-    if "t" in settings:
-        time, unit = settings.pop("t")
+    if name := next(filter(TIME.fullmatch, settings), None):
+        time, unit = settings.pop(name)
         columns = [*columns, constant("t", unit, time, len(columns[0].values))]
     return Export(head.path.name, PROGRAM, tuple(columns), parameters=settings)

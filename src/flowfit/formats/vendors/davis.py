@@ -1,24 +1,31 @@
-"""DaVis text, versions 8 and 10. It has no flags: a rejected vector is exactly zero."""
+"""DaVis 8 and 10, as text, CSV or Tecplot. A rejected vector is exactly zero."""
 
 import math
 import re
+from dataclasses import replace
 
 from flowfit.fields.errors import FlowfitError
-from flowfit.fields.units import PIXEL
-from flowfit.formats.export import Export
+from flowfit.formats.columns.names import recognise, require
+from flowfit.formats.export import Column, Export
+from flowfit.formats.faults import check_rows
 from flowfit.formats.tables.layout import Head
 from flowfit.formats.tables.table import read_table
 
+MARK = re.compile(
+    r'(?i:#davis|lavision)|VARIABLES.*"isValid"|TITLE\s*=\s*"B\d{4}'
+    r'|x \[(mm|pixel)\]"?;.*;"?(Velocity u|Displacement d?x) \['
+)
 NAMES = {4: "xyuv", 5: "xyuvw", 6: "xyzuvw"}
+"""Version 8 does not name its columns: these are they, by their number."""
 
 
 def matches(head: Head) -> bool:
-    """Say whether the file starts with DaVis's header."""
+    """Say whether the file starts with the header of DaVis's text export."""
     return any(line.lstrip('"').lower().startswith("#davis") for line in head.lines[:10])
 
 
 def read(head: Head) -> list[Export]:
-    """Return the field."""
+    """Return the field in a text export."""
     table = read_table(head)
     header = next(line for line in table.preamble if "#davis" in line.lower())
     grid = re.search(r"vector(?: field)? \d+ (\d+) (\d+)", header)
@@ -30,18 +37,18 @@ def read(head: Head) -> list[Export]:
             f"{head.path.name} is a DaVis export, but not of a vector field with x, y and the "
             "components. In DaVis, export the vectors as text."
         )
-    table.check_rows(math.prod(map(int, grid.groups())))
+    check_rows(head.path.name, len(table.cells), math.prod(map(int, grid.groups())))
     if version_8:  # A name and a unit each for x, y and the vector.
         units = {"x": quoted[1], "y": quoted[3], "z": quoted[1]}
         quoted = [f"{name} [{units.get(name, quoted[-1])}]" for name in NAMES[width]]
-    columns = table.columns(quoted)
-    u, v = columns[3:5] if columns[2].name == "z" else columns[2:4]
-    export = Export(
-        head.path.name,
-        "DaVis",
-        columns,
-        kind="piv",
-        y_axis="down" if PIXEL.fullmatch(columns[1].unit) else "up",
-        rejected=(u.values == 0) & (v.values == 0),
+    return [Export(head.path.name, "DaVis", table.columns(quoted), remarks=header)]
+
+
+def interpret(export: Export) -> Export:
+    """Return the field with a flag on its zeros. Tecplot's solution time is in seconds."""
+    require(export, roles := recognise(export, {}), "uv")
+    zeros = Column("invalid", "", (roles["u"].values == 0) & (roles["v"].values == 0))
+    columns = (replace(c, unit=c.unit or "s" * (c.name == "t")) for c in export.columns)
+    return replace(
+        export, program="DaVis", columns=(*columns, zeros), kind="piv", y_axis="down in pixels"
     )
-    return [export]

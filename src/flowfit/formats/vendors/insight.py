@@ -1,32 +1,23 @@
-"""TSI Insight's .vec: Tecplot's point format with the header on one line. y points up."""
+"""TSI Insight's .vec, a Tecplot file with y up, and OpenPIV for MATLAB's copy of it with y down."""
 
 import re
+from dataclasses import replace
 
-from flowfit.formats.export import Export
-from flowfit.formats.tables.layout import Head
-from flowfit.formats.tables.table import read_table
-from flowfit.formats.tables.tecplot import variables, zone_size
+from flowfit.formats.export import Export, descends
 
-
-def matches(head: Head) -> bool:
-    """Say whether the header names Insight's flag."""
-    return any(
-        re.search(r'VARIABLES.*"CHC".*ZONE', line, re.IGNORECASE) for line in head.lines[:10]
-    )
+MARK = re.compile(r'VARIABLES.*"CHC"', re.IGNORECASE)
+MICRO = re.compile(r'DATASETAUXDATA (Micro\w+)="([\d.]+)"')
 
 
-def read(head: Head) -> list[Export]:
+def interpret(export: Export) -> Export:
     """Return the field. Its units are those of VARIABLES; TimeUnit contradicts them."""
-    table = read_table(head)
-    header = " ".join(table.preamble)
-    table.check_rows(zone_size(header.rpartition("ZONE")[2]) or 0)
-    stated = dict(re.findall(r'DATASETAUXDATA (Micro\w+)="([\d.]+)"', header))
-    export = Export(
-        head.path.name,
-        "Insight",
-        table.columns(variables(header)),
+    stated = {name: float(value) * 1e-6 or None for name, value in MICRO.findall(export.remarks)}
+    own = "DATASETAUXDATA" in export.remarks or descends(export.columns[1].values)
+    return replace(
+        export,
+        program="Insight",
         kind="piv",
-        dt=float(stated.get("MicrosecondsPerDeltaT", 0)) * 1e-6 or None,
-        pixel_size=float(stated.get("MicrometersPerPixelX", 0)) * 1e-6 or None,
+        y_axis="up" if own else "down in pixels",
+        dt=stated.get("MicrosecondsPerDeltaT"),
+        pixel_size=stated.get("MicrometersPerPixelX"),
     )
-    return [export]

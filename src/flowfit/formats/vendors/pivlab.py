@@ -1,54 +1,53 @@
-"""PIVlab's text export and .mat files. y points down unless it was flipped to fall row by row."""
+"""PIVlab's text, Tecplot, VTK and .mat files. y points down unless it falls row by row."""
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from flowfit.fields.errors import FlowfitError
-from flowfit.formats.export import Column, Export, descends, labelled
-from flowfit.formats.tables.layout import Head
-from flowfit.formats.tables.table import read_table
+from flowfit.formats.columns.names import recognise
+from flowfit.formats.export import Export, descends, labelled
 
-MARK = re.compile(r'PIVlab.*ASCII chart output|^"?FRAME: \d+.*filenames|Vector type|u \[px/frame\]')
-FACTOR = re.compile(r"conversion factor (xy|uv) \(\S+ -> (\S+)\): (-?[\d.]+(?:e[-+]?\d+)?)")
-LABEL = re.compile(r'[^\s,;"\[\]][^,;"\t\[\]]*\[[^\]]*\]')
+MARK = re.compile(
+    r'PIVlab.*(ASCII chart|TECPLOT) output|VTK from PIVlab|TITLE = "PIVlab|FRAME: \d+.*filenames'
+    r"|Vector type|u \[px/frame\]"
+)
+FACTOR = re.compile(r"conversion factor (xy|uv) \(.*?\): -?([\d.]+(?:e[-+]?\d+)?)")
+VTK_TITLE = re.compile(r"VTK from PIVlab \[((\w+)/\w+)\]")
 
-RESULTS = (("u_filtered", "typevector_filtered"), ("u_filt", "typevector_filt"))
-RAW_RESULTS = (("u_original", "typevector_original"), ("u", "typevector"))
+STATISTIC = re.compile(r"(MEAN|SUM|STDEV|TKE) of frames")
+"""PIVlab appends statistics to a series as further frames, and names them only in the header."""
+STATISTICS = {"MEAN": "mean", "SUM": "sum", "STDEV": "deviation", "TKE": "turbulent energy"}
+
+RESULTS = {
+    "u_filtered": "typevector_filtered",
+    "u_filt": "typevector_filt",
+    "u_original": "typevector_original",
+    "u": "typevector",
+}
+"""The variables that may hold u in a .mat file, the validated first, each with its flags."""
 
 
-def matches(head: Head) -> bool:
-    """Say whether the file has any of PIVlab's optional header lines."""
-    return any(map(MARK.search, head.lines[:10]))
-
-
-def read(head: Head) -> list[Export]:
-    """Return the field in a text export."""
-    table = read_table(head)
-    width, last = table.cells.shape[1], table.preamble[-1]
-    factors = {m[1]: (m[2], abs(float(m[3]))) for m in FACTOR.finditer(" ".join(table.preamble))}
-    (length, xy), (speed, uv) = factors.get("xy", ("", 0.0)), factors.get("uv", ("", 0.0))
-    if xy == uv == 1:  # Uncalibrated, whatever units the line names.
-        length, speed, xy, uv = "px", "px/frame", 0.0, 0.0
-    if "[" in last and "filenames" not in last:
-        labels = table.header() or LABEL.findall(last)
-    else:
-        labels = [f"x [{length}]", f"y [{length}]", f"u [{speed}]", f"v [{speed}]"]
-        labels += [
-            "Vector type" if table.cells.iloc[:, i].isin(range(4)).all() and i < 6 else str(i + 1)
-            for i in range(4, width)
-        ]
-    dt = xy / uv if xy and uv and speed == "m/s" else None
-    return [_export(head.path, table.columns(labels), xy if length == "m" else 0.0, dt)]
+def interpret(export: Export) -> Export:
+    """Return the field, in the units that the conversion factors show if the header has them."""
+    if "u" not in recognise(export, {}):  # The line of names is optional.
+        named = (replace(c, name=name) for c, name in zip(export.columns, "xyuv", strict=False))
+        export = replace(export, columns=(*named, *export.columns[4:]))
+    for speed, length in VTK_TITLE.findall(export.remarks):
+        export = _with_units(export, length, speed)
+    factors = {name: float(value) for name, value in FACTOR.findall(export.remarks)}
+    statistic = "".join(STATISTICS[name] for name in STATISTIC.findall(export.remarks)[:1])
+    return _calibrated(replace(export, statistic=statistic), factors.get("xy"), factors.get("uv"))
 
 
 def holds_results(variables: Mapping[str, Any]) -> bool:
     """Say whether a MATLAB workspace is PIVlab's."""
     return "resultslist" in variables or any(
-        {"x", "y", u, flag} <= variables.keys() for u, flag in RESULTS + RAW_RESULTS
+        {"x", "y", u, flag} <= variables.keys() for u, flag in RESULTS.items()
     )
 
 
@@ -58,48 +57,50 @@ def read_workspace(path: Path, variables: Mapping[str, Any]) -> list[Export]:
         raise FlowfitError(
             f"{path.name} is a PIVlab session. In PIVlab, use File > Export > MAT file."
         )
-    units = re.findall(r"\[([^\]]*)\]", str(variables.get("units", "")))
-    length, speed = units if len(units) == 2 else ("", "")
-    xy, uv = (abs(float(np.ravel(variables.get(name, 0))[0])) for name in ("calxy", "calu"))
-    dt = xy / uv if xy and uv and speed == "m/s" else None
-    frames = {name: _frames(value) for name, value in variables.items()}
+    factors = {"calu": variables.get("caluv", 0)} | dict(variables)  # Its name until version 2.4.
+    xy, uv = (abs(float(np.ravel(factors.get(name, 0))[0])) for name in ("calxy", "calu"))
+    results = [
+        [_frames(variables[name]) for name in (u, "v" + u[1:], flag)]
+        for u, flag in RESULTS.items()
+        if {u, flag} <= variables.keys()
+    ]
+    grid = [_frames(variables[axis]) for axis in "xy"]
     exports = []
-    for index, (x, y) in enumerate(zip(frames["x"], frames["y"], strict=True)):
-        for u, flag in RESULTS + RAW_RESULTS:
-            if u in frames and flag in frames and np.size(frames[u][index]):
-                break
-        else:
+    for index in range(max(len(u) for u, _, _ in results)):
+        filled = [r for r in results if any(map(np.size, r[0][index : index + 1]))]
+        if not filled:
             raise FlowfitError(
                 f"{path.name} holds no vectors for frame {index + 1}. Analyse all frames in "
                 "PIVlab, and export them again."
             )
-        columns = (
-            labelled("x", x.T, length),
-            labelled("y", y.T, length),
-            labelled("u", frames[u][index].T, speed),
-            labelled("v", frames["v" + u[1:]][index].T, speed),
-            labelled("typevector", frames[flag][index].T),
-        )
-        exports.append(_export(path, columns, xy if length == "m" else 0.0, dt))
+        arrays = [frames[min(index, len(frames) - 1)].T for frames in grid + filled[0]]
+        columns = tuple(map(labelled, (*"xyuv", "typevector"), arrays))
+        exports.append(_calibrated(Export(path.name, "PIVlab", columns), xy, uv))
     return exports
 
 
 def _frames(value: Any) -> list[Any]:
-    """A variable is a matrix for one frame, and a cell array for several."""
-    cells = isinstance(value, list) or np.asarray(value).dtype == object
-    return (
-        list(np.atleast_1d(value) if isinstance(value, np.ndarray) else value) if cells else [value]
-    )
+    """A variable is a matrix for one frame; for several, a cell array or a matrix with pages."""
+    if isinstance(value, list) or value.dtype == object:
+        return list(value)
+    return list(np.moveaxis(np.atleast_3d(value), 2, 0))
 
 
-def _export(path: Path, columns: tuple[Column, ...], scale: float, dt: float | None) -> Export:
-    y = next((column for column in columns if column.name.lower() == "y"), columns[1])
-    return Export(
-        path.name,
-        "PIVlab",
-        columns,
-        kind="piv",
-        y_axis="up" if descends(y.values) else "down",
-        dt=dt,
-        pixel_size=scale or None,
-    )
+def _calibrated(export: Export, xy: float | None, uv: float | None) -> Export:
+    """`xy` is in m/px. `uv` is that over dt, and equal to it if PIVlab was given no time."""
+    down = not descends(recognise(export, {}).get("y", export.columns[1]).values)
+    export = replace(export, program="PIVlab", kind="piv", y_axis="down" if down else "up")
+    if not (xy and uv):
+        return export
+    if xy == uv == 1:
+        return _with_units(export, "px", "px/frame")
+    export = replace(export, pixel_size=xy, dt=None if xy == uv else xy / uv)
+    return _with_units(export, "m", "m/frame" if xy == uv else "m/s")
+
+
+def _with_units(export: Export, length: str, speed: str) -> Export:
+    roles = recognise(export, {})
+    units = dict.fromkeys("xyz", length) | dict.fromkeys("uvw", speed)
+    by_name = {roles[role].name: units[role] for role in units.keys() & roles}
+    columns = (replace(c, unit=by_name.get(c.name, c.unit)) for c in export.columns)
+    return replace(export, columns=tuple(columns))

@@ -1,0 +1,46 @@
+"""Units that a file gives outside its columns' labels: in comments, titles and attributes."""
+
+import re
+
+from flowfit.fields.units import PIXEL, factor
+
+SI = {"length": "m", "time": "s", "velocity": "m/s", "pressure": "Pa"}
+
+SUBJECTS = {
+    "length": "lengths|length(?=[ _]unit)|positions?|coordinates?|distances|x|y",
+    "time": "times?|t",
+    "velocity": "velocity|velocities|speeds|u|v|vx|vy",
+    "pressure": "pressures?|p",
+}
+
+STATEMENT = (
+    r"(?i)(?<![\w/])(?:{})(?:[ _]units?)?(?: +(?:are |is |given )*in +| *[:=] *| *[\[(] *)"
+    r"([^\W\d][\w/^]*+)(?! per| [a-z]+\^?-)(?![\])]?[ \t:=,;]*[-+.]?\d)"
+)
+"""A subject with its unit, as in `lengths in mm`. With a number after it, it is one quantity's."""
+
+LENGTH = (
+    r"[kcmuµμ]m(?!/dd)|(?:milli|centi|micro)met(?:er|re)s?|microns?|inch(?:es)?|ft|feet|px|pixels?"
+)
+NOT_SI = {
+    "length": LENGTH,
+    "velocity": LENGTH,
+    "time": r"ms(?![-^⁻])|[µμ]s|(?:milli|micro)sec\w*|minutes|hours",
+    "pressure": r"[hkm]pa|m?bar|psi|mmhg|atm",
+}
+"""For each kind of quantity, the units whose mention in a file forbids assuming SI."""
+
+
+def stated_unit(remarks: str, kind: str) -> str:
+    """Return the one unit that `remarks` state for a kind of quantity; empty if there is none."""
+    units = {
+        unit
+        for unit in re.findall(STATEMENT.format(SUBJECTS[kind]), remarks)
+        if factor(PIXEL.sub("m", unit).replace("frame", "s"), SI[kind])
+    }
+    return units.pop() if len(units) == 1 else ""
+
+
+def other_unit(text: str, kind: str) -> str:
+    """Return a unit other than SI that `text` mentions for a kind of quantity; empty if none."""
+    return "".join(re.findall(rf"(?i)(?<![a-z:])(?:{NOT_SI[kind]})(?![a-z:])", text)[:1])
