@@ -218,9 +218,9 @@ def davis_10(folder):
 DAVIS_NAMES = ('"x [mm]"', '"y [mm]"', '"Velocity u [m/s]"', '"Velocity v [m/s]"')
 
 
-def davis_csv(folder):
-    rows = lines(X * 1e3, Y * 1e3, spoiled(U), spoiled(V), separator=";", form="{:.7f}")
-    return write(folder / "B0001.csv", ";".join(DAVIS_NAMES), *rows)
+def davis_csv(folder, separator=";"):
+    rows = lines(X * 1e3, Y * 1e3, spoiled(U), spoiled(V), separator=separator, form="{:.7f}")
+    return write(folder / "B0001.csv", separator.join(DAVIS_NAMES), *rows)
 
 
 def davis_tecplot(folder, names=DAVIS_NAMES):

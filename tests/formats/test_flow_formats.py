@@ -49,6 +49,7 @@ FORMATS = {
     "pivlab vtk": (files.pivlab_vtk, {}, VALID),
     "openpiv for matlab": (files.openpiv_matlab, PIXELS, ALL),
     "davis csv": (files.davis_csv, {}, VALID),
+    "davis csv with commas": (partial(files.davis_csv, separator=","), {}, VALID),
     "davis tecplot": (files.davis_tecplot, {}, VALID),
     "dantec tecplot": (files.dantec_tecplot, {}, VALID),
     "comsol time by name": (partial(files.comsol, time="1: Time={} s, U0=1"), CFD, SERIES),

@@ -13,7 +13,7 @@ from flowfit.formats.tables.table import read_table
 
 MARK = re.compile(
     r'(?i:#davis|lavision)|VARIABLES.*"isValid"|TITLE\s*=\s*"B\d{4}'
-    r'|x \[(mm|pixel)\]"?;.*;"?(Velocity u|Displacement d?x) \['
+    r"|(?im:^(?=.*\bx \[(mm|pixel)\]).*(velocity u \[m/s\]|displacement d?x \[))"
 )
 NAMES = {4: "xyuv", 5: "xyuvw", 6: "xyzuvw"}
 """Version 8 does not name its columns: these are they, by their number."""
