@@ -90,6 +90,7 @@ def test_any_text_gives_finite_samples_or_our_error(tmp_path_factory, text):
         (["X [MM],Y [MM],U [M/S],V [M/S],P [PA]"], (1e3, 1, 1)),
         (["x (µm),y (µm),Vx (mm/s),Vy (mm/s),Static Pressure (kPa)"], (1e6, 1e3, 1e-3)),
         (["x_mm,y_mm,u_mm_per_s,v_mm_s,p_pa"], (1e3, 1e3, 1)),
+        (["x / mm,y / mm,u / (m.s-1),v (ms-1),p"], (1e3, 1, 1)),
         (["x [mm],y,u,v [cm/s],p"], (1e3, 100, 1)),
         (["2026,1,2,3,4", "x,z,u,w,p"], (1, 1, 1)),
         (["x,y,u,v,p", "cm,cm,cm/s,cm/s,bar"], (100, 100, 1e-5)),
@@ -212,7 +213,7 @@ def test_a_flag_in_words_or_left_empty(name, good, bad, tmp_path):
 
 
 def test_placeholders_are_no_values(tmp_path):
-    rows = lines(X, Y, files.spoiled(U, -9999), files.spoiled(V, -9999))
+    rows = lines(X, Y, files.spoiled(U, -9999), V)
     assert_flow(read(write(tmp_path / "a.csv", "x,y,u,v", *rows)), np.sum(~files.REJECTED))
     rows = lines(X, Y, U, V, files.spoiled(P, 9.99e9))
     pressure = read(write(tmp_path / "a.csv", "x,y,u,v,p", *rows), density=DENSITY)["p"]

@@ -49,12 +49,21 @@ def test_si_is_not_assumed_beside_another_unit(header, kind, tmp_path):
     assert_flow(read(path, units=Units(length="mm", velocity="mm/s")))
 
 
+def test_a_unit_below_the_table_in_its_cells_or_in_its_name(tmp_path):
+    assert_flow(read(write(tmp_path / "a.csv", "x,y,u,v", *IN_MM, "# x in mm, u in mm/s")))
+    in_cells = write(tmp_path / "a.csv", "x,y,u,v,unit", *(f"{row},mm" for row in IN_MM))
+    for path in (in_cells, write(tmp_path / "flow_mm.csv", "x,y,u,v", *IN_MM)):
+        with pytest.raises(FlowfitError, match="SI cannot be assumed"):
+            read(path)
+    assert_flow(read(write(tmp_path / "pipe_10mm.csv", "x,y,u,v", *lines(X, Y, U, V))))
+
+
 def test_units_in_a_binary_file_s_attributes(tmp_path):
     arrays = {"x": X * 1e3, "y": Y * 1e3, "u": U, "v": V}
-    scipy.io.savemat(tmp_path / "a.mat", arrays | {"info": "x and y in mm, u and v in m/s"})
+    scipy.io.savemat(tmp_path / "a.mat", {"run": arrays | {"info": "x, y in mm; u, v in m/s"}})
     with h5py.File(tmp_path / "a.h5", "w") as file:
         file.update(arrays)
-        file.attrs.update(length_unit="mm", velocity_unit="m/s")
+        file.attrs["length_unit"], file["u"].attrs["long_name"] = "mm", "velocity in m/s"
     assert_flow(read(tmp_path / "a.mat"))
     assert_flow(read(tmp_path / "a.h5"))
 
@@ -66,7 +75,7 @@ def test_assumed_si_is_carried_to_the_answer(tmp_path):
     )
 
 
-@pytest.mark.parametrize("name", ["flag", "mask", "Status"])
+@pytest.mark.parametrize("name", ["flag", "mask", "Status", "quality_flag"])
 def test_a_flag_of_unknown_sense_is_asked_about(name, tmp_path):
     path = write(tmp_path / "a.csv", f"x,y,u,v,{name}", *lines(X, Y, U, V, 1.0 - REJECTED))
     with pytest.raises(FlowfitError, match=r"0 \(4 vectors\), 1 \(26 vectors\).*valid_flag"):
@@ -74,6 +83,15 @@ def test_a_flag_of_unknown_sense_is_asked_about(name, tmp_path):
     assert [read(path, valid_flag=v).sizes["point"] for v in (0, 1, "0 1")] == [4, 26, 30]
     with pytest.raises(FlowfitError, match="valid_flag=good is not of the form"):
         read(path, valid_flag="good")
+
+
+@pytest.mark.parametrize(
+    ("name", "valid"),
+    [("Valid Vector", 1), ("in_fluid", 1), ("IBLANK", 1), ("invalid_mask", 0), ("is_outlier", 0)],
+)
+def test_a_flag_whose_name_gives_its_sense(name, valid, tmp_path):
+    rows = lines(X, Y, files.spoiled(U, 9), V, np.where(REJECTED, 1 - valid, valid))
+    assert_flow(read(write(tmp_path / "a.csv", f"x,y,u,v,{name}", *rows)), VALID)
 
 
 def test_pivlab_s_default_export_keeps_only_measured_vectors(tmp_path):
@@ -88,9 +106,9 @@ def test_pivlab_s_statistics_are_no_fields(tmp_path):
         files.pivlab(tmp_path, name=f"PIVlab_{number}.txt", **frame)
     samples = read(tmp_path)
     assert_flow(samples, 3 * VALID)
-    assert "PIVlab_3.txt holds the other fields' mean" in samples.attrs["notes"]
+    assert "PIVlab_3.txt holds the series' mean" in samples.attrs["notes"]
     assert_flow(read(tmp_path / "PIVlab_3.txt"), VALID)
-    with pytest.raises(FlowfitError, match="deviation of several fields, which is no velocity"):
+    with pytest.raises(FlowfitError, match="deviation of a series"):
         read(tmp_path / "PIVlab_5.txt")
 
 
@@ -147,6 +165,18 @@ def test_times_that_were_not_reconstructed(tmp_path):
     part.rename(case / "processors4")
     with pytest.raises(FlowfitError, match="reconstructPar"):
         read(case)
+
+
+def test_foam_to_vtk_s_start_and_iterations_are_no_times(tmp_path):
+    pyvista = pytest.importorskip("pyvista")
+    for step in (0, 100, 200):
+        mesh = pyvista.PolyData(np.column_stack([X.ravel(), Y.ravel(), 0 * X.ravel()]))
+        mesh["U"] = np.column_stack([U.ravel(), V.ravel(), 0 * U.ravel()]) * (step > 0)
+        mesh.field_data["TimeValue"] = [step]
+        mesh.save(tmp_path / f"case_{step}.vtp")
+    samples = read(tmp_path)
+    assert_flow(samples, 2 * X.size)
+    assert samples["t"].units == "field"
 
 
 def test_a_polyhedron_that_was_split_is_one_cell(tmp_path):

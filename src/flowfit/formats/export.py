@@ -38,7 +38,7 @@ class Export:
 
     Unstated units are SI for `cfd` and `table`, and asked for with `piv`. `remarks` is the file's
     text besides the data. `dt` and `pixel_size` are what the file states. `parameters` are a
-    sweep's, each with its unit. `statistic` says what a field is of a series, such as its mean.
+    sweep's, each with its unit. `aside` says what a field is that is no step of a series.
 
     `mesh` is a pyvista dataset without data, if the file has one. Row i is then its cell i if
     `on_cells`, and else its point i.
@@ -53,7 +53,7 @@ class Export:
     dt: float | None = None
     pixel_size: float | None = None
     parameters: dict[str, tuple[float, str]] = field(default_factory=dict)
-    statistic: str = ""
+    aside: str = ""
     axisymmetric: bool = False
     mesh: Any = None
     on_cells: bool = False
@@ -75,7 +75,7 @@ def bracketed_unit(label: str) -> tuple[str, str]:
     label = label.strip().strip('"').strip()
     if (match := _BRACKETED.fullmatch(label)) and not _COMPONENT.fullmatch(label):
         unit = clean_unit(match[2] or match[3] or "")
-        return match[1].removesuffix(f"({unit})").strip(), unit  # Dantec: x (mm)[mm]
+        return match[1].removesuffix(f"({unit})").strip(" /"), unit  # Dantec: x (mm)[mm]
     return label, ""
 
 
@@ -91,6 +91,7 @@ def clean_unit(unit: object) -> str:
     """Return a unit as text, empty if it says nothing."""
     text = (unit.decode(errors="replace") if isinstance(unit, bytes) else str(unit)).strip()
     text = text.partition(" since ")[0]  # NetCDF's time has an origin, which does not matter.
+    text = re.sub(r"^([kcmuµμ]?m)[.·*]?s(\^?-1|⁻¹)$", r"\1/s", text)  # Not per millisecond.
     return "" if text.lower() in NO_UNIT else text
 
 

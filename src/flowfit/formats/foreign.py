@@ -22,6 +22,7 @@ _ADVICE = {
     ".plt .szplt": "a binary Tecplot file. In Tecplot, use File > Write Data, as ASCII",
     ".cgns .case .encas .exo .xdmf .xmf": "a mesh in a format that is not read. "
     "Open it in ParaView and use File > Save Data to write .vtu or .csv",
+    ".series": "a list of VTK files. Name their folder as the source",
     ".xlsx .xls .xlsm .ods": "a spreadsheet. Save the sheet as CSV (UTF-8)",
     ".npy .npz .pkl .pickle .parquet": "a Python data file. Save the arrays as HDF5 or CSV",
     ".zip .gz .tgz .bz2 .xz .tar .7z .rar": "an archive. Unpack it and name the files inside",

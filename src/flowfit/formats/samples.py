@@ -87,9 +87,9 @@ def _exports(flow: _Flow, settings: ReadSettings) -> Iterator[Export]:
     first: list[Export] = []
     for path in flow.files:
         exports = read_exports(path, settings.columns, settings.axes)
-        statistic = exports[0].statistic
-        if statistic and (flow.parts or statistic != "mean"):
-            flow.notes.append(f"{path.name} holds the other fields' {statistic}, and was not used.")
+        aside = exports[0].aside
+        if aside and (len(flow.files) > 1 or aside not in ("mean", "start")):
+            flow.notes.append(f"{path.name} holds the series' {aside}, and was not used.")
             continue
         first = first or exports[:1]
         check_points(path.name, sum(export.rows for export in exports) * len(flow.files))
@@ -98,8 +98,7 @@ def _exports(flow: _Flow, settings: ReadSettings) -> Iterator[Export]:
         yield from exports[1:]
     if not first:
         raise FlowfitError(
-            f"{path.name} holds the {statistic} of several fields, which is no velocity. Export "
-            "the fields themselves, or their mean."
+            f"{path.name} holds the {aside} of a series. Give its single fields, or one mean."
         )
 
 

@@ -22,7 +22,7 @@ Part = tuple[str, Rows]
 
 CASES = "cases.csv"
 NOT_DATA = re.compile(
-    r"\.(md|rst|pdf|docx?|html|log|json|ya?ml|toml|ini|cfg|xml|series|py|m|ipynb|sh|bat|jou|fig"
+    r"\.(md|rst|pdf|docx?|html|log|json|ya?ml|toml|ini|cfg|xml|py|m|ipynb|sh|bat|jou|fig"
     r"|svg|eps|bak|tmp)",
     re.IGNORECASE,
 )

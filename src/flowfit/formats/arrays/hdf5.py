@@ -1,6 +1,6 @@
 """HDF5: datasets named as columns are, at any depth, or in one group for each time."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -34,28 +34,36 @@ def datasets(path: Path, file: h5py.File) -> dict[str, h5py.Dataset]:
 def read(path: Path, mapping: Mapping[str, str | int], order: str | None) -> list[Export]:
     """Return the file's fields. `order` names the axes, if the datasets do not."""
     with h5py.File(path, "r") as file:
-        groups: dict[str, Arrays] = {}
         found = datasets(path, file)
         order = order or "".join(map(_letter, max(found.values(), key=lambda d: d.size or 0).dims))
-        remarks = "\n".join(f"{key}: {value}" for key, value in file.attrs.items())
-        for name, dataset in found.items():
-            groups.setdefault(name.rpartition("/")[0], {}).update(_arrays(name, dataset))
-        for name, arrays in groups.items():
-            stated = [key for key in SCALARS["t"] if key in file[name or "/"].attrs]
-            if stated and not any(label.rpartition("/")[2] in SCALARS["t"] for label in arrays):
-                time = np.asarray(file[name or "/"].attrs[stated[0]])
-                if time.dtype.kind in "fiu":
-                    arrays[f"{name}/t".lstrip("/")] = (time, "")
-    steps = natsorted(
-        name for name in groups if f"{name}/t" in groups[name] or f"{name}/time" in groups[name]
-    )
-    steps = steps if len(steps) > 1 else []
+        groups: dict[str, Arrays] = {}
+        for dataset in found.values():
+            groups.setdefault(dataset.parent.name, _time(dataset.parent)).update(_arrays(dataset))
+        texts = [f"{n}: {d[()]}" for n, d in found.items() if h5py.check_string_dtype(d.dtype)]
+        texts.append(remarks([file, *(file[name] for name in groups), *found.values()]))
+    timed = natsorted(g for g in groups if {f"{g}/t", f"{g}/time"} & groups[g].keys())
+    steps = timed * (len(timed) > 1)
+    parts = [{k.rpartition("/")[2]: v for k, v in groups.pop(step).items()} for step in steps]
     shared = {
-        k: v for name, arrays in groups.items() if name not in steps for k, v in arrays.items()
+        name.lstrip("/"): array for arrays in groups.values() for name, array in arrays.items()
     }
-    parts = [{k.rpartition("/")[2]: v for k, v in groups[step].items()} for step in steps]
-    blank = Export(path.name, "HDF5", (), kind="table", remarks=remarks)
+    blank = Export(path.name, "HDF5", (), kind="table", remarks="\n".join(texts))
     return [e for part in parts or [{}] for e in to_exports(blank, shared | part, mapping, order)]
+
+
+def remarks(holders: Iterable[Any]) -> str:
+    """Return the attributes of a file, its groups and its arrays, each once, a line for each."""
+    lines = (f"{key}: {value}" for holder in holders for key, value in holder.attrs.items())
+    return "\n".join(dict.fromkeys(lines)).replace("b'", "")
+
+
+def _time(group: Any) -> Arrays:
+    """Return the time that a group has as an attribute, unless it has one as a dataset too."""
+    for name in SCALARS["t"]:
+        time = np.asarray(group.attrs.get(name, ""))
+        if time.dtype.kind in "fiu" and not group.keys() & SCALARS["t"]:
+            return {f"{group.name}/t": (time, "")}
+    return {}
 
 
 def _letter(dimension: Any) -> str:
@@ -64,11 +72,11 @@ def _letter(dimension: Any) -> str:
     return "".join(names)[:1].lower()
 
 
-def _arrays(name: str, dataset: Any) -> Arrays:
+def _arrays(dataset: Any) -> Arrays:
     """Return a numeric dataset, or the numeric members of a table."""
     if dataset.dtype.names:
         members = [m for m in dataset.dtype.names if dataset.dtype[m].kind in "fiubc"]
-        return {f"{name}/{member}": (dataset[member], "") for member in members}
+        return {f"{dataset.name}/{member}": (dataset[member], "") for member in members}
     if dataset.dtype.kind not in "fiubc" or not dataset.size:
         return {}
     units = [dataset.attrs[key] for key in dataset.attrs if key.lower() in ("units", "unit")]
@@ -76,4 +84,4 @@ def _arrays(name: str, dataset: Any) -> Arrays:
     if packing := {key: np.ravel(dataset.attrs[key])[0] for key in PACKING if key in dataset.attrs}:
         packed = xr.Dataset({"a": ("n", values.ravel(), packing)})
         values = xr.decode_cf(packed)["a"].values.reshape(values.shape)
-    return {name: (values, clean_unit(np.ravel(units)[0]) if units else "")}
+    return {dataset.name: (values, clean_unit(np.ravel(units)[0]) if units else "")}

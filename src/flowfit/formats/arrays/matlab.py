@@ -11,7 +11,7 @@ import scipy.io
 
 from flowfit.formats.arrays import hdf5
 from flowfit.formats.arrays.axes import to_exports
-from flowfit.formats.export import Export
+from flowfit.formats.export import Export, Values
 from flowfit.formats.limits import check_points
 from flowfit.formats.vendors import pivlab
 
@@ -21,11 +21,11 @@ def read(path: Path, mapping: Mapping[str, str | int], order: str | None) -> lis
     variables = _version_73(path) if h5py.is_hdf5(path) else _version_5(path)
     if pivlab.holds_results(variables):
         return pivlab.read_workspace(path, variables)
-    remarks = "\n".join(
-        f"{key}: {text}" for key, text in variables.items() if isinstance(text, str)
-    )
+    flat = dict(_flat(variables, ""))
+    remarks = "\n".join(f"{name}: {text}" for name, text in flat.items() if isinstance(text, str))
+    arrays = {name: (a, "") for name, v in flat.items() if (a := _stacked(v)).dtype.kind in "fiubc"}
     blank = Export(path.name, "MATLAB", (), kind="table", remarks=remarks)
-    return to_exports(blank, dict(_numeric(variables, "")), mapping, order)
+    return to_exports(blank, arrays, mapping, order)
 
 
 def _version_5(path: Path) -> dict[str, Any]:
@@ -53,13 +53,18 @@ def _load(file: h5py.File, dataset: Any) -> Any:
     return values
 
 
-def _numeric(variables: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, tuple[Any, str]]]:
+def _flat(variables: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+    """Yield the variables that hold anything, and the fields of structs as `struct/field`."""
     for name, value in variables.items():
         if isinstance(value, dict):
-            yield from _numeric(value, f"{prefix}{name}/")
-            continue
-        cells = isinstance(value, list) or np.asarray(value).dtype == object
-        if cells and np.iterable(value) and len({np.shape(cell) for cell in value}) == 1:
-            value, cells = np.stack(list(value), axis=-1), False  # One cell for each time.
-        if not cells and np.asarray(value).dtype.kind in "fiubc" and np.size(value):
-            yield prefix + name, (np.asarray(value), "")
+            yield from _flat(value, f"{prefix}{name}/")
+        elif getattr(value, "size", 1):
+            yield prefix + name, value
+
+
+def _stacked(value: Any) -> Values:
+    """Return a variable as an array, with the cells of a cell array, one for each time, last."""
+    if not isinstance(value, list) and (np.asarray(value).dtype != object or not np.ndim(value)):
+        return np.asarray(value)
+    alike = len({np.shape(cell) for cell in value}) == 1
+    return np.stack(list(value), axis=-1) if alike else np.empty(0, object)

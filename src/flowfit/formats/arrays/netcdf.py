@@ -1,6 +1,7 @@
 """NetCDF 3 and 4, whose axes have names, and flowfit's own velocity.nc."""
 
 import math
+import re
 from pathlib import Path
 
 import h5py
@@ -10,6 +11,9 @@ from flowfit.formats.arrays import hdf5
 from flowfit.formats.arrays.axes import by_field
 from flowfit.formats.export import Column, Export, clean_unit
 from flowfit.formats.limits import check_points
+
+SERIES = re.compile(r"t|time.*|(frame|step|snapshot|field)s?", re.IGNORECASE)
+"""The names of a dimension that counts fields."""
 
 
 def _open(path: Path) -> xr.Dataset:
@@ -40,12 +44,12 @@ def read(path: Path) -> list[Export]:
         grid = dict(max(variables.values(), key=lambda variable: variable.size).sizes)
         variables = {n: v for n, v in variables.items() if set(v.dims) <= grid.keys()}
         check_points(path.name, math.prod(grid.values()), sum(v.size for v in variables.values()))
-        times = [dim for dim in grid if str(dim).lower() in ("t", "time", "frame")]
+        times = [dim for dim in grid if SERIES.fullmatch(str(dim))]
         columns = [
             Column(name, _unit(variable), variable.set_dims(grid).values)
             for name, variable in variables.items()
         ]
-        remarks = "\n".join(f"{key}: {value}" for key, value in data.attrs.items())
+        remarks = hdf5.remarks([data, *variables.values()])
     blank = Export(path.name, "NetCDF", (), kind="table", remarks=remarks)
     return by_field(blank, columns, set(map(list(grid).index, times)))
 

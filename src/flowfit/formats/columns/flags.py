@@ -1,5 +1,6 @@
 """Which vectors a file marks as rejected, masked or replaced. A replaced vector is not data."""
 
+import re
 from collections.abc import Callable
 
 import numpy as np
@@ -11,19 +12,18 @@ from flowfit.formats.export import Column, Export, Values
 
 Mask = NDArray[np.bool_]
 
+NAMED = "(is|in|flag|mask|vector)?({})(vectors?|flag|mask)?"
 KEPT: dict[str, Callable[[Values], Mask]] = {
-    "chc": lambda flag: flag > 0,
-    **dict.fromkeys(("vectortype", "typevector"), lambda flag: (flag == 1) | (flag == 3)),
-    **dict.fromkeys(("isvalid", "valid", "vtkvalidpointmask"), lambda flag: flag > 0),
-    **dict.fromkeys(
-        ("isnan", "invalid", "rejected", "masked", "outlier", "replaced", "interpolated", "solid"),
-        lambda flag: flag == 0,
-    ),
+    "vectortype|typevector": lambda flag: (flag == 1) | (flag == 3),
+    NAMED.format(
+        "invalid|outliers?|spurious|bad|rejected|masked|replaced|interp(olated)?|nan|solid"
+    ): lambda flag: flag == 0,
+    NAMED.format("valid(ity)?|good|fluid|chc|iblank|vtkvalidpoint"): lambda flag: flag > 0,
 }
-"""Columns whose name settles which of their values mark a valid vector."""
+"""The names of columns that settle which of their values mark a valid vector. The first wins."""
 
-UNSETTLED = ("flag", "flags", "mask", "status")
-"""Columns in which 1 means valid in one program and invalid in another."""
+UNSETTLED = re.compile(r".*(flags?|mask|status)|\d+")
+"""The names of columns in which 1 means valid in one program and invalid in another."""
 
 MAX_FLAG_LEVELS = 8
 """A column with more distinct values than this is a measurement, and no flag."""
@@ -31,8 +31,8 @@ MAX_FLAG_LEVELS = 8
 PLACEHOLDER = 1e9
 """A number this large stands for no value, as the 9.99e9 or 1e30 that programs write."""
 
-NINES = (999, 999.9, 999.99, 9999, 9999.9, 9999.99, 99999)
-"""A vector whose two components are both one of these, with either sign, stands for none."""
+FILLERS = (999, 999.9, 999.99, 9999, 9999.9, 9999.99, 99999, 32767, 32768)
+"""A component that is one of these, with either sign, stands for no value too."""
 
 
 def rejected_rows(
@@ -43,10 +43,10 @@ def rejected_rows(
     used = {column.name for column in roles.values()}
     for column in (column for column in export.columns if column.name not in used):
         name = key(column.name)
-        if name in KEPT:
-            rejected |= ~KEPT[name](np.nan_to_num(column.values))
+        if kept := next((KEPT[form] for form in KEPT if re.fullmatch(form, name)), None):
+            rejected |= ~kept(np.nan_to_num(column.values))
             flags.append(column)
-        elif (name in UNSETTLED or name.isdecimal()) and _is_flag(column.values):
+        elif UNSETTLED.fullmatch(name) and _is_flag(column.values):
             flag = np.nan_to_num(column.values)
             valid = _valid_levels(export, column.name, flag[_moving(export, roles)], valid_flag)
             rejected |= ~np.isin(flag, valid or flag)
@@ -61,9 +61,9 @@ def without_number(rows: dict[str, Values]) -> Mask:
     for role in rows.keys() & {*"xyzt", "field"}:
         missing |= ~np.isfinite(rows[role])
     for role in rows.keys() & {*"uvw"}:
-        missing |= ~((rows[role] < PLACEHOLDER) & (rows[role] > -PLACEHOLDER))
-    alike = np.flatnonzero(rows["u"] == rows["v"])
-    missing[alike[np.isin(np.abs(rows["u"][alike]).round(2), NINES)]] = True
+        large = np.flatnonzero(~((rows[role] < min(FILLERS)) & (rows[role] > -min(FILLERS))))
+        size = np.abs(rows[role][large])
+        missing[large] |= ~(size < PLACEHOLDER) | np.isin(size.round(3), FILLERS)
     return missing
 
 

@@ -16,7 +16,7 @@ TURBULENCE = re.compile(
     r"|nusgs|(spf\d?)?(mut|nut)"
 )
 DISSIPATIONS = {"epsilon", "omega", "ep", "om", "eps"}
-"""A column `k` is the turbulent kinetic energy only beside one of these."""
+"""A column `k` is the turbulent kinetic energy only beside one of these, and beside no `j`."""
 
 VISCOSITY = re.compile(
     r"(spf\d?|.*model|thermo)?(nu|mu)(app|eff|lam)?"
@@ -33,7 +33,7 @@ def regime(export: Export, roles: Roles, *, plane: bool) -> dict[str, Any]:
     """Return the attributes of samples that an export's columns settle (see `fields.samples`)."""
     index = by_key(export.columns)
     names = [name for name in index if TURBULENCE.fullmatch(name)]
-    names += ["k"] * bool("k" in index and DISSIPATIONS & index.keys())
+    names += ["k"] * bool(index.keys() & {*"jk"} == {"k"} and DISSIPATIONS & index.keys())
     columns = [index[name][0] for name in names] + [roles[s] for s in STRESSES if s in roles]
     turbulent = [column.name for column in columns if np.any(np.abs(column.values) > 0)]
     in_plane = {key(roles[role].name) for role in "xyu"}

@@ -1,8 +1,11 @@
 """Units that a file gives outside its columns' labels: in comments, titles and attributes."""
 
 import re
+from dataclasses import astuple
 
 from flowfit.fields.units import PIXEL, factor
+from flowfit.formats.export import Export
+from flowfit.formats.settings import Units
 
 SI = {"length": "m", "time": "s", "velocity": "m/s", "pressure": "Pa"}
 
@@ -21,6 +24,7 @@ STATEMENT = (
 
 LENGTH = (
     r"[kcmuµμ]m(?!/dd)|(?:milli|centi|micro)met(?:er|re)s?|microns?|inch(?:es)?|ft|feet|px|pixels?"
+    r"|cgs|lattice units"
 )
 NOT_SI = {
     "length": LENGTH,
@@ -41,6 +45,10 @@ def stated_unit(remarks: str, kind: str) -> str:
     return units.pop() if len(units) == 1 else ""
 
 
-def other_unit(text: str, kind: str) -> str:
-    """Return a unit other than SI that `text` mentions for a kind of quantity; empty if none."""
+def other_unit(export: Export, settings: Units, kind: str) -> str:
+    """Return a unit other than SI that a file or the settings name for a kind of quantity."""
+    names = (re.sub("(mm|px)$", r" \1", column.name) for column in export.columns)
+    units = (*(column.unit for column in export.columns), *map(str, astuple(settings)))
+    file = re.sub(r"\d_?[a-z]+", "", export.name)  # The 10mm of pipe_10mm is no column's unit.
+    text = " ".join((*units, *names, export.remarks, file))
     return "".join(re.findall(rf"(?i)(?<![a-z:])(?:{NOT_SI[kind]})(?![a-z:])", text)[:1])

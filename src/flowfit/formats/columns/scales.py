@@ -1,7 +1,7 @@
 """The factors that take an export's columns to SI: stated, set, assumed or asked for."""
 
 import re
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -113,11 +113,10 @@ class Conversions:
             )
         if (export.kind, kind, settings.field_interval) == ("piv", "time", None):
             raise FlowfitError(f"{export.name} states no unit of time. Set units.time.")
-        named = (*(c.unit for c in export.columns), *astuple(settings.units), export.remarks)
-        if other := other_unit(" ".join(map(str, named)), kind):
+        if other := other_unit(export, settings.units, kind):
             raise FlowfitError(
                 f"{export.name} states no unit of {kind}, and SI cannot be assumed, since {other} "
-                f"is named too. Set units.{kind}: to {SI[kind]} if it is in SI."
+                f"is named too. Set units.{kind} to the file's unit, even if that is {SI[kind]}."
             )
         self.notes.append(TAKEN_AS_SI.format(kind))
         return SI[kind]

@@ -60,7 +60,17 @@ def read(path: Path) -> list[Export]:
                 _check_last_array(path, mesh)
             exports.append(to_export(path.name, "VTK", mesh, time))
             check_points(path.name, sum(export.rows for export in exports))
-    return [replace(export, remarks="".join(TITLE.findall(header))) for export in exports]
+    remarks = "".join(TITLE.findall(header))
+    return [_as_foam_wrote(replace(export, remarks=remarks), path) for export in exports]
+
+
+def _as_foam_wrote(export: Export, path: Path) -> Export:
+    """foamToVTK writes the initial guess too, and a steady solver's iteration as the time."""
+    named = {column.name: column.values for column in export.columns}
+    if not {"U:0", "t"} <= named.keys() or not (step := re.search(r"_(\d+)$", path.stem)):
+        return export
+    counter = constant("timestep", "", int(step[1]), export.rows)
+    return replace(export, columns=(*export.columns, counter), aside="start" * (not named["t"][0]))
 
 
 def read_tecplot(path: Path, time: float | None) -> Export:

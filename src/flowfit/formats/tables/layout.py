@@ -64,6 +64,8 @@ def read_head(path: Path) -> Head:
                 break
             data += more
         whole = not file.read(1)
+    if b"FoamFile" in data[:2000]:
+        raise FlowfitError(f"{path.name} is part of an OpenFOAM case. Name the case's folder.")
     if b"\0" in data:
         raise not_utf8(path)
     lines = data.splitlines(keepends=True)[: None if whole else -1][:HEAD_LINES]

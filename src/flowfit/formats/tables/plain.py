@@ -28,7 +28,7 @@ VALID_WORDS = ("", "valid", "ok", "good", "measured", "accepted", "original", "f
 def read(head: Head) -> list[Export]:
     """Return the table."""
     table = read_table(head)
-    remarks, labels = "\n".join(table.preamble), table.header()
+    remarks, labels = table.remarks, table.header()
     if labels is None:
         return [replace(_without_header(table), remarks=remarks)]
     columns = tuple(_coded(c, table.cells[i]) for i, c in enumerate(table.columns(labels)))
@@ -39,7 +39,7 @@ def read(head: Head) -> list[Export]:
 
 def _coded(column: Column, cells: pd.Series) -> Column:
     """Return a flag that is written in words, such as `ok` and `rejected`, as one named `valid`."""
-    if key(column.name) not in UNSETTLED or cells.dtype.kind in "fiub":
+    if not UNSETTLED.fullmatch(key(column.name)) or cells.dtype.kind in "fiub":
         return column
     words = cells.fillna("").astype(str).str.strip().str.lower()
     valid = words.isin(VALID_WORDS).to_numpy()

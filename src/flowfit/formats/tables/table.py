@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, islice
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,9 @@ NO_NUMBER = r"\D*|#.*|[-+]?1\.#.*"
 REMARK = re.compile(r"\s*[#%]|[-=_|+\s]+$")
 """A comment or an underline, which may stand between the names and the data."""
 
+MAX_REMARKS = 100
+"""So many cells with words are searched for units."""
+
 _SPACED_LABEL = re.compile(r'"[^"]*"|[^\s"]+(?:\s+(?:\[[^\]]*\]|\([^)]*\)))?')
 _LABEL_WITH_UNIT = re.compile(r'[^\s"\[\]][^"\[\]]*\[[^\]]*\]')
 
@@ -39,6 +43,13 @@ class Table:
     def preamble(self) -> list[str]:
         """The lines above the data that hold anything."""
         return [line for line in self.head.lines[: self.layout.start] if line.strip(' ,;\t"')]
+
+    @property
+    def remarks(self) -> str:
+        """The lines above the data, and the words among them, such as a comment at the end."""
+        words = (cells.unique() for _, cells in self.cells.select_dtypes(exclude="number").items())
+        texts = filter(re.compile(r"[^\W\d_]{2}").search, map(str, chain(*words)))
+        return "\n".join([*self.preamble, *islice(texts, MAX_REMARKS)])
 
     def header(self) -> list[str] | None:
         """Return a label for each column, with its unit, or None if no line names them all."""

@@ -41,7 +41,7 @@ def interpret(export: Export) -> Export:
         export = _with_units(export, length, speed)
     factors = {name: float(value) for name, value in FACTOR.findall(export.remarks)}
     statistic = "".join(STATISTICS[name] for name in STATISTIC.findall(export.remarks)[:1])
-    return _calibrated(replace(export, statistic=statistic), factors.get("xy"), factors.get("uv"))
+    return _calibrated(replace(export, aside=statistic), factors.get("xy"), factors.get("uv"))
 
 
 def holds_results(variables: Mapping[str, Any]) -> bool:
