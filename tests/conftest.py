@@ -26,6 +26,9 @@ os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 os.environ.pop("MLFLOW_TRACKING_URI", None)
 os.environ.pop("KEDRO_ENV", None)
 
+# Chromium calls home at every start unless it is told not to.
+OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -89,6 +92,15 @@ def flowfit(run_in, tmp_path):
     project = tmp_path / "project"
     project.mkdir()
     return lambda *arguments, check=True: run_in(project, *arguments, check=check)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
+    if program is None:
+        pytest.skip("Chromium is not on the PATH.")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=OFFLINE)
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 # The settings that describe the data and the run. Give your own in conf/local/parameters.yml or
 # with --params. A quantity is a bare number in SI or a number with a unit: 5 ms, 41 um, 1 g/cm^3.
+# A calibration may carry its standard uncertainty, which enters a viscosity's interval: 41 um ± 0.5%.
 
 # A file, folder or glob. Not given: built-in data with a known answer.
 source: null
@@ -22,6 +23,9 @@ pixel_size: null
 # pairs (1-2, 3-4), consecutive (1-2, 2-3) or stacked (A above B in one image). Needed unless A/B
 # file names, two-page files or there being two frames settle it.
 sequencing: null
+# ascending or descending: whether the images' names run forwards or backwards in time. Needed where
+# a dash may be a minus sign (Img-001), and for two frames whose names do not count.
+frame_order: null
 # Time between successive fields. Not given: dt for consecutive frames; else times are unknown,
 # and only a flow shown to be steady gets a viscosity.
 field_interval: null
@@ -38,6 +42,16 @@ assumed_viscosity: null
 friction: null
 # true declares that a parallel flow is not a pipe's mid-plane. Else it gets no viscosity.
 planar: false
+# Of the fluid, such as 23 degC. Needed for a viscosity from beads.
+temperature: null
+# Of one frame. A viscosity from beads does not need it, but can be a little sharper with it.
+exposure: null
+
+beads:
+  # The tracers' mean diameter. Needed by brownian; with it, piv_viscosity measures the beads too.
+  diameter: null
+  # Of the image plane above the nearest wall. Not given: channel.focal_height, or far from any wall.
+  height: null
 
 units:
   # Of the coordinates in a file that states none, such as mm or px.
@@ -49,8 +63,14 @@ units:
   # Of the pressure in a file that states none, such as kPa, or m^2/s^2 for a kinematic one.
   pressure: null
 
-# The file's own names for x, y, z, t, u, v, w, p or uncertainty, where they are unusual:
-# columns.u=Vel_A.
+# The values of a flag, mask or status column that mark a valid vector: 0, or 1 3. Needed where the
+# file does not show it.
+valid_flag: null
+# The order of an HDF5 or MATLAB array's axes, such as tyx. Needed where they are equally long and
+# unnamed.
+axes: null
+# The file's own names for x, y, z, t, u, v, w, p, uncertainty, temperature or a Reynolds stress (uu,
+# uv, u_rms and so on), where they are unusual: columns.u=Vel_A.
 columns: {}
 
 nd2:

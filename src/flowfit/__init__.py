@@ -11,11 +11,13 @@ __version__ = "0.1.0"
 _HOMES = {
     "FlowfitError": "fields.errors",
     "make_samples": "fields.samples",
+    "Uncertain": "fields.units",
     "Runtime": "runtime.context",
     "open_executor": "runtime.executor",
     "list_source": "formats.listing",
     "open_recording": "formats.images.recording",
     "read_samples": "formats.samples",
+    "read_gridded": "formats.samples",
     "velocity_samples": "formats.velocity",
     "ReadSettings": "formats.settings",
     "read_sweep": "formats.sweeps.sweep",

@@ -1,28 +1,14 @@
 """A bare `kedro run` at the smallest size: its files, its pages in a browser, and what follows."""
 
-import shutil
-
 import pytest
 import xarray as xr
 
 PAGES = ["piv", "viscosity", "fluidgan"]
 
-# Chromium calls home at every start unless it is told not to.
-OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-
 
 @pytest.fixture(scope="module")
 def demo(run_in, tmp_path_factory):
     return run_in(tmp_path_factory.mktemp("demo"))
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
-    if program is None:
-        pytest.skip("Chromium is not on the PATH.")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=OFFLINE)
 
 
 def test_it_writes_each_promised_file_and_ends_with_the_reports(demo):

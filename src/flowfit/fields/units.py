@@ -3,7 +3,7 @@
 import math
 import re
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from flowfit.fields.errors import FlowfitError
 
@@ -23,6 +23,32 @@ UNIT = re.compile(r"(?:1\s*/\s*)?(?:(?:[^\W\d]|[°%*·/() ⁻])(?:(?:\^|\*\*)-?\
 CASELESS = {"pa": "Pa", "kpa": "kPa", "hpa": "hPa", "degc": "degC", "degf": "degF"}
 
 
+PLUS_MINUS = re.compile(r"±|\+\s*/?\s*-")
+
+
+class Uncertain(float):
+    """A number with its standard uncertainty, as a share of it: `Uncertain(41e-6, 0.005)`.
+
+    It serves wherever a number does. A viscosity's interval includes it.
+    """
+
+    relative: float
+
+    def __new__(cls, value: float, relative: float = 0.0) -> Self:
+        number = super().__new__(cls, value)
+        number.relative = relative
+        return number
+
+    def to_archive(self) -> dict[str, float]:
+        """Return what an archive keeps."""
+        return {"value": float(self), "relative": self.relative}
+
+    @classmethod
+    def from_archive(cls, value: float, relative: float) -> Self:
+        """Return the number that an archive kept."""
+        return cls(value, relative)
+
+
 @cache
 def _registry() -> "pint.UnitRegistry[float]":
     import pint  # Half a second, which a run without quantities need not pay.
@@ -31,7 +57,14 @@ def _registry() -> "pint.UnitRegistry[float]":
 
 
 def to_si(value: Quantity, unit: str, name: str) -> float:
-    """Return `value` in the SI `unit`. `name` is the setting or column that an error names."""
+    """Return `value` in the SI `unit`. `name` is the setting or column that an error names.
+
+    With `± 0.5%` or `+- 0.02 um` after it, the number is `Uncertain`.
+    """
+    if isinstance(value, Uncertain):
+        return value
+    if isinstance(value, str) and PLUS_MINUS.search(value):
+        return _uncertain(value, unit, name)
     try:
         number = float(value)
     except ValueError:
@@ -59,6 +92,24 @@ def factor(unit: str, target: str) -> float | None:
 def is_unit(text: str) -> bool:
     """Say whether `text` is a physical unit as it is spelled."""
     return _unit(text) is not None
+
+
+def _uncertain(text: str, unit: str, name: str) -> Uncertain:
+    """A unit that is written once, as in `1.00 ± 0.02 um`, holds for both numbers."""
+    bare = re.sub(r"^\s*\(([^()]*)\)", r"\1", text)
+    value, error = (QUANTITY.fullmatch(part.strip()) for part in PLUS_MINUS.split(bare, 1))
+    if not (value and error) or PLUS_MINUS.search(error[2]) or error[1].startswith("-"):
+        raise FlowfitError(f"{name}={text} cannot be read. Write it as 41 um ± 0.5%, or ± 0.2 um.")
+    is_share = error[2].startswith("%")
+    own = value[2] or error[2].removeprefix("%")
+    number = to_si(f"{value[1]} {own}", unit, name)
+    amount, its_unit = (value[1], own) if is_share else (error[1], error[2] or own)
+    # An uncertainty is a difference, in which the zero of a scale such as Celsius's has no part.
+    size = abs(_parse(f"{amount} {its_unit}", unit, name) - _parse(f"0 {its_unit}", unit, name))
+    size *= _parse(error[1], unit, name) / 100 if is_share else 1
+    if not size < abs(number):
+        raise FlowfitError(f"{name}={text} is less certain than its own size. Check the units.")
+    return Uncertain(number, size / abs(number))
 
 
 def _parse(text: str, unit: str, name: str) -> float:

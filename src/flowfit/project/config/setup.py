@@ -8,6 +8,7 @@ from typing import Literal
 from flowfit.fields.errors import FlowfitError
 from flowfit.fields.ranges import check_ranges
 from flowfit.formats.settings import FrameChoice, ReadSettings
+from flowfit.inference.brownian.settings import BeadSettings, check_temperature
 from flowfit.inference.channel.settings import ChannelSettings
 
 MAX_SEED = 2**31 - 1
@@ -27,11 +28,15 @@ class Setup(ReadSettings):
     assumed_viscosity: float | None = field(default=None, metadata={"unit": "m^2/s"})
     friction: float | None = field(default=None, metadata={"unit": "1/s"})
     planar: bool = False
+    temperature: float | None = field(default=None, metadata={"unit": "K"})
+    exposure: float | None = field(default=None, metadata={"unit": "s"})
+    beads: BeadSettings = field(default_factory=BeadSettings)
     nd2: FrameChoice = field(default_factory=FrameChoice)
     channel: ChannelSettings = field(default_factory=ChannelSettings)
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        check_temperature(self.temperature)
         check_ranges(self, "", seed=(0, MAX_SEED), friction=(0, inf))
         if self.assumed_viscosity is not None and self.assumed_viscosity <= 0:
             raise FlowfitError(f"assumed_viscosity={self.assumed_viscosity:g} must be above 0.")

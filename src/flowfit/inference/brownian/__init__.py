@@ -1,0 +1,1 @@
+"""The viscosity from the diffusion of beads. The outside uses `measure` and `settings`."""

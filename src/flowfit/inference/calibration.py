@@ -1,0 +1,65 @@
+"""The part of a viscosity's interval that comes from settings given with an uncertainty."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from flowfit.fields.results import Viscosity
+from flowfit.fields.units import Uncertain
+
+TWO_SIDED_95 = 1.96
+
+
+def calibrated(viscosity: Viscosity, settings: Mapping[str, Any]) -> Viscosity:
+    """Return `viscosity` with wider intervals, and a part for each of the `Uncertain` `settings`.
+
+    Settings go by the names in `sensitivity`, and their errors are taken as independent.
+    """
+    if not viscosity.sensitivity:
+        return viscosity
+    errors = {name: s.relative for name, s in settings.items() if isinstance(s, Uncertain)}
+    measured = viscosity.sensitivity
+    # The momentum equation measures ν, and the other methods μ = ρν.
+    converted = dict(measured)
+    converted["density"] = measured.get("density", 0) + (
+        1 if viscosity.method == "momentum" else -1
+    )
+    of_nu, of_mu = (
+        (measured, converted) if viscosity.method == "momentum" else (converted, measured)
+    )
+
+    def margin(sensitivity: Mapping[str, float]) -> float:
+        return TWO_SIDED_95 * math.hypot(*(sensitivity.get(n, 0) * e for n, e in errors.items()))
+
+    curve = viscosity.flow_curve
+    if curve:
+        rows = zip(curve["kinematic_viscosity"], curve["low"], curve["high"], strict=True)
+        low, high = zip(*(_wider(v, ends, margin(of_nu)) for v, *ends in rows), strict=True)
+        curve = curve | {"low": list(low), "high": list(high)}
+    parts = {
+        f"calibration of {n}": abs(measured[n]) * e for n, e in errors.items() if measured.get(n)
+    }
+    exact = [name for name, change in measured.items() if change and name not in errors]
+    left_out = f"The interval takes as exact: {', '.join(exact)}."
+    # A friction is a rate, which only the clock's calibration moves.
+    of_rate = margin({"dt": 1.0})
+    return replace(
+        viscosity,
+        interval=_wider(viscosity.kinematic_viscosity, viscosity.interval, margin(of_nu)),
+        dynamic_interval=_wider(
+            viscosity.dynamic_viscosity, viscosity.dynamic_interval, margin(of_mu)
+        ),
+        friction_interval=_wider(viscosity.friction, viscosity.friction_interval, of_rate),
+        flow_curve=curve,
+        parts=viscosity.parts | parts,
+        assumptions=(*viscosity.assumptions, *[left_out] * bool(exact)),
+    )
+
+
+def _wider(value: float | None, ends: Any, margin: float) -> Any:
+    """Return the interval `ends` about `value`, with a relative half-width added in quadrature."""
+    if value is None or ends is None or not margin:
+        return ends
+    below, above = (math.hypot(end - value, margin * value) for end in ends)
+    return max(value - below, 0.0), value + above
