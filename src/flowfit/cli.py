@@ -7,6 +7,9 @@ from typing import Any
 
 import click
 from kedro.framework.cli.project import run as kedro_run
+from kedro.framework.project import pipelines as registered
+from kedro.runner import AbstractRunner
+from kedro.utils import load_obj
 
 from flowfit import __version__
 from flowfit.fields.errors import FlowfitError, suggestion
@@ -14,11 +17,9 @@ from flowfit.pipeline_registry import PARTS
 from flowfit.project.config.given import split_params
 from flowfit.project.failures import explain
 from flowfit.project.hooks import RUN_HOOKS
+from flowfit.project.process import INTERRUPTED, quit_at_once
 
 NAMES = [name for name in PARTS if name != "__default__"]
-
-INTERRUPTED = 130
-"""The exit status that shells expect after Ctrl-C."""
 
 
 class _Params(click.Option):
@@ -58,9 +59,11 @@ def run(params: Any, pipeline: str | None, pipelines: list[str], **options: Any)
     """Check the options, and hand them to Kedro."""
     names = [pipeline, *pipelines] if pipeline else pipelines
     # Slurm and `timeout` stop a job with SIGTERM.
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    stops = [signal.SIGTERM] + [signal.SIGINT] * (signal.getsignal(signal.SIGINT) is quit_at_once)
+    before = {stop: signal.signal(stop, signal.default_int_handler) for stop in stops}
     try:
         _check(names, options)
+        names = names or _pipeline_with(options)
         given = params if isinstance(params, dict) else split_params(params)
         assert kedro_run.callback is not None
         kedro_run.callback(params=given, pipeline=None, pipelines=names, **options)
@@ -75,7 +78,18 @@ def run(params: Any, pipeline: str | None, pipelines: list[str], **options: Any)
             raise
         raise click.ClickException(message) from None
     finally:
-        signal.signal(signal.SIGTERM, before)
+        for stop, handler in before.items():
+            signal.signal(stop, handler)
+
+
+def _pipeline_with(options: dict[str, Any]) -> list[str]:
+    """Return the pipeline of the nodes or outputs asked for: Kedro-Viz's commands name none."""
+    wanted = {*options["to_nodes"], *options["from_nodes"], *options["to_outputs"]}
+    for name in PARTS if wanted else ():
+        pipeline = registered[name]
+        if wanted <= {node.name for node in pipeline.nodes} | pipeline.all_outputs():
+            return [name]
+    return []
 
 
 def _check(names: list[str], options: dict[str, Any]) -> None:
@@ -92,7 +106,14 @@ def _check(names: list[str], options: dict[str, Any]) -> None:
             "--only-missing-outputs would keep results of other settings or inputs. Leave it out: "
             "a run reuses by itself whatever is still valid."
         )
-    if (options["runner"] or "").endswith("ParallelRunner"):
+    runner = options["runner"] or "SequentialRunner"
+    try:
+        is_runner = issubclass(load_obj(runner, "kedro.runner"), AbstractRunner)
+    except (ImportError, AttributeError, TypeError, ValueError):
+        is_runner = False
+    if not is_runner or runner.endswith("AbstractRunner"):
+        raise FlowfitError(f"There is no --runner={runner}. Leave it out, or give ThreadRunner.")
+    if runner.endswith("ParallelRunner"):
         raise FlowfitError(
             "ParallelRunner cannot share a run's progress and checkpoints between processes. "
             "Leave --runner out: each long step already uses all cores."

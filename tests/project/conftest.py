@@ -40,9 +40,18 @@ class Toy:
             assert process.poll() is None, process.stdout.read()
             time.sleep(0.05)
 
-    def answer(self, study="demo"):
-        path = self.data / "08_reporting" / study / "toy.json"
+    def answer(self, study="demo", name="toy.json"):
+        path = self.data / "08_reporting" / study / name
         return json.loads(path.read_text()) if path.exists() else None
+
+    def files(self):
+        """Return all under data/ that a refused run must leave alone."""
+        found = [path for path in self.data.glob("0*/**/*") if path.is_file()]
+        return {
+            p: p.read_bytes()
+            for p in found
+            if p.parent.name != "checkpoints" and p.name != "run.lock"
+        }
 
     @property
     def client(self):

@@ -58,6 +58,14 @@ def test_a_study_may_be_named_after_a_parameter():
     assert split_params(("study='run Re=100'",)) == {"study": "run Re=100"}
 
 
+def test_a_quoted_path_stays_whole(toy):
+    toy.write("Re=100,Pr=7/a.tif")
+    assert "quote that" in toy.refusal("source=Re=100,Pr=7")
+    toy.run("source='Re=100,Pr=7',dt=1")
+    assert toy.answer("Re=100,Pr=7")["dt"] == 1
+    assert split_params(("a=it's,b='x',c=\"y,d=1\"",)) == {"a": "it's", "b": "x", "c": "y,d=1"}
+
+
 def test_a_config_file_gives_params(toy, run_in):
     toy.write("run.yml", "run:\n  pipeline: piv\n  params:\n    dt: 4 ms\n")
     run_in(toy.folder, "--config=run.yml")
@@ -110,6 +118,8 @@ def test_a_mistake_is_named(toy, params, words):
         (["--pipeline=piv", "--params=dt=5", "ms"], "one pair of quotes"),
         (["--pipelines=piv", "--runner=ParallelRunner"], "--runner"),
         (["--pipeline=piv", "--to-nodes=corelate"], "nodes named ['corelate']"),
+        (["--pipeline=piv", "--runner=Sequental"], "no --runner=Sequental"),
+        (["--pipeline=piv", "--from-nodes=toy.judge"], "which is not stored"),
         (["--pipeline=piv", "--tags=fast"], "contains no nodes"),
     ],
 )

@@ -1,6 +1,8 @@
 """What the terminal and MLflow say of a run, however it ends."""
 
+import json
 import sys
+from unittest.mock import patch
 
 import pytest
 
@@ -15,14 +17,39 @@ def test_a_run_is_recorded_in_full(toy):
     assert (run.info.run_name, run.info.status) == ("tank", "FINISHED")
     assert run.data.tags["answer"] == "The answer is 42 [m/s]."
     assert run.data.params["dt"] == "0.005"
+    assert run.data.tags["mlflow.note.content"] == r"The answer is 42 \[m/s\]."
+    assert f"/#/experiments/{run.info.experiment_id}/runs?workflowType=machine_learning" in output
+    used = [run.data.params[name] for name in ("density", "seed", "seed.used", "pixel_size")]
+    assert used == ["998.0", "0", "7", "None"]
+    assert run.data.metrics["kinematic_viscosity_mm2_per_s"] == 1
     assert "piv.passes" in run.data.params
     assert run.data.metrics["dt"] == 0.005
     (curve,) = (name for name in run.data.metrics if name.endswith("/loss"))
     assert [p.value for p in toy.client.get_metric_history(run.info.run_id, curve)] == [0.5, 0.25]
     files = {item.path for item in toy.client.list_artifacts(run.info.run_id)}
-    assert files == {"toy.json", "velocity.nc"}
+    assert files == {"toy.json", "velocity.nc", "stock.json", "questions"}
     assert cell.data.tags["mlflow.parentRunId"] == run.info.run_id
     assert (cell.data.params, cell.data.metrics) == ({"noise": "0.1"}, {"error": 0.02, "loss": 1})
+
+
+def test_a_run_that_reuses_a_checkpoint_names_the_run_with_the_curves(toy):
+    toy.run(), toy.run(), toy.run()
+    first, second, third = toy.runs()
+    description = third.data.tags["mlflow.note.content"]
+    assert "checkpoints (toy)" in description
+    assert first.info.run_id in description and second.info.run_id not in description
+
+
+def test_kedro_viz_finds_the_last_run_and_its_commands_work_as_copied(toy, run_in):
+    toy.write("pyproject.toml", "")
+    toy.run()
+    events = json.loads((toy.folder / ".viz" / "kedro_pipeline_events.json").read_text())
+    assert [e["node"] for e in events if e["event"] == "after_node_run"] == ["work", "toy.judge"]
+    others = {"__default__": ("fluidgan.create_pipeline",), "piv": ("piv.create_pipeline",)}
+    with patch.dict("flowfit.pipeline_registry.PARTS", others, clear=True):
+        run_in(toy.folder, "--to-nodes=toy.judge")
+        run_in(toy.folder, "--to-outputs=toy_stock")
+    assert [run.data.tags["pipeline"] for run in toy.runs()] == ["piv"] * 3
 
 
 def test_a_terminal_gets_bars_and_the_step_at_hand(monkeypatch, capsys):
@@ -56,7 +83,7 @@ def test_an_end_before_time_is_explained_and_recorded(toy, order, words, status)
 
 def test_a_project_that_has_moved_writes_nothing_to_its_old_place(toy, run_in):
     toy.run()
-    moved = toy.folder.rename(toy.folder.with_name("5% #2"))
+    moved = toy.folder.rename(toy.folder.with_name("40%CaCl2 #2 what?"))
     run_in(moved, "--pipeline=piv")
     assert [path.name for path in moved.parent.iterdir()] == [moved.name]
     assert len(list(moved.glob("data/mlflow/artifacts/*/artifacts/toy.json"))) == 2
@@ -95,7 +122,7 @@ def test_studies_run_side_by_side_but_each_only_once_and_outlive_a_kill(toy):
         for process in processes:
             process.kill()
     assert finished.returncode == 0
-    assert len(output.splitlines()) <= 6, output
+    assert len(output.splitlines()) <= 7, output
     toy.run("source=order.txt,study=killed")
     assert sorted((run.info.run_name, run.info.status) for run in toy.runs()) == [
         ("finished", "FINISHED"),

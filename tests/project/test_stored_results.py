@@ -1,18 +1,22 @@
 """Results on disk, and the page that shows them."""
 
 import json
+import math
 import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from kedro.io import DatasetError
 
+from flowfit.datasets.archive import ArchiveDataset
 from flowfit.datasets.figures import FiguresDataset
 from flowfit.datasets.netcdf import NetCDFDataset
-from flowfit.datasets.text import JSONDataset
+from flowfit.datasets.text import JSONDataset, PageDataset, TableDataset
 from flowfit.fields.errors import FlowfitError
+from flowfit.fields.results import Verdict, Viscosity
 from flowfit.project.run import Run
 from flowfit.reports.page import Advice, Picture, Provenance, Section, Table, Widget, render_page
 from flowfit.reports.style import colour_limits, draw_field, panels, plain
@@ -38,7 +42,7 @@ def test_json_is_strict(tmp_path):
     assert stored == {"a": 0.5, "b": [None, 1], "format_version": 1}
 
 
-def test_figures_replace_the_earlier_ones_whole_or_not_at_all(tmp_path):
+def test_figures_are_saved_whole_or_not_at_all_and_overwrite_nothing(tmp_path):
     dataset = FiguresDataset(filepath=tmp_path / "figures")
     dataset.save({"old.gif": b"GIF"})
     with pytest.raises(DatasetError):
@@ -46,8 +50,27 @@ def test_figures_replace_the_earlier_ones_whole_or_not_at_all(tmp_path):
     assert (list(dataset.load()), len(list(tmp_path.iterdir()))) == (["old"], 1)
     figure, axes = panels()
     axes[0, 0].set_title(plain(r"$\nonsense$"))
-    dataset.save({"new": figure})
-    assert list(dataset.load()) == ["new"]
+    dataset.save({"new": figure, "old.gif": b"GIF, again"})
+    assert dataset.load()["new"].startswith(b"\x89PNG")
+    assert (dataset.load()["old"], (tmp_path / "figures/old.gif").read_bytes()) == (
+        b"GIF, again",
+        b"GIF",
+    )
+
+
+def test_text_in_a_table_is_no_formula(tmp_path):
+    table = pd.DataFrame({"=1+1": [-1.5], "case": ["@SUM(A1)"], "-x": ["-2e-3"], "µ": [None]})
+    TableDataset(filepath=tmp_path / "a.csv").save(table)
+    assert (tmp_path / "a.csv").read_text("utf-8") == "'=1+1,case,'-x,µ\n-1.5,'@SUM(A1),-2e-3,\n"
+
+
+def test_a_page_and_a_verdict_have_previews(tmp_path):
+    page, verdict = PageDataset(filepath=tmp_path / "a.html"), ArchiveDataset(tmp_path / "v")
+    page.save(render_page("Title", "ν is 3.", [Section("Long", ["text"])], Provenance()))
+    verdict.save({"found": Viscosity(Verdict.POOR_FIT, "Why.", math.nan), "x": np.ones((2, 3))})
+    assert "ν is 3." in page.preview() and "Long" not in page.preview()
+    shown = json.loads(verdict.preview())
+    assert (shown["found"]["verdict"], shown["x"]) == ("poor_fit", "array (2, 3)")
 
 
 FILL = """

@@ -2,10 +2,7 @@
 
 import pytest
 
-from flowfit.datasets.source import Source
-from flowfit.fields.errors import FlowfitError
-from flowfit.project.naming import default_study
-from flowfit.project.study import Study
+from flowfit.project.study.naming import default_study
 
 
 @pytest.mark.parametrize("name", ["..", "../out", "a/b", "a\\b", "C:x", "x" * 300, "${a}"])
@@ -49,16 +46,6 @@ def test_nothing_is_written_into_the_source(toy):
     assert velocity.stat().st_mtime_ns == before
 
 
-@pytest.mark.parametrize("mistake", ["source=bad.txt", "source=nowhere", "dt=5 kg", "dtt=1"])
-def test_a_failed_run_leaves_no_answer_and_loses_none(toy, mistake):
-    toy.write("bad.txt", "refuse")
-    toy.run("study=tank")
-    assert "superseded" in toy.refusal(f"study=tank,{mistake}")
-    assert toy.answer("tank") is None
-    kept = toy.data / "02_intermediate" / "tank" / "superseded"
-    assert {path.name for path in kept.iterdir()} == {"toy.json.old", "velocity.nc.old"}
-
-
 def test_a_mistyped_source_leaves_the_demo_alone(toy):
     toy.run()
     toy.refusal("sorce=tank")
@@ -67,21 +54,10 @@ def test_a_mistyped_source_leaves_the_demo_alone(toy):
 
 def test_only_the_latest_checkpoint_of_each_work_is_kept(toy):
     other = toy.write("data/02_intermediate/demo/checkpoints/other-work-0123.npz")
+    released = toy.write(f"data/02_intermediate/demo/checkpoints/pinn-{'0' * 20}.npz")
     toy.run("dt=1")
     (first,) = other.parent.glob("toy-*")
     toy.run("dt=2")
     (second,) = other.parent.glob("toy-*")
     assert first != second
-    assert other.exists()
-
-
-def test_answers_kept_beside_a_model_do_not_take_its_name(tmp_path):
-    study = Study(tmp_path, "sweep")
-    sweep, questions = (Source(tmp_path / name, (tmp_path / name,)) for name in ("sweep", "asked"))
-    model, answers = tmp_path / "model", tmp_path / "answers"
-    for output, source in ((model, sweep), (answers, questions)):
-        output.touch()
-        study.record(output, source)
-    study.check_free_for(sweep, [model])
-    with pytest.raises(FlowfitError, match="already holds"):
-        study.check_free_for(questions, [model])
+    assert other.exists() and not released.exists()

@@ -20,13 +20,20 @@ CATALOG = """
 toy_answer:
   type: flowfit.datasets.text.JSONDataset
   filepath: data/08_reporting/${globals:study}/toy.json
+toy_folder:
+  type: flowfit.datasets.figures.FiguresDataset
+  filepath: data/06_models/${globals:study}/questions
+toy_stock:
+  type: json.JSONDataset
+  filepath: data/08_reporting/${globals:study}/stock.json
 """
 
 
 def work(source, setup, piv):
     run = current_run()
     order = source.files[0].read_bytes()[:20] if source else b""
-    run.runtime.checkpoint("toy", setup.dt).save({"done": 1})
+    if not (checkpoint := run.runtime.checkpoint("toy", setup.dt)).load():
+        checkpoint.save({"done": 1})
     run.runtime.progress("Toy [m/s] [/a/b]", 1, 2, loss=0.5)
     run.runtime.progress("Toy [m/s] [/a/b]", 2, 2, loss=0.25)
     run.log_cell("cell", {"noise": 0.1}, {"error": 0.02}, {"loss": [3, 2, 1]})
@@ -44,12 +51,27 @@ def work(source, setup, piv):
             time.sleep(0.05)
     run.answer("The answer is 42 [m/s].")
     answer = {"dt": setup.dt, "passes": piv.passes, "source": source and str(source.path)}
-    return xr.Dataset({"u": ("x", [1.0])}), answer
+    run.used({"density": 998.0, "seed": 7})
+    return xr.Dataset({"u": ("x", [setup.dt or 1.0])}, attrs={"order": repr(order)}), answer
+
+
+def judge(velocity, setup):
+    if "late" in velocity.order:
+        raise FlowfitError("The toy refuses late.")
+    found = {"source": str(setup.source), "u": velocity.u.item(), "kinematic_viscosity": 1e-6}
+    return found, {"template.csv": f"{setup.dt}".encode()}
 
 
 def create_pipeline():
     inputs = ["source", "params:setup", "params:piv"]
-    return Pipeline([Node(work, inputs, ["velocity", "toy_answer"])])
+    second = Node(
+        judge,
+        ["velocity", "params:setup"],
+        ["toy_stock", "toy_folder"],
+        name="judge",
+        namespace="toy",
+    )
+    return Pipeline([Node(work, inputs, ["velocity", "toy_answer"], name="work"), second])
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """A report's figures as a folder of pictures: kedro-datasets' own, written atomically."""
 
 import base64
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -23,8 +24,10 @@ class FiguresDataset(MatplotlibDataset):
         self._preview = preview
 
     def load(self) -> dict[str, bytes]:  # type: ignore[override]
-        files = sorted(Path(self._get_load_path()).glob("[!.]*"))
-        return {path.stem: path.read_bytes() for path in files if path.is_file()}
+        files = [path for path in Path(self._get_load_path()).glob("[!.]*") if path.is_file()]
+        # Beside a fit.png that the user has edited, or a fit.svg, the run's own is fit.2.png.
+        files.sort(key=lambda path: (path.suffix == ".png", len(path.name), path.name))
+        return {re.sub(r"\.\d$", "", path.stem): path.read_bytes() for path in files}
 
     def save(self, data: Mapping[str, Any]) -> None:  # type: ignore[override]
         with diverted(self) as twin:

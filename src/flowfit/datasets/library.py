@@ -1,9 +1,13 @@
 """A file whose format the library owns, such as a model's safetensors."""
 
+import json
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+from kedro_datasets._typing import JSONPreview
+
+from flowfit.datasets.archive import outline_preview
 from flowfit.datasets.stored import StoredDataset
 
 
@@ -19,3 +23,9 @@ class LibraryDataset(StoredDataset):
 
     def write(self, data: Any, path: Path) -> None:
         resolve_name(self._writer)(data, path)
+
+    def preview(self) -> JSONPreview:
+        """Return what a safetensors file holds, or the names in a folder, for Kedro-Viz."""
+        if self.path.suffix == ".safetensors":
+            return outline_preview(self.path)
+        return JSONPreview(json.dumps({"files": [path.name for path in self.path.iterdir()]}))

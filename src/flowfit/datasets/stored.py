@@ -58,7 +58,10 @@ def local_path(dataset: Any) -> Path | None:
     """Return the file or folder of one of these datasets or of a stock one, if it is local."""
     described = dataset._describe() if isinstance(dataset, AbstractDataset) else {}
     path = described.get("filepath") or described.get("path")
-    return Path(path) if path and described.get("protocol", "file") == "file" else None
+    if not path or described.get("protocol", "file") != "file":
+        return None
+    version = described.get("version")
+    return Path(dataset._get_versioned_path(version.save) if version and version.save else path)
 
 
 @contextmanager

@@ -5,9 +5,11 @@ from typing import Any, ClassVar
 
 import pandas as pd
 from kedro_datasets import json, pandas, text
+from kedro_datasets._typing import HTMLPreview
 from pydantic_core import from_json, to_json
 
 from flowfit.datasets.stored import FORMAT_VERSION, diverted
+from flowfit.runtime.files import spreadsheet_safe
 
 _UTF8 = {
     "open_args_load": {"mode": "r", "encoding": "utf-8"},
@@ -34,6 +36,11 @@ class PageDataset(text.TextDataset):
         with diverted(self) as twin:
             text.TextDataset.save(twin, data)
 
+    def preview(self) -> HTMLPreview:
+        """Return the page's head, which holds the answer, for Kedro-Viz."""
+        head = self.load().partition("<body>")[2].partition("</header>")[0]
+        return HTMLPreview(" ".join(f"{head}</header>".split()))
+
 
 class TableDataset(pandas.CSVDataset):
     """A `pandas.DataFrame` as CSV, without its index."""
@@ -42,4 +49,4 @@ class TableDataset(pandas.CSVDataset):
 
     def save(self, data: pd.DataFrame) -> None:
         with diverted(self) as twin:
-            pandas.CSVDataset.save(twin, data)
+            pandas.CSVDataset.save(twin, spreadsheet_safe(data))

@@ -3,10 +3,12 @@
 from functools import cached_property
 from typing import Any
 
+import click
 from kedro.framework.context import KedroContext
 
-from flowfit.project.config.validation import GROUPS
-from flowfit.project.store import connect
+from flowfit.fields.errors import FlowfitError
+from flowfit.project.config.validation import grouped
+from flowfit.project.tracking.store import connect, runs_address
 
 
 class Context(KedroContext):
@@ -18,11 +20,19 @@ class Context(KedroContext):
 
         They are validated when a run starts. Kedro's own validation knows no units.
         """
-        given = self.config_loader["parameters"]
-        groups = {group: given.get(group) or {} for group in GROUPS}
-        return {"setup": {key: value for key, value in given.items() if key not in GROUPS}} | groups
+        return grouped(self.config_loader["parameters"])
 
     @cached_property
     def mlflow(self) -> Any:
         """Return kedro-mlflow's configuration, connected to its store."""
-        return connect(self)
+        command = click.get_current_context(silent=True)
+        if command is None or command.info_name != "ui":
+            return connect(self)
+        try:
+            config = connect(self)
+        except FlowfitError as error:
+            raise click.ClickException(str(error)) from None
+        config.ui.port = command.params["port"] or config.ui.port
+        config.ui.host = command.params["host"] or config.ui.host
+        click.echo(f"The runs are at {runs_address(config)}")
+        return config

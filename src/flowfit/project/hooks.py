@@ -1,25 +1,28 @@
-"""The life of one run: claim the study, check the settings, track the work, give the answer."""
+"""The life of one run: check the request, claim the study, track the work, give the answer."""
 
-from contextlib import ExitStack
+import threading
+from contextlib import ExitStack, suppress
+from dataclasses import replace
 from operator import attrgetter
-from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 from kedro.framework.hooks import hook_impl
-from kedro.framework.project import pipelines
-from kedro.io import DataCatalog, MemoryDataset
+from kedro.io import DataCatalog
 from kedro.pipeline import Node, Pipeline
 
-from flowfit.datasets.source import open_source
-from flowfit.datasets.stored import local_path
+from flowfit.datasets.source import SourceDataset
 from flowfit.fields.errors import FlowfitError
-from flowfit.project.config.validation import GROUPS, flatten, validate
+from flowfit.project.config.validation import flatten
 from flowfit.project.failures import explain
+from flowfit.project.request import Request
 from flowfit.project.run import Run, current_run, running
-from flowfit.project.study import WORKING_LAYERS, Study, check_apart
+from flowfit.project.study.folders import Study
+from flowfit.project.study.origins import BUILT_IN, UNKNOWN, Origin, files_of, read_ledger
+from flowfit.project.study.replacement import Replacement
 from flowfit.project.terminal import Terminal, shortened
-from flowfit.project.tracking import tracked
+from flowfit.project.tracking.store import connect, runs_address
+from flowfit.project.tracking.tracker import tracked
 from flowfit.runtime.context import Runtime
 from flowfit.runtime.executor import open_executor
 
@@ -29,7 +32,7 @@ class RunHooks:
 
     def __init__(self) -> None:
         self._open = ExitStack()
-        self._moved_to: Path | None = None
+        self._turn = threading.Lock()  # Under --async, several results are saved at once.
 
     @hook_impl
     def after_context_created(self, context: Any) -> None:
@@ -42,17 +45,12 @@ class RunHooks:
     ) -> None:
         """Stop at any mistake, and else make the run current."""
         self.end(KeyboardInterrupt())  # In a notebook, an interrupted run may still be open.
-        names = sorted(run_params["pipeline_names"] or ["__default__"])
-        datasets = {name: catalog.get(name) for name in sorted(pipeline.all_outputs())}
-        self._outputs = {n: path for n, d in datasets.items() if (path := local_path(d))}
-        self._paths = list(self._outputs.values())
+        config, names = self._context.config_loader, run_params["pipeline_names"] or ["__default__"]
+        self._study = Study(self._context.project_path / "data", config["parameters"]["study"])
+        request = Request(sorted(names), pipeline, catalog, config, self._study)
+        self._outputs = request.paths(pipeline.all_outputs())
         try:
-            _check_inputs(pipeline, catalog)
-            self._claim(names)
-            settings = self._validate(names, pipeline)
-            for name in _parameters(pipeline):
-                catalog[f"params:{name}"] = attrgetter(name)(SimpleNamespace(**settings))
-            self._start(names, settings)
+            self._start(request, *self._claim(request))
         except BaseException as error:
             self.end(error)
             raise
@@ -63,26 +61,35 @@ class RunHooks:
         current_run().terminal.step(node.name.replace("_", " ").replace(".", ": "))
 
     @hook_impl
+    def before_dataset_saved(self, dataset_name: str) -> None:
+        """Make way for a result."""
+        if (path := self._outputs.get(dataset_name)) and self._study.holds(path):
+            with self._turn:
+                self._replacement.before_save(path)
+
+    @hook_impl
     def after_dataset_saved(self, dataset_name: str, data: Any) -> None:
-        """Copy a result to MLflow, and with a JSON file its numbers."""
+        """Record a result, and copy it to MLflow, with a JSON file its numbers too."""
         path, tracker = self._outputs.get(dataset_name), current_run().tracker
         if path is None or tracker is None:
             return
-        self._study.record(path, self._source)
-        if path.parent.parent.name not in WORKING_LAYERS:
-            tracker.log_file(path)
-        if path.suffix == ".json" and isinstance(data, dict):
-            tracker.log_results(data)
+        with self._turn:
+            files = (
+                self._replacement.after_save(path) if self._study.holds(path) else files_of(path)
+            )
+            if not self._study.is_working_file(path):
+                tracker.log_files(path, files)
+            if path.suffix == ".json" and isinstance(data, dict):
+                tracker.log_results(data)
 
     @hook_impl
     def after_pipeline_run(self) -> None:
         """End with the answer and where to see it."""
         run = current_run()
         run.runtime.prune_checkpoints()
-        run.log({"answer": run.answers})
         self.end(None)
-        pages = [path for path in self._paths if path.suffix == ".html"]
-        run.terminal.conclude(run.answers, pages, self._paths)
+        results = [path for path in self._outputs.values() if not self._study.is_working_file(path)]
+        run.terminal.conclude(run.answers, results, self._address)
 
     @hook_impl
     def on_pipeline_error(self, error: Exception) -> None:
@@ -91,109 +98,69 @@ class RunHooks:
 
     def end(self, error: BaseException | None) -> None:
         """Close the run, if one is open."""
-        moved_to, self._moved_to = self._moved_to, None
         if error is None:
             self._open.close()
-            return
-        if (tracker := current_run().tracker) is not None:
-            tracker.failure = explain(error) or repr(error)
-        self._open.__exit__(type(error), error, error.__traceback__)
-        if moved_to:
-            note = f"The study's earlier results were moved to {shortened(moved_to)}."
-            Terminal().say(note, wrap=False)
+        else:
+            self._open.__exit__(type(error), error, error.__traceback__)
 
-    def _claim(self, names: list[str]) -> None:
-        """Lock the study and set its earlier results aside, before anything else can fail."""
-        given = self._context.params["setup"]
-        location = Path(given["source"]) if given["source"] else None
-        if location and (len(names) > 1 or names == ["__default__"]):
-            raise FlowfitError(
-                "A source needs one named pipeline. Add --pipeline=piv_viscosity for images, "
-                "--pipeline=viscosity for vectors or an export, or --pipeline=fluidgan for a sweep."
-            )
-        if location and "source" not in pipelines[names[0]].inputs():
-            raise FlowfitError(f"{names[0]} repeats a paper on built-in data. Leave source out.")
-        study = self._study = Study(self._context.project_path / "data", given["study"])
-        named = self._context.config_loader.study_is_named
-        if not (named or location):
-            # The demo's results stay if the user meant a source or a study, and mistyped its key.
-            validate(self._context.params, ["setup"])
-        try:
-            self._source = open_source(location)
-        except FlowfitError:
-            if named and study.scratch.exists():
-                with study.lock():
-                    self._set_aside()
-            raise
-        if self._source:
-            check_apart(self._source, [*self._paths, study.superseded, study.data / "mlflow"])
+    def _claim(self, request: Request) -> tuple[dict[str, Any], Origin | None]:
+        """Check all that can be checked, and lock the study. No result is touched yet."""
+        config, study = request.config, self._study
+        catalogued = [self._context.project_path / path for path in config.catalog_paths()]
+        if resumed := request.resumed(read_ledger(study, catalogued)):
+            if resumed.source == UNKNOWN and not config["parameters"]["source"]:
+                raise FlowfitError(
+                    f"The study {study.name} has no record of its source. Give source=..."
+                )
+            known = {} if resumed.source in (BUILT_IN, UNKNOWN) else {"source": resumed.source}
+            config.carry_over(known | resumed.params)
+            request.catalog["source"] = SourceDataset(config["parameters"]["source"])
+        settings = request.settings()
+        # The files themselves may be gone, if they were all read by the nodes before.
+        source = request.source() if config.source_is_given or not resumed else None
         self._open.enter_context(study.lock())
-        if not named:
-            study.check_free_for(self._source, self._paths)
-        self._set_aside()
+        self._replacement = request.replacement(read_ledger(study, catalogued), source, resumed)
+        self._open.push(self._settle)
+        for name in request.parameters:
+            request.catalog[f"params:{name}"] = attrgetter(name)(SimpleNamespace(**settings))
+        return settings, resumed
 
-    def _set_aside(self) -> None:
-        if self._study.set_aside(self._paths):
-            self._moved_to = self._study.superseded
+    def _settle(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
+        """Put the earlier results back after a refusal, and else say where any have gone."""
+        replacement: Replacement = self._replacement
+        if error and explain(error):
+            replacement.undo()
+            if replacement.earlier:
+                Terminal().say(f"The study {self._study.name} still holds its earlier results.")
+            return
+        with suppress(*([OSError] if error else [])):  # The first error is the one to report.
+            if gone := replacement.finish():
+                names, place = ", ".join(path.name for path in gone), self._study.superseded
+                Terminal().say(f"Outdated, and moved to {shortened(place)}: {names}.")
 
-    def _validate(self, names: list[str], pipeline: Pipeline) -> dict[str, Any]:
-        """Return the settings that the pipeline takes. Any that the user gave are checked too."""
-        used = sorted({"setup", *(name.partition(".")[0] for name in _parameters(pipeline))})
-        given = [group for group in GROUPS if group in self._context.config_loader.given_by_user]
-        settings = validate(self._context.params, [*used, *given])
-        if "fluidgan_predict" in names and self._source and not settings["setup"].model:
-            raise FlowfitError(
-                "fluidgan_predict needs the setting model: the study that trained the surrogate."
-            )
-        return {group: settings[group] for group in used}
-
-    def _start(self, names: list[str], settings: dict[str, Any]) -> None:
-        setup, env = settings["setup"], self._context.env or "base"
+    def _start(self, request: Request, settings: dict[str, Any], resumed: Origin | None) -> None:
+        setup, env, study = settings["setup"], self._context.env or "base", self._study
         flat = flatten(setup) | flatten({k: v for k, v in settings.items() if k != "setup"})
-        label = "+".join(names).replace("__default__", "piv_viscosity+fluidgan")
+        label = "+".join(request.names).replace("__default__", "piv_viscosity+fluidgan")
         terminal = self._open.enter_context(Terminal())
+        terminal.step("find the workers")
+        executor, workers = self._open.enter_context(open_executor(setup.executor))
         terminal.step("open MLflow")
-        tracker = self._open.enter_context(
-            tracked(
-                self._context.mlflow,
-                self._study.name,
-                self._study.scratch,
-                {"pipeline": label, "env": env, "mlflow.source.name": label},
-                flat,
-            )
-        )
+        mlflow = connect(self._context)
+        self._address = runs_address(mlflow)
+        tags = {"pipeline": label, "env": env, "mlflow.source.name": label}
+        tracker = self._open.enter_context(tracked(mlflow, study, tags, flat))
+        outputs = self._replacement.outputs
+        outputs |= {name: replace(origin, run=tracker.run_id) for name, origin in outputs.items()}
 
         def progress(task: str, done: int, total: int, **curves: float) -> None:
             terminal.progress(task, done, total)
             tracker.log_curves(task, done, curves)
 
-        terminal.step("find the workers")
-        executor, workers = self._open.enter_context(open_executor(setup.executor))
-        runtime = Runtime(progress, executor, workers, self._study.scratch / "checkpoints")
-        run = Run(
-            runtime=runtime,
-            terminal=terminal,
-            tracker=tracker,
-            pipeline=label,
-            env=env,
-            settings=flat,
-            scratch=self._study.scratch,
-        )
+        runtime = Runtime(progress, executor, workers, study.scratch / "checkpoints")
+        resumes = (resumed.run or "unknown") if resumed else None
+        run = Run(runtime, terminal, tracker, label, env, flat, study.scratch, resumes)
         self._open.enter_context(running(run))
-
-
-def _parameters(pipeline: Pipeline) -> list[str]:
-    return [name[7:] for name in pipeline.inputs() if name.startswith("params:")]
-
-
-def _check_inputs(pipeline: Pipeline, catalog: DataCatalog) -> None:
-    """Refuse a part of a pipeline that starts from what only an earlier node holds in memory."""
-    for name in sorted(pipeline.inputs()):
-        if not name.startswith("params:") and isinstance(catalog.get(name), MemoryDataset):
-            raise FlowfitError(
-                f"The chosen nodes need {name}, which is not stored. Run the whole pipeline: "
-                "it reuses by itself whatever is still valid."
-            )
 
 
 RUN_HOOKS = RunHooks()

@@ -85,13 +85,13 @@ class Terminal:
             self.say(f"{task}: {done:,} of {total:,}{estimate}")
             self._printed_at = time.monotonic()
 
-    def conclude(
-        self, answers: Sequence[str], pages: Sequence[Path], files: Sequence[Path]
-    ) -> None:
-        """Print the answers, and the pages that show them or else the files."""
+    def conclude(self, answers: Sequence[str], files: Sequence[Path], runs: str) -> None:
+        """Print the answers, the address of MLflow's `runs`, and the pages or else all files."""
         self.say("")
         for answer in answers:
             self.say(answer, style="bold")
+        self.say(f"Runs, while MLflow's UI is up: {runs}", style="dim", wrap=False)
+        pages = [path for path in files if path.suffix == ".html"]
         for path in pages or files:
             self.say(f"{'Report' if pages else 'Result'}: {shortened(path)}", wrap=False)
 

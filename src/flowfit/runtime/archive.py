@@ -41,6 +41,16 @@ def write_archive(value: Any, path: Path, form: str = FORMAT) -> None:
         mode = unfinished.stat().st_mode  # safetensors would let only the owner read its file.
         save_file(arrays, unfinished, {"format": form, "outline": json.dumps(outline)})
         unfinished.chmod(mode)
+        _sort_header(unfinished)
+
+
+def _sort_header(path: Path) -> None:
+    """Give equal values equal files. safetensors writes its metadata in a random order."""
+    with path.open("r+b") as file:
+        size = int.from_bytes(file.read(8), "little")
+        header = json.dumps(json.loads(file.read(size)), sort_keys=True, separators=(",", ":"))
+        file.seek(8)
+        file.write(header.encode().ljust(size))
 
 
 def read_archive(path: Path, form: str = FORMAT, classes: Classes = None) -> Any:

@@ -1,5 +1,6 @@
 """What long work takes from its caller: where to report, to run and to keep its state."""
 
+import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
@@ -35,7 +36,7 @@ class Runtime:
     executor: Executor | None = None
     workers: int = 1
     checkpoints: Path | None = None
-    _asked_for: set[Path] = field(default_factory=set, repr=False, compare=False)
+    _asked_for: dict[Path, int | None] = field(default_factory=dict, repr=False, compare=False)
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Yield `function` of each item, in order, computed by the executor."""
@@ -70,15 +71,27 @@ class Runtime:
         if self.checkpoints is None:
             return Checkpoint()
         path = self.checkpoints / f"{name}-{fingerprint(*depends_on)}.safetensors"
-        self._asked_for.add(path)
+        self._asked_for.setdefault(path, _written_at(path))
         return Checkpoint(path)
+
+    def checkpoints_used(self) -> tuple[list[str], list[str]]:
+        """Return the names of the checkpoints that were written here, and of those found here."""
+        asked = self._asked_for.items()
+        made = [path.stem for path, then in asked if _written_at(path) not in (None, then)]
+        return made, [path.stem for path, then in asked if then]
 
     def prune_checkpoints(self) -> None:
         """Delete the checkpoints of other inputs or settings for the work that was done here."""
         names = {path.name.rpartition("-")[0] for path in self._asked_for}
         for path in self.checkpoints.glob("[!.]*") if self.checkpoints else ():
-            if path.name.rpartition("-")[0] in names and path not in self._asked_for:
+            ours = re.fullmatch(r"(.*)-[0-9a-f]{20}\.(npz|safetensors)", path.name)
+            # No version since the first reads an npz file.
+            if ours and (ours[1] in names or ours[2] == "npz") and path not in self._asked_for:
                 path.unlink()
+
+
+def _written_at(path: Path) -> int | None:
+    return path.stat().st_mtime_ns if path.exists() else None
 
 
 IN_PROCESS = Runtime()

@@ -16,14 +16,16 @@ from flowfit.fields.errors import FlowfitError
 UNSET = ("", "null", "Null", "NULL", "~")
 """A setting that is spelled as one of these is not given, as in YAML."""
 
-_BEFORE_KEY = re.compile(r",\s*(?=[A-Za-z_][\w.-]*\s*=)")
+# One setting: a value in quotes, or else all up to a comma before the next `key=`.
+_END = r"(?:,\s*(?=[A-Za-z_][\w.-]*\s*=)|\Z)"
+_ITEM = re.compile(rf"""([^=,]*=\s*(['"]).*?\2\s*|.+?){_END}""", re.DOTALL)
 
 
 def split_params(given: Sequence[str]) -> dict[str, str]:
-    """Return the `key=value` items of each `--params`. Only a comma before `key=` ends a value."""
+    """Return the `key=value` items of each `--params`. Quotes keep a value whole."""
     settings: dict[str, str] = {}
     for text in filter(None, (text.strip().removesuffix(",") for text in given)):
-        for item in _BEFORE_KEY.split(text):
+        for item, _ in _ITEM.findall(text):
             key, equals, value = (part.strip() for part in item.partition("="))
             if not (key and equals):
                 raise FlowfitError(f'--params takes "key=value,key=value", but got "{item}".')

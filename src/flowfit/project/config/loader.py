@@ -1,15 +1,17 @@
 """Kedro's configuration, merged in the order base < `--env` < local < `--params`."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any, cast
 
 from kedro.config import OmegaConfigLoader
 from omegaconf import OmegaConf
 
+from flowfit.fields.errors import FlowfitError
 from flowfit.project.config.folders import conf_folders
 from flowfit.project.config.given import UNSET, merged, nested, read_parameters, read_yaml
-from flowfit.project.naming import DEMO, checked_name, default_study
+from flowfit.project.study.naming import DEMO, checked_name, default_study
 
 
 class ConfigLoader(OmegaConfigLoader):
@@ -26,9 +28,23 @@ class ConfigLoader(OmegaConfigLoader):
         self._local = [folder for folder in self._folders if folder.name == "local"]
         # Kedro's own merging would read `${...}` in a path that the user typed.
         super().__init__(self._folders[0].parent, None, None, **options)
-        typed = nested(runtime_params or {})
-        given = merged(_read("parameters", self._folders), typed)
-        self.given_by_user = {*_read("parameters", self._local), *typed}
+        self.typed = nested(runtime_params or {})
+        self._resolve()
+        self.source_is_given = self["parameters"]["source"] is not None
+
+    def carry_over(self, earlier: dict[str, Any]) -> None:
+        """Take the `--params` of an `earlier` run of this study, but for those typed now."""
+        own = {name: self["parameters"][name] for name in ("source", "study")}
+        self.typed = merged(earlier, self.typed) | {name: own[name] for name in own if own[name]}
+        self._resolve()
+
+    def catalog_paths(self) -> list[str]:
+        """Return the `filepath` of each dataset that has one."""
+        return [entry["filepath"] for entry in self["catalog"].values() if "filepath" in entry]
+
+    def _resolve(self) -> None:
+        given = merged(_read("parameters", self._folders), self.typed)
+        self.given_by_user = {*_read("parameters", self._local), *self.typed}
         source, study, model = (_name(given.get(key)) for key in ("source", "study", "model"))
         path = Path(os.path.abspath(Path(source).expanduser())) if source else None  # noqa: PTH100
         self.study_is_named = study is not None
@@ -36,6 +52,8 @@ class ConfigLoader(OmegaConfigLoader):
         study = checked_name("study", study) if study else default_study(path, example)
         model = checked_name("model", model) if model else None
         source = str(path) if path else None
+        if "source" in self.typed:
+            self.typed["source"] = source  # A later run may start from another folder.
         self["parameters"] = given | {"source": source, "study": study, "model": model}
         self["globals"] = {
             "study": study,
@@ -65,4 +83,6 @@ def _read(kind: str, folders: list[Path]) -> dict[str, Any]:
 
 
 def _name(value: object) -> str | None:
+    if re.search(r"[\ud800-\udfff]", str(value)):
+        raise FlowfitError(f"The name {str(value)!a} is not UTF-8. Rename the file or folder.")
     return None if value is None or value in UNSET else str(value)

@@ -39,6 +39,12 @@ GROUPS = {
 _CONFIG = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 
 
+def grouped(given: dict[str, Any]) -> dict[str, Any]:
+    """Return the settings with the top-level ones as the group `setup`."""
+    groups = {group: given.get(group) or {} for group in GROUPS}
+    return {"setup": {key: value for key, value in given.items() if key not in GROUPS}} | groups
+
+
 def validate(given: dict[str, Any], groups: Iterable[str]) -> dict[str, Any]:
     """Return the dataclass of each of `groups`, with quantities in SI. `setup` is the top level."""
     known = list(flatten(given["setup"] | {group: given[group] for group in GROUPS}))
@@ -67,7 +73,10 @@ def _build(kind: Any, values: Any, prefix: str, known: list[str]) -> Any:
         error = failure.errors()[0]
         name, given = prefix + ".".join(map(str, error["loc"])), error["input"]
         if error["type"] == "extra_forbidden":
-            raise _unknown(next(iter(flatten({name: given}))), known) from None
+            unknown = _unknown(next(iter(flatten({name: given}))), known)
+            if "=" in str(values.get("source")):
+                unknown += " If it is part of the path, quote that: source='Re=100,Pr=7'."
+            raise FlowfitError(unknown) from None
         group = name.rstrip(".")
         raise FlowfitError(f"{group} is a group: give {group}.<name>=, not {given}.") from None
 
@@ -106,9 +115,9 @@ def _read(hint: Any, name: str, unit: str | None, given: Any, check: Callable[[A
         raise FlowfitError(f"{name}={given} cannot be used: {reason}.") from error
 
 
-def _unknown(name: str, known: list[str]) -> FlowfitError:
+def _unknown(name: str, known: list[str]) -> str:
     if name in ("env", "pipeline"):
-        return FlowfitError(f"{name} is no setting. Give it as an option: --{name}=...")
+        return f"{name} is no setting. Give it as an option: --{name}=..."
     last = {other: other.split(".")[-1] for other in known if other != name}
     likely = get_close_matches(name.lower(), last, n=1, cutoff=0.85)
     if not likely:
@@ -118,7 +127,7 @@ def _unknown(name: str, known: list[str]) -> FlowfitError:
     siblings = [other for other in last if other.rpartition(".")[0] == name.rpartition(".")[0]]
     siblings = siblings or [other for other in last if "." not in other]
     hint = f"Did you mean {' or '.join(likely)}?" if likely else suggestion(name, siblings)
-    return FlowfitError(f"There is no setting {name}. {hint}")
+    return f"There is no setting {name}. {hint}"
 
 
 def _options(hint: Any) -> list[Any]:

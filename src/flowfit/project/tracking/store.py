@@ -1,13 +1,18 @@
 """The MLflow store: the one that is configured, or else a SQLite file in data/mlflow."""
 
 import os
+import re
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from filelock import FileLock
 from kedro.framework.context import KedroContext
 
 from flowfit.fields.errors import FlowfitError
+from flowfit.project.failures import explain
 from flowfit.runtime.files import require_room
 
 TRACKING_URI = "MLFLOW_TRACKING_URI"
@@ -15,11 +20,13 @@ TRACKING_URI = "MLFLOW_TRACKING_URI"
 STORE_BYTES = 5e6
 """The store is opened only with this much room, as MLflow retries for minutes on a full disk."""
 
+BUSY_SECONDS = 60
+"""A run waits this long for another one that is writing to the store."""
+
 
 def connect(context: KedroContext) -> Any:
     """Return kedro-mlflow's configuration, with its store and experiment made ready."""
     from kedro_mlflow.config.kedro_mlflow_config import KedroMlflowConfig
-    from mlflow.exceptions import MlflowException
 
     config = KedroMlflowConfig.model_validate(context.config_loader["mlflow"])
     try:
@@ -27,17 +34,28 @@ def connect(context: KedroContext) -> Any:
             config.setup(context)
         else:
             _connect_embedded(config, context, context.project_path / "data" / "mlflow")
-    except MlflowException as error:
-        raise FlowfitError(
-            f"The MLflow store cannot be used: {error}\n"
-            f"Check {TRACKING_URI} and conf/local/mlflow.yml, or move data/mlflow away."
-        ) from error
+    except Exception as error:
+        if message := explain(error):
+            raise FlowfitError(message) from error
+        raise
     return config
+
+
+def runs_address(config: Any) -> str:
+    """Return the address of the table of runs. MLflow's first page leads to its tracing instead."""
+    server = config.server.mlflow_tracking_uri
+    if server.startswith("http"):
+        root = re.sub("//[^/]*@", "//", server).rstrip("/")  # With no password.
+    else:
+        root = f"http://{config.ui.host}:{config.ui.port}"
+    experiment = config.tracking.experiment._experiment.experiment_id
+    return f"{root}/#/experiments/{experiment}/runs?workflowType=machine_learning"
 
 
 def _connect_embedded(config: Any, context: KedroContext, folder: Path) -> None:
     store, unfinished = folder / "mlflow.db", folder / "unfinished"
-    config.server.mlflow_tracking_uri = f"sqlite:///{store.as_posix()}"
+    escaped = re.sub("[%?#]", lambda sign: quote(sign[0]), store.as_posix())
+    config.server.mlflow_tracking_uri = f"sqlite:///{escaped}"
     creation = config.tracking.experiment.create_experiment_kwargs
     creation.artifact_location = creation.artifact_location or str(folder / "artifacts")
     folder.mkdir(parents=True, exist_ok=True)
@@ -46,13 +64,22 @@ def _connect_embedded(config: Any, context: KedroContext, folder: Path) -> None:
     with FileLock(folder / "setup.lock"):
         if unfinished.exists() or not store.exists():
             unfinished.touch()
-            for part in folder.glob(f"{store.name}*"):
-                part.unlink()
+            for ending in ("", "-journal", "-wal", "-shm"):
+                store.with_name(store.name + ending).unlink(missing_ok=True)
+        else:
+            _try_writing(store)
         _retire_if_moved(config)
         config.setup(context)
         unfinished.unlink(missing_ok=True)
     # MLflow exports it, and the next project in this process would follow it.
     os.environ.pop(TRACKING_URI, None)
+
+
+def _try_writing(store: Path) -> None:
+    """Raise at once what MLflow would retry for minutes, if the file is damaged or read-only."""
+    with closing(sqlite3.connect(store, timeout=BUSY_SECONDS)) as database:
+        database.execute("BEGIN IMMEDIATE")
+        database.execute("CREATE TABLE never_committed (x)")
 
 
 def _retire_if_moved(config: Any) -> None:

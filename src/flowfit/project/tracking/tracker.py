@@ -8,6 +8,9 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from flowfit.project.study.folders import Study
 from flowfit.runtime.versions import VERSION
 
 FLUSH_INTERVAL = 5.0
@@ -16,8 +19,20 @@ FLUSH_INTERVAL = 5.0
 MAX_COPIED_BYTES = 200e6
 """A larger file is not copied to MLflow, or a few reruns of a long recording would fill a disk."""
 
+IN_READABLE_UNITS = {
+    "kinematic_viscosity": ("mm2_per_s", 1e6),
+    "interval": ("mm2_per_s", 1e6),
+    "dynamic_viscosity": ("mPa_s", 1e3),
+    "dynamic_interval": ("mPa_s", 1e3),
+    "diffusivity": ("um2_per_s", 1e12),
+}
+"""These results are also logged in a smaller unit, as MLflow's charts would label them 0.00."""
+
 MAX_TEXT = 5000
 """A parameter or tag is cut to this many characters, which every MLflow store takes."""
+
+KEY_DIGITS = 8
+"""A run lists the checkpoints that it worked on by the last this many digits of their digests."""
 
 
 class Tracker:
@@ -26,16 +41,23 @@ class Tracker:
     def __init__(self, client: Any, experiment: str, name: str, tags: Mapping[str, str]) -> None:
         self._client, self._experiment = client, experiment
         self.run_id: str = client.create_run(experiment, run_name=name, tags=dict(tags)).info.run_id
-        self.failure = ""
+        self._settings: dict[str, Any] = {}
         self._points: list[tuple[str, float, int, int]] = []
         self._flushed_at = time.monotonic()
 
     def log_settings(self, settings: Mapping[str, Any]) -> None:
-        """Record each setting by itself, so that runs can be compared by any of them."""
-        from mlflow.entities import Param
+        """Record each setting by itself, so that runs can be compared by any of them.
 
-        params = [Param(key, str(value)[:MAX_TEXT]) for key, value in _leaves(settings)]
-        self._client.log_batch(self.run_id, params=params)
+        MLflow keeps a parameter's first value. So None waits for the run's end, and a value that
+        overrides a given one is logged as `<name>.used`.
+        """
+        new = {}
+        for key, value in _leaves(settings):
+            if self._settings.get(key) is not None and self._settings[key] != value:
+                key = f"{key}.used"
+            if self._settings.get(key) is None:
+                self._settings[key] = new[key] = value
+        self._log_params({key: value for key, value in new.items() if value is not None})
 
     def log_curves(self, task: str, step: int, curves: Mapping[str, float]) -> None:
         """Add a point to each of the curves of `task`."""
@@ -46,6 +68,9 @@ class Tracker:
 
     def log_results(self, results: Mapping[str, Any]) -> None:
         """Record numbers as metrics and all else as tags."""
+        for name, (unit, factor) in IN_READABLE_UNITS.items():
+            if results.get(name) is not None:
+                results = {**results, f"{name}_{unit}": np.multiply(results[name], factor)}
         for key, value in _leaves(results):
             value = value.tolist() if hasattr(value, "tolist") else value
             if isinstance(value, Real) and not isinstance(value, bool):
@@ -54,17 +79,38 @@ class Tracker:
                 self.log_results({key: {"low": value[0], "high": value[1]}})
             elif value is not None:
                 items = value if isinstance(value, list | tuple) else [value]
-                self._client.set_tag(self.run_id, key, " ".join(map(str, items))[:MAX_TEXT])
+                self._tag(key, " ".join(map(str, items)))
         self._flush()
 
-    def log_file(self, path: Path) -> None:
-        """Keep a copy of a file or a folder."""
-        if path.is_dir():
-            self._client.log_artifacts(self.run_id, str(path), path.name)
-        elif path.stat().st_size <= MAX_COPIED_BYTES:
-            self._client.log_artifact(self.run_id, str(path))
-        else:
-            self._client.set_tag(self.run_id, _key(f"too large to copy.{path.name}"), str(path))
+    def log_files(self, result: Path, files: Sequence[Path]) -> None:
+        """Keep a copy of the `files` that were written as `result`, a file or a folder."""
+        if sum(file.stat().st_size for file in files) > MAX_COPIED_BYTES:
+            self._tag(_key(f"too large to copy.{result.name}"), str(result))
+            return
+        for file in files:
+            folder = "/".join(file.parent.relative_to(result.parent).parts)
+            self._client.log_artifact(self.run_id, str(file), folder or None)
+
+    def log_checkpoints(self, made: Sequence[str], reused: Sequence[str]) -> list[str]:
+        """Record the checkpoints that were `made`, and return the runs that made those `reused`."""
+        makers = []
+        # One of each kind of work is enough to find a run by, and PIV keeps hundreds.
+        for name in {name.rpartition("-")[0]: name for name in reused}.values():
+            query = f"tags.checkpoints LIKE '%{name[-KEY_DIGITS:]}%'"
+            makers += [
+                run.info.run_id for run in self._client.search_runs([self._experiment], query)
+            ]
+        if made:
+            self._tag("checkpoints", " ".join(name[-KEY_DIGITS:] for name in reversed(made)))
+        return list(dict.fromkeys(makers))
+
+    def link(self, run_id: str) -> str:
+        """Return a link to another run, as Markdown."""
+        return f"[{run_id[:8]}](#/experiments/{self._experiment}/runs/{run_id})"
+
+    def describe(self, paragraphs: Sequence[str]) -> None:
+        """Set the description that heads the run's page, which is Markdown."""
+        self._tag("mlflow.note.content", "\n\n".join(paragraphs))
 
     def log_cell(
         self,
@@ -84,9 +130,17 @@ class Tracker:
     def end(self, status: str) -> None:
         """Close the run as FINISHED, FAILED or KILLED."""
         self._flush()
-        if self.failure:
-            self._client.set_tag(self.run_id, "failure", self.failure[:MAX_TEXT])
+        self._log_params({key: None for key, value in self._settings.items() if value is None})
         self._client.set_terminated(self.run_id, status)
+
+    def _tag(self, key: str, text: str) -> None:
+        self._client.set_tag(self.run_id, key, _storable(text))
+
+    def _log_params(self, settings: Mapping[str, Any]) -> None:
+        from mlflow.entities import Param
+
+        if params := [Param(key, _storable(str(value))) for key, value in settings.items()]:
+            self._client.log_batch(self.run_id, params=params)
 
     def _flush(self) -> None:
         from mlflow.entities import Metric
@@ -98,24 +152,24 @@ class Tracker:
 
 @contextmanager
 def tracked(
-    config: Any, study: str, scratch: Path, tags: Mapping[str, str], settings: Mapping[str, Any]
+    config: Any, study: Study, tags: Mapping[str, str], settings: Mapping[str, Any]
 ) -> Iterator[Tracker]:
     """Yield a new run in the store that kedro-mlflow's `config` has connected to.
 
-    A process that is killed outright, or whose disk is full, cannot say so. A note in `scratch`
+    A process that is killed outright, or whose disk is full, cannot say so. A note in the study
     lets the study's next run, which holds its lock, close the record.
     """
     from mlflow import MlflowClient
     from mlflow.exceptions import MlflowException
 
     client = MlflowClient(config.server.mlflow_tracking_uri)
-    for note in scratch.glob("open-run-*"):
+    for note in study.scratch.glob("open-run-*"):
         with suppress(MlflowException):  # The store may have been deleted or changed since.
             client.set_terminated(note.stem.removeprefix("open-run-"), note.suffix[1:] or "KILLED")
         note.unlink()
     experiment = client.get_experiment_by_name(config.tracking.experiment.name).experiment_id
-    tracker = Tracker(client, experiment, study, {**tags, "flowfit": VERSION})
-    note = scratch / f"open-run-{tracker.run_id}"
+    tracker = Tracker(client, experiment, study.name, {**tags, "flowfit": VERSION})
+    note = study.scratch / f"open-run-{tracker.run_id}"
     note.touch()
     try:
         tracker.log_settings(settings)
@@ -143,6 +197,10 @@ def _key(name: str) -> str:
     """MLflow refuses other characters, and names that read as a path to somewhere else."""
     parts = (re.sub(r"[^\w.\- ]", "_", part).strip(".") or "_" for part in name[:250].split("/"))
     return "/".join(parts)
+
+
+def _storable(text: str) -> str:
+    return text[:MAX_TEXT].encode(errors="replace").decode()
 
 
 def _now() -> int:

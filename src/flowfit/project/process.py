@@ -1,0 +1,62 @@
+"""What the process needs before any large library is imported."""
+
+import atexit
+import gc
+import logging
+import os
+import re
+import signal
+import sys
+import sysconfig
+from pathlib import Path
+from typing import Any
+
+INTERRUPTED = 130
+"""The exit status that shells expect after Ctrl-C."""
+
+COLLECT_AFTER = 100_000
+"""The command looks for cycles after this many new objects. Python's 700 slow the imports down."""
+
+_ENVIRONMENT = {
+    "DO_NOT_TRACK": "true",
+    "KEDRO_DISABLE_TELEMETRY": "true",
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+    "MLFLOW_LOGGING_LEVEL": "WARNING",
+    # Its UI would otherwise start a dozen processes for one reader.
+    "MLFLOW_WORKERS": "1",
+    "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+}
+
+_FRAMEWORK = re.compile(r"[/\\](kedro|kedro_mlflow|mlflow|omegaconf)[/\\]\S*\.py:\d+: ")
+
+
+def prepare_project() -> None:
+    """Quieten the libraries, whether a command or a notebook opens the project."""
+    for name, value in _ENVIRONMENT.items():
+        os.environ.setdefault(name, value)
+    # `kedro mlflow ui` looks for `mlflow` on the PATH, also when the environment is not activated.
+    os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
+    # What these libraries say of one another is nothing that a user can act on. MLflow overrides
+    # `warnings.filterwarnings`, so their warnings are dropped on the way out.
+    logging.captureWarnings(True)
+    logging.getLogger("py.warnings").addFilter(
+        lambda line: not _FRAMEWORK.search(line.getMessage())
+    )
+    command = Path(sys.argv[0])
+    if "kedro" in (command.stem, command.parent.name) and sys.argv[1:2] == ["run"]:
+        prepare_command()
+
+
+def prepare_command() -> None:
+    """Start and end quickly, and let Ctrl-C end the imports without a traceback."""
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, quit_at_once)
+    gc.set_threshold(COLLECT_AFTER)
+    atexit.register(gc.freeze)  # Else the exit would search every module for cycles.
+
+
+def quit_at_once(*_: Any) -> None:
+    """End a command that has nothing open yet. An import can turn an exception into another."""
+    os.write(2, b"Interrupted.\n")
+    os._exit(INTERRUPTED)

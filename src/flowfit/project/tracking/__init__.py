@@ -1,0 +1,1 @@
+"""The records of a run, for MLflow and for Kedro-Viz."""

@@ -1,0 +1,75 @@
+"""Damage and interruptions end in a message that names the cause, with no traceback."""
+
+import os
+import signal
+import sqlite3
+import subprocess
+import sys
+
+import pytest
+
+POSIX = pytest.mark.skipif(sys.platform != "linux", reason="It needs Linux's names and signals.")
+
+
+@pytest.mark.parametrize("text", ["", "{}", "[1]", '{"origins": {"a": 1}}', '{"origins": {'])
+def test_a_damaged_record_of_origins(toy, text):
+    toy.write("data/02_intermediate/demo/origins.json", text)
+    assert "origins.json is damaged" in toy.refusal()
+
+
+def test_a_damaged_velocity(toy, run_in):
+    toy.run()
+    velocity = toy.data / "03_primary/demo/velocity.nc"
+    velocity.write_bytes(velocity.read_bytes()[:500])
+    assert "velocity.nc cannot be read" in toy.refusal("", "--from-nodes=toy.judge")
+    outcome = run_in(toy.folder, "--pipeline=viscosity", f"--params=source={velocity}", check=False)
+    assert (outcome.exit_code, "velocity.nc" in outcome.output) == (1, True)
+
+
+def test_a_damaged_store(toy):
+    store = toy.write("data/mlflow/mlflow.db", "no database at all" * 100)
+    assert "MLflow store cannot be used: file is not a database" in toy.refusal()
+    kept = store.rename(store.with_suffix(".db.damaged"))
+    toy.write("data/mlflow/unfinished")
+    toy.run()
+    assert kept.exists()
+
+
+def test_a_read_only_store(toy, monkeypatch):
+    connect = sqlite3.connect  # Permissions would not bind the superuser.
+    monkeypatch.setattr(
+        sqlite3, "connect", lambda path, **_: connect(f"{path.as_uri()}?mode=ro", uri=True)
+    )
+    assert "readonly database" in toy.refusal()
+
+
+def test_a_disk_that_fills_under_the_curves(toy, monkeypatch):
+    def fail(*_, **__):
+        raise sqlite3.OperationalError("disk I/O error")
+
+    monkeypatch.setattr("flowfit.project.tracking.tracker.Tracker._flush", fail)
+    assert "its disk has room" in toy.refusal()
+
+
+@POSIX
+def test_a_name_that_is_not_utf8(toy):
+    name = os.fsdecode(b"5 \xb5m")
+    toy.write(f"{name}/a.tif"), toy.write(f"tank/{name}.tif")
+    assert "is not UTF-8" in toy.refusal(f"source={name}")
+    toy.run("source=tank")
+
+
+@POSIX
+def test_ctrl_c_during_the_imports(tmp_path):
+    command = [sys.executable, "-X", "importtime", "-m", "flowfit", "--pipeline=piv"]
+    with subprocess.Popen(
+        command,
+        cwd=tmp_path,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        next(line for line in process.stderr if "dynaconf" in line)
+        process.send_signal(signal.SIGINT)
+        rest = process.stderr.read()
+    assert (process.returncode, "Interrupted" in rest, "Traceback" in rest) == (130, True, False)
