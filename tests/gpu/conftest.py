@@ -9,6 +9,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from flowfit.pinn.derivatives.activation import activate_with_tensors
+from flowfit.runtime import replay
 
 
 class Graph(TorchDispatchMode):
@@ -41,6 +42,7 @@ class Graph(TorchDispatchMode):
 
 @pytest.fixture
 def card(monkeypatch):
+    monkeypatch.setattr(replay, "_graphs", replay._Graphs())
     if torch.cuda.is_available():
         return torch.device("cuda")
     monkeypatch.setattr("flowfit.runtime.replay.KINDS", ("cpu",))

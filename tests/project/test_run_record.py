@@ -2,10 +2,12 @@
 
 import json
 import sys
+from importlib.util import find_spec
 from unittest.mock import patch
 
 import pytest
 
+from flowfit.project.hooks import FIRST_WORK
 from flowfit.project.terminal import Terminal
 
 
@@ -130,3 +132,7 @@ def test_studies_run_side_by_side_but_each_only_once_and_outlive_a_kill(toy):
         ("killed", "KILLED"),
         ("terminated", "KILLED"),
     ]
+
+
+def test_what_workers_load_early_exists():
+    assert all(find_spec(module) for module, _ in FIRST_WORK.values())

@@ -140,6 +140,21 @@ def test_a_scheduler_that_has_gone_is_named(monkeypatch):
         pass
 
 
+def test_a_scheduler_that_is_lost_during_a_run_is_named(monkeypatch):
+    monkeypatch.setattr(clusters, "CONNECT_SECONDS", 1)
+    distributed = pytest.importorskip("distributed")
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp"}
+    with (
+        distributed.LocalCluster(n_workers=1, processes=False, **options) as cluster,
+        open_executor(cluster.scheduler_address) as (executor, workers),
+    ):
+        runtime = Runtime(executor=executor, workers=workers)
+        assert list(runtime.map(abs, [-1])) == [1]
+        cluster.close()
+        with pytest.raises(FlowfitError, match="lost its scheduler"):
+            list(runtime.map(abs, range(3)))
+
+
 def test_a_failed_run_does_not_wait_for_its_busy_workers(two_cores):
     with pytest.raises(KeyboardInterrupt), open_executor() as (executor, _):
         executor.submit(os.getpid).result()

@@ -24,7 +24,10 @@ from flowfit.project.terminal import Terminal, shortened
 from flowfit.project.tracking.store import connect, runs_address
 from flowfit.project.tracking.tracker import tracked
 from flowfit.runtime.context import Runtime
-from flowfit.runtime.executor import open_executor
+from flowfit.runtime.executor import open_executor, preload
+
+FIRST_WORK = {"piv": ("flowfit.piv.measure", 8), "pinn": ("flowfit.pinn.ensemble", 2)}
+"""While MLflow opens, a run with these settings has up to this many workers load this module."""
 
 
 class RunHooks:
@@ -145,6 +148,9 @@ class RunHooks:
         terminal = self._open.enter_context(Terminal())
         terminal.step("find the workers")
         executor, workers = self._open.enter_context(open_executor(setup.executor))
+        if executor and (group := next((g for g in FIRST_WORK if g in settings), None)):
+            module, most = FIRST_WORK[group]
+            preload(executor, module, min(workers, most))
         terminal.step("open MLflow")
         mlflow = connect(self._context)
         self._address = runs_address(mlflow)

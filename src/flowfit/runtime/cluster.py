@@ -1,5 +1,6 @@
 """A Dask cluster as an executor."""
 
+import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -38,7 +39,7 @@ def open_cluster(address: str) -> Iterator[tuple[Executor, int]]:
             f"No Dask scheduler answers at executor={address}. Start one with `dask scheduler` and "
             "give the address that it prints, or use executor=local."
         ) from error
-    with client, dask.config.set(LARGE_TASKS):
+    with _quiet(), client, dask.config.set(LARGE_TASKS):
         try:
             client.wait_for_workers(1, timeout=WORKER_WAIT_SECONDS)
         except TimeoutError as error:
@@ -49,6 +50,21 @@ def open_cluster(address: str) -> Iterator[tuple[Executor, int]]:
         threading.Thread(target=_close_if_deserted, args=(client,), daemon=True).start()
         # Not pure: Dask would hash every argument, and share results between runs by that hash.
         yield _OneAtATime(client.get_executor(pure=False)), sum(client.nthreads().values())
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Keep Dask from logging tracebacks when its scheduler is lost. The run says so itself."""
+    levels = {
+        log: log.level for log in map(logging.getLogger, ("distributed", "distributed.client"))
+    }
+    try:
+        for log in levels:
+            log.setLevel(logging.CRITICAL)
+        yield
+    finally:
+        for log, level in levels.items():
+            log.setLevel(level)
 
 
 class _OneAtATime(Executor):

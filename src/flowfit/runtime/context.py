@@ -17,6 +17,8 @@ Result = TypeVar("Result")
 QUEUED_PER_WORKER = 3
 """Each worker has this many tasks queued: it stays busy, and memory does not grow with the job."""
 
+_LOST_CLUSTER = ("ClosedClientError", "CommClosedError")
+
 
 class Progress(Protocol):
     """Told that `done` of the `total` steps of `task` are over, with any points of its curves."""
@@ -51,13 +53,13 @@ class Runtime:
                     yield queue.popleft().result()
             while queue:
                 yield queue.popleft().result()
-        except CancelledError as error:
-            raise FlowfitError(
-                "The cluster has lost its scheduler or all its workers. Start them again and give "
-                "the same command: the run goes on from its last checkpoint."
-            ) from error
         except Exception as error:
-            # Dask, which gives up on a task that has killed several workers, is optional.
+            # Dask is optional, so its errors are known here only by their names.
+            if isinstance(error, CancelledError) or type(error).__name__ in _LOST_CLUSTER:
+                raise FlowfitError(
+                    "The cluster has lost its scheduler or all its workers. Start them again and "
+                    "give the same command: the run goes on from its last checkpoint."
+                ) from error
             if isinstance(error, BrokenExecutor) or type(error).__name__ == "KilledWorker":
                 raise FlowfitError(
                     "A worker process was killed, most often for lack of memory. Give the same "

@@ -1,5 +1,6 @@
 """Where mapped work runs: this machine's cores, or a Dask cluster."""
 
+import gc
 import os
 import signal
 import threading
@@ -8,6 +9,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 import loky  # Unlike multiprocessing, it needs no `__main__` guard in the caller's script.
@@ -28,6 +30,9 @@ IDLE_SECONDS = 30
 MOST_WORKERS = 64
 """No more workers are started: each holds eight files open, and the limit is often 1,024."""
 
+COLLECT_AFTER = 100_000
+"""A worker looks for cycles after this many new objects. Python's 700 slow the imports down."""
+
 
 @contextmanager
 def open_executor(address: str = "local") -> Iterator[tuple[Executor | None, int]]:
@@ -43,6 +48,16 @@ def open_executor(address: str = "local") -> Iterator[tuple[Executor | None, int
     else:
         with _WarmestFirst(workers) as executor:
             yield executor, workers
+
+
+def preload(executor: Executor, module: str, workers: int) -> None:
+    """Have that many workers import `module` now, while the caller is busy with its own start."""
+    for _ in range(workers):
+        executor.submit(_import, module)
+
+
+def _import(module: str) -> None:
+    import_module(module)  # A module could not be sent back.
 
 
 class _WarmestFirst(Executor):
@@ -103,5 +118,6 @@ def _follow(parent: int) -> None:
                 time.sleep(0.5)
         os._exit(1)
 
+    gc.set_threshold(COLLECT_AFTER)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()

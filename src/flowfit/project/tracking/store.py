@@ -3,7 +3,7 @@
 import os
 import re
 import sqlite3
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -66,13 +66,31 @@ def _connect_embedded(config: Any, context: KedroContext, folder: Path) -> None:
             unfinished.touch()
             for ending in ("", "-journal", "-wal", "-shm"):
                 store.with_name(store.name + ending).unlink(missing_ok=True)
-        else:
-            _try_writing(store)
+            _create(store, config.server.mlflow_tracking_uri)
+        _try_writing(store)
         _retire_if_moved(config)
         config.setup(context)
         unfinished.unlink(missing_ok=True)
     # MLflow exports it, and the next project in this process would follow it.
     os.environ.pop(TRACKING_URI, None)
+
+
+def _create(store: Path, uri: str) -> None:
+    """Have MLflow make its tables, and wait for the disk once, not after each of its migrations."""
+    from mlflow import MlflowClient
+    from sqlalchemy import Pool, event
+
+    listeners = {
+        "checkout": lambda database, *_: database.execute("PRAGMA synchronous = OFF"),
+        "checkin": lambda database, *_: database and database.execute("PRAGMA synchronous = FULL"),
+    }
+    with ExitStack() as stack:
+        for moment, listener in listeners.items():
+            event.listen(Pool, moment, listener)
+            stack.callback(event.remove, Pool, moment, listener)
+        MlflowClient(uri).search_experiments()
+    with store.open("r+b") as file:
+        os.fsync(file.fileno())
 
 
 def _try_writing(store: Path) -> None:

@@ -41,6 +41,7 @@ class Tracker:
     def __init__(self, client: Any, experiment: str, name: str, tags: Mapping[str, str]) -> None:
         self._client, self._experiment = client, experiment
         self.run_id: str = client.create_run(experiment, run_name=name, tags=dict(tags)).info.run_id
+        self._tags: dict[str, str] = {}
         self._settings: dict[str, Any] = {}
         self._points: list[tuple[str, float, int, int]] = []
         self._flushed_at = time.monotonic()
@@ -134,7 +135,7 @@ class Tracker:
         self._client.set_terminated(self.run_id, status)
 
     def _tag(self, key: str, text: str) -> None:
-        self._client.set_tag(self.run_id, key, _storable(text))
+        self._tags[key] = _storable(text)
 
     def _log_params(self, settings: Mapping[str, Any]) -> None:
         from mlflow.entities import Param
@@ -143,11 +144,12 @@ class Tracker:
             self._client.log_batch(self.run_id, params=params)
 
     def _flush(self) -> None:
-        from mlflow.entities import Metric
+        from mlflow.entities import Metric, RunTag
 
         points, self._points, self._flushed_at = self._points, [], time.monotonic()
-        if points:
-            self._client.log_batch(self.run_id, metrics=[Metric(*point) for point in points])
+        tags, self._tags = [RunTag(*tag) for tag in self._tags.items()], {}
+        if points or tags:
+            self._client.log_batch(self.run_id, [Metric(*point) for point in points], tags=tags)
 
 
 @contextmanager

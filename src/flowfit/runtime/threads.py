@@ -1,0 +1,26 @@
+"""OpenMP's idle threads sleep, as spinning makes each step many times slower on a busy machine."""
+
+import ctypes
+import os
+import sys
+import threading
+from contextlib import suppress
+
+
+def wait_passively() -> None:
+    """Keep OpenMP's threads from spinning, unless the user's environment says how they wait."""
+    if {"OMP_WAIT_POLICY", "GOMP_SPINCOUNT", "KMP_BLOCKTIME"} & os.environ.keys():
+        return
+    os.environ["OMP_WAIT_POLICY"] = "passive"
+    # A library that is loaded already, as after `import torch`, has read the environment.
+    if sys.platform == "linux":
+        with suppress(OSError):
+            gomp = ctypes.CDLL("libgomp.so.1", os.RTLD_NOLOAD)
+            threading.Thread(target=_keep_idle_team, args=(gomp,), daemon=True).start()
+
+
+def _keep_idle_team(gomp: ctypes.CDLL) -> None:
+    """GNU OpenMP hardly spins while it has more threads than cores, even sleeping ones."""
+    nothing = ctypes.CDLL(None).getpid
+    gomp.GOMP_parallel(nothing, None, len(os.sched_getaffinity(0)) + 1, 0)
+    threading.Event().wait()  # The team lives as long as the thread that started it.
