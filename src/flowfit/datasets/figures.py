@@ -23,13 +23,13 @@ class FiguresDataset(MatplotlibDataset):
         super().__init__(**options)
         self._preview = preview
 
-    def load(self) -> dict[str, bytes]:  # type: ignore[override]
+    def load(self) -> dict[str, bytes]:
         files = [path for path in Path(self._get_load_path()).glob("[!.]*") if path.is_file()]
         # Beside a fit.png that the user has edited, or a fit.svg, the run's own is fit.2.png.
         files.sort(key=lambda path: (path.suffix == ".png", len(path.name), path.name))
         return {re.sub(r"\.\d$", "", path.stem): path.read_bytes() for path in files}
 
-    def save(self, data: Mapping[str, Any]) -> None:  # type: ignore[override]
+    def save(self, data: Mapping[str, Any]) -> None:
         with diverted(self) as twin:
             Path(twin._filepath).mkdir()
             for name, figure in data.items():

@@ -30,7 +30,7 @@ class JSONDataset(json.JSONDataset):
 class PageDataset(text.TextDataset):
     """A report's HTML. The run ends by printing its path."""
 
-    DEFAULT_FS_ARGS: ClassVar = _UTF8  # type: ignore[misc]
+    DEFAULT_FS_ARGS: ClassVar = _UTF8
 
     def save(self, data: str) -> None:
         with diverted(self) as twin:
@@ -45,7 +45,7 @@ class PageDataset(text.TextDataset):
 class TableDataset(pandas.CSVDataset):
     """A `pandas.DataFrame` as CSV, without its index."""
 
-    DEFAULT_FS_ARGS: ClassVar = _UTF8  # type: ignore[misc]
+    DEFAULT_FS_ARGS: ClassVar = _UTF8
 
     def save(self, data: pd.DataFrame) -> None:
         with diverted(self) as twin:

@@ -137,7 +137,7 @@ def unpack(outline: Any, arrays: Arrays, classes: Classes = None) -> Any:
     match outline:
         case {"part": name, "members": members}:
             kind = classes[name.rpartition(":")[2]] if classes else _record_class(name)
-            build = getattr(kind, "from_archive", kind)
+            build: Any = getattr(kind, "from_archive", kind)
             return build(**{key: inner(member) for key, member in members.items()})
         case {"array": name}:
             return arrays[name]

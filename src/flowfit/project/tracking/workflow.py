@@ -18,7 +18,8 @@ class WorkflowHooks(PipelineRunStatusHook):
     def before_pipeline_run(self, run_params: dict, pipeline: Any) -> None:
         """Start a new record, where there is a Kedro project to show it."""
         project = Path(run_params["project_path"])
-        self._file, self._events = project / EVENTS_DIR / EVENTS_FILE, []
+        self._file = project / EVENTS_DIR / EVENTS_FILE
+        self._events: list[dict[str, Any]] = []
         self._should_collect_events = False
         if (project / "pyproject.toml").exists():
             super().before_pipeline_run({}, pipeline)
