@@ -26,6 +26,7 @@ class StoredDataset(AbstractDataset[Any, Any]):
         metadata: dict[str, Any] | None = None,
     ) -> None:
         self.path, self._missing, self.metadata = Path(filepath), missing, metadata
+        self._filepath = self.path  # Kedro-Viz finds the size by this name.
 
     @abstractmethod
     def read(self) -> Any:

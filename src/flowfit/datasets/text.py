@@ -1,6 +1,8 @@
 """JSON, report pages and CSV tables: kedro-datasets' own, written atomically."""
 
+import re
 from collections.abc import Mapping
+from textwrap import wrap
 from typing import Any, ClassVar
 
 import pandas as pd
@@ -15,6 +17,8 @@ _UTF8 = {
     "open_args_load": {"mode": "r", "encoding": "utf-8"},
     "open_args_save": {"mode": "w", "encoding": "utf-8", "errors": "replace", "newline": ""},
 }
+
+_ANSWER = re.compile(r'(?<=class="answer">)[^<]*')
 
 
 class JSONDataset(json.JSONDataset):
@@ -39,7 +43,12 @@ class PageDataset(text.TextDataset):
     def preview(self) -> HTMLPreview:
         """Return the page's head, which holds the answer, for Kedro-Viz."""
         head = self.load().partition("<body>")[2].partition("</header>")[0]
-        return HTMLPreview(" ".join(f"{head}</header>".split()))
+        # Kedro-Viz reads it as Markdown too, and does not wrap its lines.
+        head = re.sub(r"[\\`*_\[\]~]", lambda sign: f"&#{ord(sign[0])};", " ".join(head.split()))
+        wrapped = re.sub(
+            _ANSWER, lambda text: "<br>".join(wrap(text[0], 44, break_long_words=False)), head
+        )
+        return HTMLPreview(f"{wrapped}</header>")
 
 
 class TableDataset(pandas.CSVDataset):
