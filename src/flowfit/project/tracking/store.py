@@ -17,6 +17,9 @@ from flowfit.runtime.files import require_room
 
 TRACKING_URI = "MLFLOW_TRACKING_URI"
 
+AS_TRAINING = "?workflowType=machine_learning"
+"""An address that ends so opens MLflow's pages for trainings, not those for language models."""
+
 STORE_BYTES = 5e6
 """The store is opened only with this much room, as MLflow retries for minutes on a full disk."""
 
@@ -49,7 +52,7 @@ def runs_address(config: Any) -> str:
     else:
         root = f"http://{config.ui.host}:{config.ui.port}"
     experiment = config.tracking.experiment._experiment.experiment_id
-    return f"{root}/#/experiments/{experiment}/runs?workflowType=machine_learning"
+    return f"{root}/#/experiments/{experiment}/runs{AS_TRAINING}"
 
 
 def _connect_embedded(config: Any, context: KedroContext, folder: Path) -> None:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from flowfit.project.study.folders import Study
+from flowfit.project.tracking.store import AS_TRAINING
 from flowfit.runtime.versions import VERSION
 
 FLUSH_INTERVAL = 5.0
@@ -107,7 +108,7 @@ class Tracker:
 
     def link(self, run_id: str) -> str:
         """Return a link to another run, as Markdown."""
-        return f"[{run_id[:8]}](#/experiments/{self._experiment}/runs/{run_id})"
+        return f"[{run_id[:8]}](#/experiments/{self._experiment}/runs/{run_id}{AS_TRAINING})"
 
     def describe(self, paragraphs: Sequence[str]) -> None:
         """Set the description that heads the run's page, which is Markdown."""
