@@ -24,6 +24,7 @@ def test_a_run_is_recorded_in_full(toy):
     used = [run.data.params[name] for name in ("density", "seed", "seed.used", "pixel_size")]
     assert used == ["998.0", "0", "7", "None"]
     assert run.data.metrics["kinematic_viscosity_mm2_per_s"] == 1
+    assert run.data.metrics["dynamic_interval_mPa_s.high"] == 2
     assert "piv.passes" in run.data.params
     assert run.data.metrics["dt"] == 0.005
     (curve,) = (name for name in run.data.metrics if name.endswith("/loss"))

@@ -59,6 +59,7 @@ def judge(velocity, setup):
     if "late" in velocity.order:
         raise FlowfitError("The toy refuses late.")
     found = {"source": str(setup.source), "u": velocity.u.item(), "kinematic_viscosity": 1e-6}
+    found["dynamic_interval"] = (1e-3, 2e-3)
     return found, {"template.csv": f"{setup.dt}".encode()}
 
 

@@ -8,8 +8,6 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from flowfit.project.study.folders import Study
 from flowfit.project.tracking.store import AS_TRAINING
 from flowfit.runtime.versions import VERSION
@@ -70,15 +68,13 @@ class Tracker:
 
     def log_results(self, results: Mapping[str, Any]) -> None:
         """Record numbers as metrics and all else as tags."""
-        for name, (unit, factor) in IN_READABLE_UNITS.items():
-            if results.get(name) is not None:
-                results = {**results, f"{name}_{unit}": np.multiply(results[name], factor)}
         for key, value in _leaves(results):
             value = value.tolist() if hasattr(value, "tolist") else value
             if isinstance(value, Real) and not isinstance(value, bool):
-                self._points.append((key, float(value), _now(), 0))
+                self._log_number(key, "", float(value))
             elif isinstance(value, list | tuple) and len(value) == 2 and "interval" in key:
-                self.log_results({key: {"low": value[0], "high": value[1]}})
+                self._log_number(key, ".low", value[0])
+                self._log_number(key, ".high", value[1])
             elif value is not None:
                 items = value if isinstance(value, list | tuple) else [value]
                 self._tag(key, " ".join(map(str, items)))
@@ -134,6 +130,12 @@ class Tracker:
         self._flush()
         self._log_params({key: None for key, value in self._settings.items() if value is None})
         self._client.set_terminated(self.run_id, status)
+
+    def _log_number(self, key: str, end: str, value: float) -> None:
+        self._points.append((f"{key}{end}", float(value), _now(), 0))
+        if readable := IN_READABLE_UNITS.get(key.rpartition(".")[2]):
+            unit, factor = readable
+            self._points.append((f"{key}_{unit}{end}", float(value) * factor, _now(), 0))
 
     def _tag(self, key: str, text: str) -> None:
         self._tags[key] = _storable(text)
