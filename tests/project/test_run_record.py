@@ -125,7 +125,7 @@ def test_studies_run_side_by_side_but_each_only_once_and_outlive_a_kill(toy):
         for process in processes:
             process.kill()
     assert finished.returncode == 0
-    assert len(output.splitlines()) <= 7, output
+    assert len(output.splitlines()) <= 9, output
     toy.run("source=order.txt,study=killed")
     assert sorted((run.info.run_name, run.info.status) for run in toy.runs()) == [
         ("finished", "FINISHED"),

@@ -131,7 +131,9 @@ class Tracker:
         self._log_params({key: None for key, value in self._settings.items() if value is None})
         self._client.set_terminated(self.run_id, status)
 
-    def _log_number(self, key: str, end: str, value: float) -> None:
+    def _log_number(self, key: str, end: str, value: float | None) -> None:
+        if value is None:
+            return
         self._points.append((f"{key}{end}", float(value), _now(), 0))
         if readable := IN_READABLE_UNITS.get(key.rpartition(".")[2]):
             unit, factor = readable
