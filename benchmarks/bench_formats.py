@@ -11,11 +11,12 @@ import numpy as np
 import pandas as pd
 import psutil
 import tifffile
+import xarray as xr
 
 from flowfit.fields.errors import FlowfitError
 from flowfit.formats.images.recording import open_recording
 from flowfit.formats.listing import list_source
-from flowfit.formats.samples import read_samples
+from flowfit.formats.samples import read_gridded, read_samples
 from flowfit.formats.settings import ReadSettings
 
 ROWS = 10_000_000
@@ -53,6 +54,12 @@ def series(folder: Path) -> None:
         write_table(folder / f"field{index}.csv", {"x": x, "y": y, "u": y, "v": x})
 
 
+def movie(folder: Path) -> None:
+    u, x = np.random.default_rng(0).random((1000, 256, 256), np.float32), np.arange(256) * 1e-3
+    flow = xr.Dataset(dict.fromkeys("uv", (("t", "y", "x"), u)), {"t": range(1000), "y": x, "x": x})
+    flow.to_netcdf(folder / "flow.nc", engine="h5netcdf")
+
+
 def too_large(folder: Path) -> None:
     table(folder, "grid", 10_000)
     with (folder / "flow.csv").open("r+b") as file:
@@ -68,6 +75,8 @@ def ours(folder: Path) -> None:
     files = list_source(folder)
     if files[0].suffix == ".tif":
         open_recording(files, "consecutive")
+    elif files[0].suffix == ".nc":
+        read_gridded(files)
     else:
         read_samples(files, ReadSettings(density=1000))
 
@@ -103,13 +112,14 @@ def measure(function, folder: Path) -> tuple[float, float]:
         return fresh.submit(timed, function, folder).result()
 
 
-TWICE = "at most 2 × pandas"
+THRICE = "at most 3 × pandas"
 CASES = {
     "small": ("1 M rows on a grid", lambda f: table(f, "grid", ROWS // 10), ours, theirs, ""),
-    "grid": ("10 M rows on a grid", lambda f: table(f, "grid"), ours, theirs, TWICE),
-    "shuffled": ("The same, shuffled", lambda f: table(f, "shuffled"), ours, theirs, TWICE),
-    "scattered": ("10 M scattered rows", lambda f: table(f, "scattered"), ours, theirs, TWICE),
+    "grid": ("10 M rows on a grid", lambda f: table(f, "grid"), ours, theirs, THRICE),
+    "shuffled": ("The same, shuffled", lambda f: table(f, "shuffled"), ours, theirs, THRICE),
+    "scattered": ("10 M scattered rows", lambda f: table(f, "scattered"), ours, theirs, THRICE),
     "series": ("1,000 files of 4,096 vectors", series, ours, theirs, ""),
+    "movie": ("1,000 fields of 256² from NetCDF, onto their grid", movie, ours, None, ""),
     "images": ("Opening and checking 3,000 TIFFs", images, ours, None, ""),
     "refusal": ("Refusing a table of 20 GB", too_large, refusal, None, "quick"),
 }

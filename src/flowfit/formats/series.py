@@ -100,19 +100,19 @@ def join(
         column: np.concatenate([part[column] for _, part in parts]) if parts[1:] else values
         for column, values in first.items()
     }
-    counter = rows.pop("field", None)
-    t = rows.pop("t", None)
+    t, counter = rows.pop("t", np.empty(0)), rows.pop("field", np.empty(0))
     # A program that knows no time writes 0 in each file, or the number of the step.
-    if t is not None and (t.any() or len(parts) == 1) and not np.all(t == counter):
+    if len(t) and (t.any() or len(parts) == 1) and not np.array_equal(t, counter):
         _check_apart(parts)
         return rows | {"t": with_interval(t, interval, notes)}, True
     check_numbering(files)
-    if counter is None and len(parts) == 1:
+    if len(counter):
+        steps = np.diff(levels(counter)[0])
+        counter = (counter - counter.min()) / steps.min(initial=np.inf)
+    elif len(parts) == 1:
         return rows, True
-    if counter is None:
+    else:
         counter = np.repeat(np.arange(len(parts), dtype=float), [len(p["x"]) for _, p in parts])
-    elif len(steps := np.diff(levels(counter)[0])):
-        counter = (counter - counter.min()) / steps.min()
     if interval is None and counter.any():
         notes.append("The fields' times are not stated; set field_interval to give them.")
     return rows | {"t": counter * (interval or 1.0)}, interval is not None

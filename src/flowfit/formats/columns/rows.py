@@ -35,11 +35,12 @@ def tidy(name: str, rows: Rows, notes: list[str]) -> Rows:
     if np.all(place[1:] > place[:-1]):
         return rows
     order = np.argsort(place)
-    tied = np.diff(place[order], append=np.inf) == 0
+    place = place.take(order)
+    tied = np.r_[place[1:] == place[:-1], False]
     tied[1:] |= tied[:-1]
     if tied.any():
         order = _without_repeats(name, rows, order, tied, notes)
-    return {column: rows.pop(column)[order] for column in list(rows)}
+    return {column: rows.pop(column).take(order, mode="clip") for column in list(rows)}
 
 
 def _snap(rows: Rows) -> Values:
@@ -54,7 +55,7 @@ def _snap(rows: Rows) -> Values:
         which, distinct = pd.factorize(values, size_hint=MAX_LEVELS)
         centres, rank = levels(distinct)
         left /= len(centres)
-        place += (rank * left)[which]
+        place += (rank * left).take(which)
         if len(centres) < len(distinct):
             rows[axis] = centres[rank][which]
     return place
