@@ -165,6 +165,13 @@ def test_pairs_from_names(names, sequencing, tmp_path):
     assert recording.sequencing == "pairs" and len(recording.starts) == len(names) // 2
 
 
+def test_a_sequencing_for_frames_that_show_no_pairs(tmp_path):
+    save(tmp_path, "1a.png", "1b.png", "f1.bmp", "f2.bmp", "f3.bmp")
+    for files_of, sequencing in (("*.png", "pairs"), ("*.bmp", "consecutive")):
+        recording = open_recording(list_source(tmp_path / files_of), unless_paired="consecutive")
+        assert recording.sequencing == sequencing
+
+
 def test_a_mask_beside_the_frames_is_not_a_frame(tmp_path):
     save(tmp_path, "f1.png", "f2.png", "mask.png")
     recording = opened(tmp_path)

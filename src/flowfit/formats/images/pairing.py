@@ -23,9 +23,15 @@ DASHED = re.compile(r"[^-]*--?0*[1-9]\d*")
 
 
 def order_files(
-    files: Sequence[Path], sequencing: str | None, frame_order: str | None, notes: list[str]
+    files: Sequence[Path],
+    sequencing: str | None,
+    notes: list[str],
+    frame_order: str | None = "ascending",
 ) -> tuple[list[Path], bool]:
-    """Return the files of the one sequence among `files`, and whether they are named A and B."""
+    """Return the files of the one sequence among `files`, and whether they are named A and B.
+
+    With `frame_order=None` it is asked for where the names leave it open.
+    """
     groups = without_strays(families(files), notes)
     step = -1 if frame_order == "descending" else 1
     if len(groups) == 1:

@@ -25,20 +25,23 @@ def open_recording(
     field_interval: float | None = None,
     choice: FrameChoice = NO_CHOICE,
     frame_order: str | None = None,
+    unless_paired: str | None = None,
 ) -> Recording:
     """Return the recording in `files`, having checked all that the files' headers can show.
 
     The calibration is in SI. What is not given is taken from the file, if that states it.
+    `unless_paired` is the sequencing where none is given and nothing shows pairs.
     """
     check_choice("sequencing", sequencing, (None, *SEQUENCINGS))
     check_choice("frame_order", frame_order, (None, *FRAME_ORDERS))
     notes: list[str] = []
-    images, named_ab = order_files(_images(files, notes), sequencing, frame_order, notes)
+    images, named_ab = order_files(_images(files, notes), sequencing, notes, frame_order)
     name = images[0].name if len(images) == 1 else str(images[0].parent)
     stacks = _scan_all(name, images, choice)
     evidence = _evidence_of_pairs(images, stacks, named_ab=named_ab)
     pages = sum(len(stack.pages) for stack in stacks)
-    sequencing = settle_sequencing(name, sequencing, evidence, pages, notes)
+    given = sequencing or (None if evidence else unless_paired)
+    sequencing = settle_sequencing(name, given, evidence, pages, notes)
     frames = FileFrames(_places(images, stacks, stacked=sequencing == "stacked"))
     starts = pair_starts(name, sequencing, len(frames))
 
