@@ -30,6 +30,7 @@ SETUP = "flowfit.project.config.setup:Setup"
 GROUPS = {
     "piv": "flowfit.piv.settings:PivSettings",
     "pinn": "flowfit.pinn.settings:PinnSettings",
+    "pressure": "flowfit.inference.pressure.settings:PressureSettings",
     "fluidgan": "flowfit.surrogates.settings:FluidGanSettings",
     "viscosity_studies": "flowfit.papers.viscosity.settings:ViscosityStudySettings",
     "fluidgan_studies": "flowfit.papers.fluidgan.settings:FluidGanStudySettings",

@@ -1,0 +1,190 @@
+"""Pressure and forces, beside the peers: python -m benchmarks.validate_pressure [row ...]
+
+The cylinder's rows need OpenFOAM, and `spicy` the packages spicy-vki and shapely.
+"""
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+from scipy.interpolate import griddata
+
+from benchmarks import pressure_cases as cases
+from benchmarks import pressure_peers as peers
+from benchmarks.table import Row, run
+from flowfit.fields.recording import Recording
+from flowfit.fields.samples import make_samples
+from flowfit.flows.particles import Camera, render_sequence
+from flowfit.flows.turbulence import decaying_flow
+from flowfit.formats.settings import ReadSettings, Units
+from flowfit.inference.pressure.measure import Pressure, measure_pressure
+from flowfit.piv.measure import measure_velocity
+from flowfit.piv.statistics import mean_flow
+
+SHARED = Path(__file__).parents[2] / "shared" / "data" / "pressure"
+SEED = 900
+"""The method was tuned on seeds below 10."""
+VIEWS = {"whole box": (2 * np.pi, 0.04), "part of it": (3.5, 0.03)}
+THOROUGH = 3
+WAKE = ReadSettings(
+    dt=0.02,
+    pixel_size=1 / 3040,
+    field_interval=0.02,
+    units=Units(length="px", velocity="px/frame"),
+    columns={"x": "Grid_Xpx", "y": "Grid_Ypx", "u": "SXpx", "v": "SYpx"},
+)
+
+
+def _scored(result: Pressure, truth: np.ndarray) -> tuple[float, str]:
+    if result.answer.verdict == "withheld":
+        return np.nan, f"withheld at {result.answer.relative_uncertainty or np.nan:.0%}"
+    error, covered = cases.score(result.field, truth)
+    stated = result.answer.relative_uncertainty
+    return error, f"{error:.2%}, stated {stated:.2%}, {covered:.0%} within one sigma"
+
+
+def _beside_peer(name: str, case: cases.Case, effort: int, target: str) -> Row:
+    (error, text), peer = _scored(case.solve(effort), case.p), peers.least_squares(case)
+    return name, f"{error / peer:.2f} of the peer's {peer:.2%}: {text}", target
+
+
+def turbulence(effort: int = 1, target: str = "0.7") -> Iterator[Row]:
+    for seed, (view, shape) in enumerate(VIEWS.items(), SEED):
+        for percent in (1, 3, 10):
+            case = cases.turbulence(seed, *shape).noisy(percent / 100, seed + percent)
+            yield _beside_peer(f"2D turbulence, {view}, {percent}% noise", case, effort, target)
+
+
+def thorough() -> Iterator[Row]:
+    return turbulence(THOROUGH, "0.5")
+
+
+def gaps() -> Iterator[Row]:
+    for seed, (view, shape) in enumerate(VIEWS.items(), SEED):
+        for percent in (1, 3):
+            case = cases.turbulence(seed, *shape).noisy(percent / 100, seed + percent)
+            whole = _scored(case.solve(), case.p)[0]
+            error, text = _scored(case.damaged(seed).solve(), case.p)
+            name = f"Gaps and outliers, {view}, {percent}% noise"
+            yield name, f"{error / whole:.2f} times the error without: {text}", "2"
+
+
+def images() -> Iterator[Row]:
+    flow, dt = decaying_flow(0.005, 1.3, SEED, wavenumber=3.5), 0.016
+    camera = Camera(shape=(640, 640), pixel_size=4.5 / 640)
+    frames = render_sequence(flow, camera, 0.5, dt, 41, SEED)
+    velocity = measure_velocity(Recording(frames, "consecutive", dt, camera.pixel_size))
+    t = 0.5 + dt / 2 + dt * np.arange(40)
+    truth = cases.on_lines(flow, t, (velocity["x"].values, velocity["y"].values)).p
+    yield "Rendered images", _scored(measure_pressure(velocity, 0.005, 1.0), truth)[1], "3%"
+
+
+def volume() -> Iterator[Row]:
+    yield _beside_peer("3D flow, 3% noise", cases.volume(SEED).noisy(0.03, SEED), 1, "0.7")
+
+
+def planes() -> Iterator[Row]:
+    """What the model lacks: a third component, or the time derivative of a lone field."""
+    whole = cases.volume(SEED).noisy(0.01, SEED)
+    for z in (8, 24, 40):
+        case = replace(
+            whole, lines=whole.lines[:2], velocity=whole.velocity[:2, :, z], p=whole.p[:, z]
+        )
+        yield "A plane of the 3D flow", _scored(case.solve(), case.p)[1], "covered or withheld"
+    whole = cases.turbulence(SEED, *VIEWS["part of it"]).noisy(0.01, SEED)
+    for degrees in (15, 25):
+        cos, (x, y) = np.cos(np.radians(degrees)), whole.lines
+        tilted = whole.velocity * np.float32([cos, 1])[:, None, None, None]
+        case = replace(whole, lines=(x / cos, y), velocity=tilted)
+        name = f"A plane at {degrees}° to the 2D turbulence"
+        yield name, _scored(case.solve(), case.p)[1], "covered"
+    case = replace(whole, t=whole.t[:1], velocity=whole.velocity[:, :1], p=whole.p[:1])
+    yield "One field of the turbulence", _scored(case.solve(), case.p)[1], "covered or withheld"
+
+
+def _steady_cylinder() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the cells up to x = 1.1, their velocity with up to ±5% noise, and their pressure."""
+    run = cases.openfoam(steady=True)
+    near = run["places"][:, 0] < 1.1
+    fields = run["fields"][0][:, near]
+    noise = np.random.default_rng(SEED).uniform(-0.05, 0.05, (2, near.sum()))
+    return run["places"][near].T, fields[:2] * (1 + noise), fields[2]
+
+
+def steady() -> Iterator[Row]:
+    (x, y), (u, v), p = _steady_cylinder()
+    start = time.process_time()
+    result = measure_pressure(make_samples(x=x, y=y, u=u, v=v), 0.02, 1.0)
+    seconds = time.process_time() - start
+    at = result.field.interp(x=xr.DataArray(x), y=xr.DataArray(y))
+    text = _scored(replace(result, field=at), p[None])[1]
+    yield (
+        "Steady cylinder",
+        f"{text}, at {float(at['p'].notnull().mean()):.1%} of the cells; {seconds:.1f} CPU s",
+        "half of SPICY's",
+    )
+    drag, sigma = (float(result.forces[f"force_x{end}"][0]) for end in ("", "_uncertainty"))
+    true = cases.openfoam(steady=True)["forces"][0, 0]
+    yield "Its drag", f"{drag:.4f} ± {sigma:.4f}, OpenFOAM's {true:.4f}", ""
+
+
+def spicy() -> Iterator[Row]:
+    places, velocity, p = _steady_cylinder()
+    run, y = cases.openfoam(steady=True), np.linspace(0.01, 0.4, 50)
+    outlet = np.array([1.1 + 0 * y, y, griddata(run["places"], run["fields"][0, 2], (1.1, y))])
+    start = time.process_time()
+    error = cases.error(peers.spicy(places, velocity, outlet, 0.02)[None], p[None])
+    yield (
+        "SPICY, with exact boundary values",
+        f"{error:.2%}; {time.process_time() - start:.1f} CPU s",
+        "",
+    )
+
+
+def mean() -> Iterator[Row]:
+    for seed in range(SEED, SEED + 3):
+        case = cases.unrelated_fields(500, seed).noisy(0.02, seed)
+        yield "Mean of 500 unrelated fields", _scored(case.solve(), case.p)[1], "3%"
+    case = replace(case, t=case.t[:1], velocity=case.velocity.mean(1, keepdims=True))
+    yield "That mean without stresses", _scored(case.solve(), case.p)[1], "covered or withheld"
+
+
+def forces() -> Iterator[Row]:
+    case, true = cases.shedding()
+    result = case.noisy(0.02, SEED).solve()
+    yield "Shedding cylinder", _scored(result, case.p)[1], ""
+    found, sigma = (
+        np.transpose([result.forces[f"force_{axis}{end}"] for axis in "xy"])
+        for end in ("", "_uncertainty")
+    )
+    yield "Its mean drag", f"{found[:, 0].mean() / true[:, 0].mean() - 1:+.2%}", "2%"
+    yield "Its lift amplitude", f"{found[:, 1].std() / true[:, 1].std() - 1:+.2%}", "5%"
+    drag, lift = (np.abs(found - true) <= sigma).mean(0)
+    yield "Drags and lifts within one sigma", f"{drag:.0%}, {lift:.0%}", "60% to 80%"
+
+
+def real() -> Iterator[Row]:
+    from flowfit.formats.samples import read_gridded
+
+    if not SHARED.is_dir():
+        yield "Real vectors", "Skipped: they are not at ../shared/data/pressure", ""
+        return
+    wake = read_gridded([SHARED / "wake_PSVdata.mat"], WAKE)
+    result = measure_pressure(wake, 1e-6, 1000.0)
+    across = result.field["p"].mean("t").interp(x=0.09).dropna("y").values
+    dip = across.min() - (across[0] + across[-1]) / 2
+    found = f"{result.answer.fields:,} fields, {dip:.1f} Pa. {result.answer.reason}"
+    yield "The real wake's centre less its edge", found, "-7 to -11 Pa"
+    bare = measure_pressure(mean_flow(wake)[["u", "v"]], 1e-6, 1000.0).answer
+    yield "Its mean without stresses", f"{bare.verdict}. {bare.reason}", "withheld"
+    profiles = read_gridded([SHARED / "nozzle_profiles.csv"], ReadSettings())
+    nozzle = measure_pressure(profiles, 3.5e-3 / 1056, 1056.0).answer
+    yield "The nozzle's profiles", f"{nozzle.verdict}. {nozzle.reason}", "withheld"
+
+
+if __name__ == "__main__":
+    rows = turbulence, thorough, gaps, images, volume, planes, steady, spicy, mean, forces, real
+    run({row.__name__: row for row in rows})

@@ -1,0 +1,2 @@
+pressure:
+  effort: 3

@@ -1,0 +1,112 @@
+"""A whole record to its pressure: field by field where it is resolved in time, else as a mean."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+import xarray as xr
+
+from flowfit.fields.velocity import UNKNOWN_TIME
+from flowfit.inference.pressure.averaging import RESOLVED, mean_flow, persistence
+from flowfit.inference.pressure.gridding import space_of, stress_of, with_blank_lines
+from flowfit.inference.pressure.settings import Fluid, PressureSettings
+from flowfit.inference.pressure.solver.calculus import Line
+from flowfit.inference.pressure.solver.fluid import SMALLEST_REGION
+from flowfit.inference.pressure.solver.window import Solved, Window, solve_window
+from flowfit.inference.pressure.windows import gather, make_window, spans
+from flowfit.runtime.context import Runtime
+
+MOSTLY_ERROR = 0.5
+"""From this uncertainty on, over the pressure's own variation, a pressure is no result."""
+FEWEST_FOR_MEAN = 8
+"""Fewer fields than this, with known times, are always taken one by one."""
+TASK = "Solving for the pressure"
+
+
+class Method(StrEnum):
+    """Which form of the momentum equation gave the pressure."""
+
+    INSTANTANEOUS = "instantaneous"
+    MEAN = "mean"
+    STEADY = "steady"
+
+
+@dataclass(frozen=True)
+class Reconstruction:
+    """A pressure that has not been judged. `why` explains the `method`.
+
+    `field` also has `sums` on (t, sum), named in `windows.SUMS`. They and `bodies` are `Solved`'s.
+    """
+
+    method: Method
+    why: str
+    field: xr.Dataset
+    bodies: Line
+    density: float
+
+    def total(self, name: str) -> float:
+        """Return one of the sums over all fields."""
+        return float(self.field["sums"].sel(sum=name).sum())
+
+    def relative(self, *parts: str) -> float:
+        """Return the RMS of these parts of the uncertainty over that of the pressure."""
+        variance, power = sum(map(self.total, parts)), self.total("pressure")
+        return (variance / power) ** 0.5 if power > 0 else float("inf")
+
+
+def reconstruct(
+    flow: xr.Dataset, fluid: Fluid, settings: PressureSettings, runtime: Runtime
+) -> Reconstruction:
+    """Return the pressure of the fields that `on_grid` gives."""
+    density = fluid.density
+    if min(flow["u"].shape[1:]) < SMALLEST_REGION:
+        return Reconstruction(Method.STEADY, "", *gather(flow, [], density), density)
+    lines = {axis: with_blank_lines(flow[axis].values) for axis in space_of(flow)}
+    even = flow.reindex(lines, copy=False)
+    t, first = flow["t"].values, flow.isel(t=[0])
+
+    def one_field(method: Method, why: str, window: Window) -> Reconstruction:
+        runtime.progress(TASK, 0, 1)
+        solved = solve_window(window)
+        runtime.progress(TASK, 1, 1)
+        return Reconstruction(method, why, *gather(first, [(0, solved)], density), density)
+
+    def as_mean(correlated: bool, why: str) -> Reconstruction:
+        mean = mean_flow(even, correlated, runtime)
+        window = make_window(mean.field, t[:1], fluid, settings)
+        window = replace(window, stress=mean.stress, deviations=mean.deviations, least_noise=0.0)
+        result = one_field(Method.MEAN, why, window)
+        result.field["sums"].loc[:, ["vectors", "outliers"]] = mean.counts
+        return result
+
+    def windows() -> Iterator[tuple[int, Solved | None]]:
+        cuts = list(spans(even))
+        tasks = (make_window(even.isel(t=seen), t[kept], fluid, settings) for seen, kept in cuts)
+        runtime.progress(TASK, 0, len(t))
+        for (_, kept), solved in zip(cuts, runtime.map(solve_window, tasks), strict=True):
+            runtime.progress(TASK, kept.stop, len(t))
+            yield kept.start, solved
+
+    def each_field(why: str) -> Reconstruction:
+        return Reconstruction(Method.INSTANTANEOUS, why, *gather(flow, windows(), density), density)
+
+    if len(t) == 1:
+        window = replace(make_window(even, t, fluid, settings), stress=stress_of(even))
+        if window.stress is None:
+            return one_field(Method.STEADY, "there is one field, without Reynolds stresses", window)
+        return one_field(Method.MEAN, "the source gives one field with its stresses", window)
+    correlation = persistence(even)
+    alike = f"successive fields have a correlation of {correlation:.2f}"
+    if flow["t"].attrs.get("units") == UNKNOWN_TIME:
+        remedy = f". Yet {alike}: give field_interval to get each field's pressure"
+        resolved = correlation >= RESOLVED
+        return as_mean(resolved, "the fields' times are unknown" + remedy * resolved)
+    if len(t) < FEWEST_FOR_MEAN:
+        return each_field(f"{len(t)} fields are too few for a mean")
+    if correlation < RESOLVED:
+        return as_mean(False, f"{alike}, and a time derivative needs {RESOLVED}")
+    result = each_field(alike)
+    if (doubt := result.relative("noise", "model")) < MOSTLY_ERROR:
+        return result
+    del result
+    return as_mean(True, f"each field's own pressure would be uncertain by {doubt:.0%}")

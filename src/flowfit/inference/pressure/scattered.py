@@ -1,0 +1,76 @@
+"""Scattered vectors, from particle tracks or a solver's mesh, moved to an even grid."""
+
+from itertools import product
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial import KDTree
+
+from flowfit.fields.errors import FlowfitError
+from flowfit.fields.geometry.grid import Array, nodes_of
+from flowfit.fields.geometry.holes import fluid_grid, in_fluid
+
+NEIGHBOURS = 30
+"""Scattered points in the polynomial around a node: a cubic in a plane, a quadratic in a volume."""
+UNMEASURED = 0.1
+"""The weight of a node that no scattered point is nearest to, beside one with a point."""
+FINEST = 4
+"""Nodes for each scattered point at most, where a graded mesh would ask for more."""
+NODES_PER_PASS = 20_000
+
+
+def to_even_grid(
+    positions: Array, values: Array, rows: list[np.ndarray]
+) -> tuple[tuple[Array, ...], Array]:
+    """Return an even grid's lines, and on it each column of `values`, then a relative sigma."""
+    fullest = positions[max(rows, key=len)]
+    if len(fullest) < 4 * NEIGHBOURS:
+        raise FlowfitError(
+            f"The fullest field has {len(fullest):,} scattered vectors, and a pressure needs "
+            f"{4 * NEIGHBOURS} at one time. Export whole fields, each with its time."
+        )
+    d = positions.shape[1]
+    reach = np.median(KDTree(fullest).query(fullest[:: len(fullest) // 2000 + 1], [12])[0])
+    wanted = np.ptp(fullest, axis=0).prod() * 11 / (np.pi * (d + 1) / 3 * reach**d)
+    lines = fluid_grid(fullest, int(min(wanted, FINEST * len(fullest))))[0]
+    nodes = nodes_of(lines)
+    fields = np.full((values.shape[1] + 1, len(rows), nodes[..., 0].size), np.nan, np.float32)
+    before = None
+    for field, own in enumerate(rows):
+        if len(own) < NEIGHBOURS:
+            continue
+        if before is None or not np.array_equal(positions[own], before):
+            before = positions[own]
+            fluid, matrix, counts = _to_nodes(before, nodes.reshape(-1, d))
+        fields[:-1, field, fluid] = (matrix @ values[own]).T
+        fields[-1, field, fluid] = np.maximum(counts, UNMEASURED) ** -0.5
+    return lines, fields.reshape(*fields.shape[:2], *nodes.shape[:-1])
+
+
+def _to_nodes(points: Array, nodes: Array) -> tuple[np.ndarray, sparse.csr_array, np.ndarray]:
+    """Return the nodes in the fluid, the matrix from the points to them, and each one's points.
+
+    Each point moves to its nearest node along a local polynomial, so its noise stays its own, and
+    the smoothing is left to the filter. A node without a point takes the polynomial's value.
+    """
+    fluid = np.flatnonzero(in_fluid(points, nodes))
+    nodes, tree, d = nodes[fluid], KDTree(points), points.shape[1]
+    home = KDTree(nodes).query(points)[1]
+    powers = np.array([p for p in product(range(4), repeat=d) if sum(p) <= 5 - d])
+    blocks, counts = [], []
+    for first in range(0, len(nodes), NODES_PER_PASS):
+        here = np.arange(first, min(first + NODES_PER_PASS, len(nodes)))
+        distance, near = tree.query(nodes[here], NEIGHBOURS)
+        offsets = (points[near] - nodes[here, None]) / distance[:, -1:, None]
+        raised = np.stack([np.ones_like(offsets), offsets, offsets**2, offsets**2 * offsets], -1)
+        design = np.prod([raised[:, :, axis, powers[:, axis]] for axis in range(d)], 0)
+        weighted = design.mT * np.exp(-3 * (offsets**2).sum(-1))[:, None]
+        fit = np.linalg.solve(weighted @ design + np.diag(1e-6 * powers.sum(1)), weighted)
+        own = home[near] == here[:, None]
+        share = own / np.maximum(own.sum(1, keepdims=True), 1)
+        weights = fit[:, 0] + share - (share[:, None] @ design @ fit)[:, 0]
+        starts = np.arange(len(here) + 1) * NEIGHBOURS
+        shape = len(here), len(points)
+        blocks.append(sparse.csr_array((weights.ravel(), near.ravel(), starts), shape))
+        counts.append(own.sum(1))
+    return fluid, sparse.vstack(blocks, "csr"), np.concatenate(counts)

@@ -1,0 +1,127 @@
+"""Wiener's filter in space and time, which also fills gaps and finds outliers.
+
+It returns the waves c that minimise Σ w (u(c) − data)² + Σ c²/S, with S learnt from the data.
+"""
+
+from dataclasses import dataclass
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from flowfit.inference.pressure.solver.calculus import Calculus, Field, Mask, local_mean
+from flowfit.inference.pressure.solver.conjugate import solve
+from flowfit.inference.pressure.solver.noise import noise_power
+from flowfit.inference.pressure.solver.spectrum import (
+    Spectrum,
+    learn_spectrum,
+    power_of,
+    smooth_spectrum,
+)
+
+FIRST_CUTOFFS = (0.7, 1.0)
+"""In radians per node: the fixed filters that find gross outliers before anything is learnt."""
+ROUNDS = 2
+"""Of learning the spectrum from the filled fields, and filling them with it."""
+LEAST_NOISE = 1e-3
+"""Of the RMS velocity. Even a simulation's values are trusted no further."""
+OUTLIER = 5.0
+"""A vector is an outlier where its misfit is this many times that of those around it."""
+STEEP = 1.5
+"""It must also lie this many times as far from its neighbours' median as any of them does."""
+FEW_STEPS = 6
+"""Of conjugate gradients, where a rough filling of gaps will do."""
+TOLERANCE = 1e-3
+
+
+class Vectors(NamedTuple):
+    """`data` are about 1 in size, and 0 where `weights` are. `least_noise` is a stated variance."""
+
+    data: Field
+    weights: Field
+    fluid: Mask
+    least_noise: float
+
+
+@dataclass(frozen=True)
+class Smoothed:
+    """`weights` are zero at gaps and outliers. `noise` is the variance at a weight of 1."""
+
+    spectrum: Spectrum
+    amplitudes: Field
+    weights: Field
+    noise: float
+
+
+def screen(data: Field, given: Field, steps: int = FEW_STEPS) -> tuple[Field, Field]:
+    """Return each field filtered by itself, and the weights `given` without the outliers."""
+    u, weights = local_mean(data, given, [1.0] * given.ndim), given
+    for cutoff in FIRST_CUTOFFS:
+        spectrum = smooth_spectrum(given.shape, cutoff)
+        u = spectrum.to_nodes(_refit(spectrum, data, weights, u, steps))
+        weights = given * ~_outliers(data, u, given > 0)
+    return u, weights
+
+
+def extend(data: Field, known: Mask) -> Field:
+    """Return `data` continued smoothly beyond where they are `known`, for stencils to reach."""
+    known = known & np.isfinite(data).all(tuple(range(data.ndim - known.ndim)))
+    if known.all():
+        return data
+    data, weights = np.where(known, data, 0), known.astype(np.float32)
+    u = local_mean(data, weights, [1.0] * known.ndim)
+    spectrum = smooth_spectrum(known.shape, 2.0)
+    return np.where(known, data, spectrum.to_nodes(_refit(spectrum, data, weights, u, FEW_STEPS)))
+
+
+def smooth(vectors: Vectors, on: Calculus, steps: int, leeway: float) -> Smoothed:
+    """Return the filtered flow. Its spectrum is taken as `leeway` times the view's average."""
+    data, given, fluid, stated = vectors
+    u, weights = screen(data, given, steps // 4)
+    for left in reversed(range(ROUNDS)):
+        filled = u + np.sqrt(weights) * (data - u)
+        noise = max(noise_power(filled, on, weights > 0, fluid), stated, LEAST_NOISE**2)
+        spectrum = learn_spectrum(power_of(filled) / noise, leeway)
+        amplitudes = _refit(spectrum, data, weights, u, steps)
+        if left:
+            u = spectrum.to_nodes(amplitudes)
+            weights = given * ~_outliers(data, u, given > 0)
+    return Smoothed(spectrum, amplitudes, weights, noise)
+
+
+def filtered(spectrum: Spectrum, weights: Field, right: Field, steps: int) -> Field:
+    """Return the amplitudes c for which (W + 1/S) c is `right`."""
+    return solve(
+        lambda c: stiffness(spectrum, weights, c),
+        right,
+        lambda residual: spectrum.gain * residual,
+        steps,
+        TOLERANCE,
+    )
+
+
+def stiffness(spectrum: Spectrum, weights: Field, amplitudes: Field) -> Field:
+    """Return (W + 1/S) c."""
+    return spectrum.to_waves(weights * spectrum.to_nodes(amplitudes)) + amplitudes / spectrum.ratio
+
+
+def _refit(spectrum: Spectrum, data: Field, weights: Field, u: Field, steps: int) -> Field:
+    start = spectrum.gain * spectrum.to_waves(u + weights * (data - u))
+    right = spectrum.to_waves(weights * data) - stiffness(spectrum, weights, start)
+    return start + filtered(spectrum, weights, right, steps)
+
+
+def _outliers(data: Field, u: Field, measured: Mask) -> Mask:
+    """Mark misfits far above the geometric mean around them, unless a steep flow explains them."""
+    misfit = np.sqrt(((data - u) ** 2).sum(0)) + LEAST_NOISE
+    usual = np.exp(local_mean(np.log(misfit), measured, [1.0, *[2.5] * len(u)]))
+    wrong = measured & (misfit > OUTLIER * usual)
+    field, *nodes = np.nonzero(wrong)
+    shifts = [shift for shift in product((-1, 0, 1), repeat=len(u)) if any(shift)]
+    last = np.array(measured.shape[1:])[:, None, None] - 1
+    ring = field, *np.clip(np.array(nodes)[:, None] + np.transpose(shifts)[..., None], 0, last)
+    around = np.where((measured & ~wrong)[ring], data[:, *ring], u[:, *ring])
+    middle = np.median(around, axis=1)
+    spread = np.linalg.norm(around - middle[:, None], axis=0).max(0)
+    wrong[field, *nodes] = np.linalg.norm(data[:, field, *nodes] - middle, axis=0) > STEEP * spread
+    return wrong

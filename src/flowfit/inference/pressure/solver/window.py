@@ -1,0 +1,123 @@
+"""One stretch of fields to its pressure, uncertainty and forces: the work of one task."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flowfit.inference.pressure.settings import Fluid, PressureSettings
+from flowfit.inference.pressure.solver.assimilation import Fitted, assimilate, assimilate_steady
+from flowfit.inference.pressure.solver.calculus import Calculus, Field, Line, Mask
+from flowfit.inference.pressure.solver.fluid import Regions, find_fluid
+from flowfit.inference.pressure.solver.loops import body_rows
+from flowfit.inference.pressure.solver.momentum import Momentum
+from flowfit.inference.pressure.solver.recovery import recover
+from flowfit.inference.pressure.solver.smoothing import Vectors, extend, smooth
+
+BODY_LEEWAY = 10.0
+"""Beside a body the flow is far finer than on average, so the filter allows this much more."""
+STEADY_LEEWAY = 1000.0
+"""In a steady laminar flow the equations do the smoothing, and the filter all but stands back."""
+
+
+@dataclass(frozen=True)
+class Window:
+    """In SI, with NaN where there is no vector. Only the fields numbered `kept` are returned.
+
+    `weights` say how good each vector is, up to 1, and `least_noise` is the variance stated for
+    those of weight 1. A mean flow has the tensor `stress`, and may have `deviations`: draws of the
+    sampling error of its velocity and of that tensor.
+    """
+
+    lines: list[Line]
+    velocity: Field
+    weights: Field
+    least_noise: float
+    masked: Mask
+    fluid: Fluid
+    settings: PressureSettings
+    kept: NDArray[np.intp]
+    stress: Field | None = None
+    deviations: tuple[tuple[Field, Field], ...] = ()
+
+    def scaled(self, cell: float, speed: float) -> "Window":
+        """Return the window in these units of length and speed."""
+        return replace(
+            self,
+            lines=[self.lines[0] * speed / cell, *(line / cell for line in self.lines[1:])],
+            velocity=self.velocity / speed,
+            least_noise=self.least_noise / speed**2,
+            fluid=Fluid(
+                self.fluid.viscosity / (speed * cell), 1.0, self.fluid.friction * cell / speed
+            ),
+            stress=None if self.stress is None else self.stress / speed**2,
+            deviations=tuple((u / speed, stress / speed**2) for u, stress in self.deviations),
+        )
+
+
+@dataclass(frozen=True)
+class Solved:
+    """In SI, with pressures and forces over the density, and NaN outside the fluid.
+
+    `sums` holds for each field the sums of squares of the pressure and of the uncertainty's parts
+    from noise and from the model, and the numbers of vectors, outliers and nodes of fluid.
+    `bodies` has a row for each body in each field: time, volume, centre, force, its uncertainty.
+    """
+
+    velocity: Field
+    pressure: Field
+    uncertainty: Field
+    region: NDArray[np.int8]
+    sums: Line
+    bodies: Line
+
+
+def solve_window(window: Window) -> Solved | None:
+    """Return the window's result, or None if it has no fluid to speak of."""
+    absent = np.isnan(window.velocity).any(0) | window.masked
+    regions = Regions(find_fluid(absent, window.masked))
+    fluid, kept, times = regions.fluid, window.kept, window.lines[0]
+    measured = fluid & ~absent
+    if not measured.any():
+        return None
+    # Cells and the typical speed are the units that suit single precision.
+    speed = float(np.sqrt(np.mean(window.velocity[:, measured] ** 2, dtype=float))) or 1.0
+    cell = float(np.mean([np.diff(line).mean() for line in window.lines[1:]]))
+    window = window.scaled(cell, speed)
+
+    stress = None if window.stress is None else extend(window.stress, measured)
+    (momentum, errors), used = _fit(window, measured, fluid, stress)
+    draws = [(extend(du, measured), extend(ds, measured)) for du, ds in window.deviations]
+    found = recover(momentum, stress, draws or [(error, None) for error in errors], regions)
+    fields, rows = body_rows(found, fluid, momentum)
+
+    d, blank = len(momentum.u), np.where(fluid[kept], np.float32(1), np.nan)
+    parts = found.state.p**2, found.of_noise, found.of_model, measured, measured & ~used, fluid
+    sums = np.array([(part * fluid).sum(tuple(momentum.on.space), float) for part in parts]).T
+    rows *= [cell**d, *[cell] * d, *[speed**2 * cell ** (d - 1)] * 2 * d]
+    return Solved(
+        momentum.u[:, kept] * blank * speed,
+        found.state.p[kept] * blank * speed**2,
+        np.sqrt(found.of_noise + found.of_model)[kept] * blank * speed**2,
+        regions.numbers[kept],
+        sums[kept] * [*[speed**4] * 3, 1, 1, 1],
+        np.column_stack([times[fields], rows])[np.isin(fields, kept)],
+    )
+
+
+def _fit(window: Window, measured: Mask, fluid: Mask, stress: Field | None) -> tuple[Fitted, Mask]:
+    """Return the fitted flow, and which vectors it rests on."""
+    on = Calculus(window.lines)
+    forcing = None if stress is None else on.divergence(stress)
+    equation = partial(Momentum, on, fluid=window.fluid, forcing=forcing)
+    data = np.where(measured, window.velocity, 0)
+    vectors = Vectors(data, window.weights * measured, fluid, window.least_noise)
+    if len(fluid) == 1 and stress is None:
+        effort = window.settings.for_steady(fluid.size)
+        fit = smooth(vectors, on, effort.steps, STEADY_LEEWAY)
+        if fitted := assimilate_steady(fit, fluid, equation, effort):
+            return fitted, fit.weights > 0
+    effort = window.settings.for_window(len(fluid))
+    fit = smooth(vectors, on, effort.steps, 1.0 if fluid.all() else BODY_LEEWAY)
+    return assimilate(fit, fluid, equation, effort), fit.weights > 0

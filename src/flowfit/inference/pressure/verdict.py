@@ -1,0 +1,121 @@
+"""Whether a reconstructed pressure is a result, and on which assumptions."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+import xarray as xr
+
+from flowfit.inference.pressure.reconstruction import MOSTLY_ERROR, Method, Reconstruction
+
+UNSTEADY = 0.15
+"""One field without stresses is taken for a steady laminar flow only while the model's part of the
+uncertainty is below this. Beyond, the terms that it lacks can be far larger than they show."""
+
+OPENINGS = {
+    Method.INSTANTANEOUS: "Each field has its own pressure",
+    Method.MEAN: "This is the mean pressure, with Reynolds stresses",
+    Method.STEADY: "The flow is taken to be steady and laminar",
+}
+NEEDS_STRESSES = (
+    "Give all the instantaneous fields as the source, or an export with uu, uv and vv "
+    "(in 3D also ww, uw and vw)."
+)
+
+
+@dataclass(frozen=True)
+class PressureVerdict:
+    """The content of `pressure.json`.
+
+    `relative_uncertainty` is the RMS of `p_uncertainty` over that of `p`, and `parts` are its
+    shares from noise and from the model, which add as squares. It is None where nothing was solved.
+    """
+
+    verdict: Literal["recovered", "withheld"]
+    reason: str
+    relative_uncertainty: float | None
+    assumptions: tuple[str, ...]
+    method: Method
+    fields: int
+    vectors: int
+    outliers: int
+    regions: int
+    parts: dict[str, float] = field(default_factory=dict)
+
+
+def judge(flow: xr.Dataset, found: Reconstruction) -> PressureVerdict:
+    """Return the verdict on the pressure `found` for `flow`."""
+    solved = found.total("pressure") > 0
+    parts = {name: found.relative(name) for name in ("noise", "model")} if solved else {}
+    regions = int(found.field["region"].max())
+    objection = _objection(flow, found, parts)
+    return PressureVerdict(
+        "withheld" if objection else "recovered",
+        objection or f"{OPENINGS[found.method]}, since {found.why}.",
+        found.relative(*parts) if solved else None,
+        _assumptions(flow, found, regions),
+        found.method,
+        flow.sizes["t"],
+        round(found.total("vectors")),
+        round(found.total("outliers")),
+        regions,
+        parts,
+    )
+
+
+def _objection(flow: xr.Dataset, found: Reconstruction, parts: dict[str, float]) -> str | None:
+    if not found.total("nodes"):
+        return (
+            "The vectors form no patch of fluid at least 5 nodes wide each way, so they have no "
+            "gradient to integrate. Separate profiles give no pressure: measure a whole plane."
+        )
+    if not parts:
+        return "The velocity does not vary, so the pressure is even."
+    if flow.attrs.get("axisymmetric"):
+        return "The flow is axisymmetric, and the planar equation does not hold. Export it in 3D."
+    if found.method is Method.STEADY and flow.attrs.get("turbulent_mean"):
+        return f"This is a turbulent mean flow without its Reynolds stresses. {NEEDS_STRESSES}"
+    if found.method is Method.STEADY and flow.attrs.get("ensemble") and parts["model"] > UNSTEADY:
+        return "An ensemble correlation has no Reynolds stresses. Set piv.ensemble=false."
+    doubt = float(np.hypot(*parts.values()))
+    if found.method is Method.STEADY and parts["model"] > max(UNSTEADY, parts["noise"]):
+        return (
+            "This one field is not a steady laminar flow of that viscosity: the forces that it "
+            f"lacks make its pressure uncertain by at least {doubt:.0%}. A snapshot needs the "
+            f"fields around it, and a turbulent mean its Reynolds stresses. {NEEDS_STRESSES}"
+        )
+    if doubt < MOSTLY_ERROR:
+        return None
+    cause = (
+        "The vectors do not obey the momentum equation. Check assumed_viscosity and the "
+        "calibration; else the flow crosses the plane, or is finer than the grid or the time step."
+    )
+    if parts["noise"] > parts["model"]:
+        cause = "The vectors' noise is too large beside the pressure. " + (
+            "Record more fields."
+            if found.method is Method.MEAN
+            else "Use a longer dt, or more fields."
+        )
+    return f"The pressure would be uncertain by {doubt:.0%} of its variation. {cause}"
+
+
+def _assumptions(flow: xr.Dataset, found: Reconstruction, regions: int) -> tuple[str, ...]:
+    holds = {
+        "The fluid is incompressible and Newtonian, with the viscosity and density given. They and "
+        "the calibration are outside the uncertainty.": True,
+        "The level is arbitrary, with a mean of zero. The hydrostatic part is left out.": True,
+        "Flow and shear across the plane are not measured, and are in the uncertainty only as far "
+        "as they show in the plane. A shallow cell's drag may not show: give friction.": "z"
+        not in flow.dims,
+        "The flow is statistically steady over the record.": found.method is Method.MEAN,
+        "The sampling error of the source's mean and stresses counts only as far as it disobeys "
+        "the equation.": found.method is Method.MEAN and flow.sizes["t"] == 1,
+        f"No fluid joins the {regions} regions, so their levels are unrelated: each has a mean of "
+        "zero. The variable region numbers them.": regions > 1,
+        "A hole that lasts is taken for a body. If it moves, its force includes the inertia of the "
+        "fluid that it displaces, so its mask must fit it closely.": len(found.bodies) > 0,
+        "Scattered vectors were moved to an even grid of about their spacing.": "scattered"
+        in flow.attrs,
+    }
+    given = str(flow.attrs.get("assumed", "")).splitlines()
+    return (*(sentence for sentence, applies in holds.items() if applies), *given)
