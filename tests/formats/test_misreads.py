@@ -1,6 +1,7 @@
 """Files that can be read in two ways: what they state is used, and the rest is asked for."""
 
 import shutil
+from functools import partial
 
 import flow_files as files
 import h5py
@@ -110,6 +111,16 @@ def test_pivlab_s_statistics_are_no_fields(tmp_path):
     assert_flow(read(tmp_path / "PIVlab_3.txt"), VALID)
     with pytest.raises(FlowfitError, match="deviation of a series"):
         read(tmp_path / "PIVlab_5.txt")
+
+
+@pytest.mark.parametrize("statistic", [np.mean, np.sum, partial(np.std, ddof=1)])
+def test_pivlab_s_statistics_show_by_their_values_in_a_workspace(statistic, tmp_path):
+    u = U[..., None] + np.random.default_rng(0).normal(0, 0.01, (*U.shape, 3))
+    u = np.dstack([u, statistic(u, axis=2), u.var(axis=2)])
+    variables = {"x": X, "y": Y, "u": u, "v": u, "typevector": 1 + REJECTED[..., None] + 0 * u}
+    scipy.io.savemat(tmp_path / "a.mat", variables | {"calxy": PIXEL, "calu": PIXEL / DT})
+    samples = read(tmp_path / "a.mat")
+    assert samples.sizes["point"] == 3 * VALID and "Field 4, in a.mat" in samples.attrs["notes"]
 
 
 def test_pivlab_without_a_time_asks_for_dt(tmp_path):

@@ -22,7 +22,7 @@ from flowfit.formats.columns.scales import TAKEN_AS_SI
 from flowfit.formats.export import Export
 from flowfit.formats.limits import check_points
 from flowfit.formats.readers import read_exports, read_velocity
-from flowfit.formats.series import Part, check_one_case, join, one_series
+from flowfit.formats.series import Part, check_one_case, join, one_series, without_statistics
 from flowfit.formats.settings import DEFAULTS, ReadSettings
 from flowfit.formats.velocity import velocity_in_si, velocity_samples
 
@@ -74,6 +74,8 @@ def _read(files: Sequence[Path], settings: ReadSettings, precision: type) -> _Fl
     if sum(len(rows["u"]) for _, rows in flow.parts) == flow.dropped.total():
         reasons = "; ".join(f"{count:,} {why}" for why, count in (+flow.dropped).items())
         raise FlowfitError(f"{flow.name} holds no valid vector ({reasons or 'it has no rows'}).")
+    if export.kind == "piv":
+        flow.parts = without_statistics(flow.parts, notes)
     flow.attrs_if_plane = {plane: regime(export, roles, plane=plane) for plane in (True, False)}
     flow.program = export.program
     consecutive = settings.sequencing == "consecutive" and export.kind != "cfd"

@@ -20,6 +20,12 @@ from flowfit.formats.vendors import comsol
 Part = tuple[str, Rows]
 """The name of a file, and the rows of one of its fields."""
 
+APPENDED = 4
+"""So many fields at the end of a series may be statistics: mean, sum, deviation and energy."""
+
+COMPARED = 2000
+"""About so many vectors of each field are compared to tell whether it is such a statistic."""
+
 CASES = "cases.csv"
 NOT_DATA = re.compile(
     r"\.(md|rst|pdf|docx?|html|log|json|ya?ml|toml|ini|cfg|xml|py|m|ipynb|sh|bat|jou|fig"
@@ -80,6 +86,27 @@ def check_one_case(files: Sequence[Path], exports: Sequence[Export]) -> None:
             f"{listed(files)} are stationary COMSOL solutions, and not one flow in time. "
             "Name one of them as the source."
         )
+
+
+def without_statistics(parts: list[Part], notes: list[str]) -> list[Part]:
+    """Return the fields before one that is exactly their mean, their sum or their deviation.
+
+    PIVlab appends such fields to a series, and most of its exports do not mark them.
+    """
+    if len({len(rows["u"]) for _, rows in parts}) > 1:
+        return parts
+    u = np.array([rows["u"][:: 1 + len(rows["u"]) // COMPARED] for _, rows in parts], float)
+    for count in range(max(3, len(parts) - APPENDED), len(parts)):
+        mean, deviation = u[:count].mean(0), u[:count].std(0, ddof=1)
+        telling = (deviation > 0) & np.isfinite(u[count])
+        errors = np.abs(np.abs([mean, mean * count, deviation]) - np.abs(u[count]))[:, telling]
+        if telling.any() and np.all(errors < AGREEMENT * deviation[telling], axis=1).any():
+            notes.append(
+                f"Field {count + 1:,}, in {parts[count][0]}, is a statistic of those before it. "
+                "The series was read up to there."
+            )
+            return parts[:count]
+    return parts
 
 
 def join(
