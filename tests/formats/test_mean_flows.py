@@ -64,6 +64,15 @@ def test_a_solver_s_stresses_belong_to_its_mean_and_not_to_its_instant(tmp_path)
     assert_stresses(mean)
 
 
+def test_a_solver_s_running_mean_is_read_at_its_last_time(tmp_path):
+    for t in (1, 2):
+        rows = lines(X, Y, U * t / 2, V, UU, UV, VV, t)
+        write(tmp_path / f"a{t}.csv", "Points:0,Points:1,UMean:0,UMean:1,uu,uv,vv,Time", *rows)
+    samples = read(tmp_path)
+    files.assert_flow(samples)
+    assert "t" not in samples
+
+
 def series(folder):
     for number, t in zip((1, 2, 3), TIMES[::-1], strict=True):
         files.dantec(folder, name=f"Export.{number}.csv", t=t)

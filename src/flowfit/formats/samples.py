@@ -19,6 +19,7 @@ from flowfit.formats.columns.regime import regime
 from flowfit.formats.columns.remarks import SI
 from flowfit.formats.columns.rows import Rows, tidy
 from flowfit.formats.columns.scales import TAKEN_AS_SI
+from flowfit.formats.columns.stresses import is_mean
 from flowfit.formats.export import Export
 from flowfit.formats.limits import check_points
 from flowfit.formats.readers import read_exports, read_velocity
@@ -76,6 +77,9 @@ def _read(files: Sequence[Path], settings: ReadSettings, precision: type) -> _Fl
         raise FlowfitError(f"{flow.name} holds no valid vector ({reasons or 'it has no rows'}).")
     if export.kind == "piv":
         flow.parts = without_statistics(flow.parts, notes)
+    if export.kind == "cfd" and is_mean(roles["u"]) and len(flow.parts) > 1:
+        flow.parts = flow.parts[-1:]
+        notes.append("A solver's mean is a running one, so only its last time was read.")
     flow.attrs_if_plane = {plane: regime(export, roles, plane=plane) for plane in (True, False)}
     flow.program = export.program
     consecutive = settings.sequencing == "consecutive" and export.kind != "cfd"
