@@ -43,12 +43,22 @@ def test_a_read_only_store(toy, monkeypatch):
     assert "readonly database" in toy.refusal()
 
 
-def test_a_disk_that_fills_under_the_curves(toy, monkeypatch):
-    def fail(*_, **__):
-        raise sqlite3.OperationalError("disk I/O error")
+@POSIX
+def test_a_disk_that_fills_during_the_work(toy):
+    import resource
 
-    monkeypatch.setattr("flowfit.project.tracking.tracker.Tracker._flush", fail)
-    assert "its disk has room" in toy.refusal()
+    toy.write("order.txt", "fine")
+    toy.run("source=order.txt")
+    before = toy.files()
+    toy.write("order.txt", "wait")
+    with toy.start("source=order.txt,dt=2") as process:
+        toy.wait_for(process, "order")
+        resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (0, 0))
+        toy.write("go")
+        output = process.communicate()[0]
+    assert "has room" in output or "is full" in output
+    assert (process.returncode, "Traceback" in output) == (1, False)
+    assert before.items() <= toy.files().items()
 
 
 @POSIX

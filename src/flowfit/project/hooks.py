@@ -1,9 +1,10 @@
 """The life of one run: check the request, claim the study, track the work, give the answer."""
 
 import threading
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import replace
 from operator import attrgetter
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -19,7 +20,6 @@ from flowfit.project.request import Request
 from flowfit.project.run import Run, current_run, running
 from flowfit.project.study.folders import Study
 from flowfit.project.study.origins import BUILT_IN, UNKNOWN, Origin, files_of, read_ledger
-from flowfit.project.study.replacement import Replacement
 from flowfit.project.terminal import Terminal, shortened
 from flowfit.project.tracking.store import connect, runs_address
 from flowfit.project.tracking.tracker import tracked
@@ -92,7 +92,7 @@ class RunHooks:
         run.runtime.prune_checkpoints()
         self.end(None)
         results = [path for path in self._outputs.values() if not self._study.is_working_file(path)]
-        run.terminal.conclude(run.answers, results, self._address)
+        run.terminal.conclude(run.answers, list(filter(Path.exists, results)), self._address)
 
     @hook_impl
     def on_pipeline_error(self, error: Exception) -> None:
@@ -130,16 +130,15 @@ class RunHooks:
 
     def _settle(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
         """Put the earlier results back after a refusal, and else say where any have gone."""
-        replacement: Replacement = self._replacement
-        if error and explain(error):
-            replacement.undo()
-            if replacement.earlier:
-                Terminal().say(f"The study {self._study.name} still holds its earlier results.")
-            return
-        with suppress(*([OSError] if error else [])):  # The first error is the one to report.
-            if gone := replacement.finish():
-                names, place = ", ".join(path.name for path in gone), self._study.superseded
-                Terminal().say(f"Outdated, and moved to {shortened(place)}: {names}.")
+        replacement, study = self._replacement, self._study
+        with suppress(OSError) if error else nullcontext():  # The first error is the one to report.
+            if error and explain(error):
+                replacement.undo()
+                if replacement.earlier:
+                    Terminal().say(f"The study {study.name} still holds its earlier results.")
+            elif gone := replacement.finish():
+                names = ", ".join(path.name for path in gone)
+                Terminal().say(f"Outdated, and moved to {shortened(study.superseded)}: {names}.")
 
     def _start(self, request: Request, settings: dict[str, Any], resumed: Origin | None) -> None:
         setup, env, study = settings["setup"], self._context.env or "base", self._study

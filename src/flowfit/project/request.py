@@ -98,17 +98,20 @@ class Request:
                 f"source={source.path}. Run the whole pipeline, or leave source out."
             )
         origin = resumed or origin
-        upstream = [name for result in own for name in (result, *ledger.origins[result].made_from)]
+        read = ledger.origins.keys() & {*own, *self._keys(self.part.inputs()).values()}
+        upstream = read.union(*(ledger.origins[name].made_from for name in read))
+        params = {name: value for name, value in self.config.typed.items() if name != "executor"}
         outputs, whole = {}, self.whole
         for dataset, name in self._keys(self.part.all_outputs()).items():
             above = whole.to_outputs(dataset)
             outputs[name] = replace(
                 origin,
-                made_from=(*self._keys(above.datasets() - {dataset}).values(), *upstream),
+                made_from=tuple(
+                    sorted({*self._keys(above.datasets()).values(), *upstream} - {name})
+                ),
                 measurement=not any("fluidgan" in n for n in (*self.names, *above.inputs())),
-                params=self.config.typed,
+                params=params,
             )
-        read = ledger.origins.keys() & {*own, *self._keys(self.part.inputs()).values()}
         earlier = displaced(ledger, outputs, read)
         if not (own or resumed):
             self._check_name(ledger, origin, earlier)

@@ -77,6 +77,7 @@ class Replacement:
             self.check()
             self._moves[""] = []
             self._move("", ledger_path(self._study), self._bin / "ledger")
+            write_ledger(self._study, self._ledger)
             for earlier in self.earlier:
                 self._set_aside(earlier)
         self._present[name] = set(files_of(path))
@@ -90,7 +91,10 @@ class Replacement:
         new = [file for file in files_of(path) if file not in self._present[name]]
         contents = {key(self._study, file): digest(file) for file in new}
         self._ledger.origins[name] = replace(self.outputs[name], contents=dict(contents))
-        self._saved.append(name)
+        if path.exists():
+            self._saved.append(name)
+        else:  # The dataset is optional, and this run has nothing for it.
+            del self._ledger.origins[name]
         write_ledger(self._study, self._ledger)
         return new
 
@@ -104,7 +108,7 @@ class Replacement:
             if self.earlier[name].contents == self._ledger.origins[name].contents
         }
         gone = [name for name in self.earlier if name not in self._saved]
-        for name in list(gone):
+        for name in set(gone) - self.outputs.keys():
             upstream = self.outputs.keys() & self.earlier[name].made_from
             if upstream and upstream <= unchanged and self._is_of_this_source(name):
                 self._move_back(name)

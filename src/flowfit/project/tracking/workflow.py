@@ -1,6 +1,7 @@
 """The last run, for the Workflow tab of Kedro-Viz."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -27,5 +28,6 @@ class WorkflowHooks(PipelineRunStatusHook):
     def _add_event(self, event: dict[str, Any], flush: bool = False) -> None:
         self._events.append(event)
         if flush:
-            with atomic(self._file) as partial:
+            # A run does not fail for want of its picture.
+            with suppress(OSError), atomic(self._file) as partial:
                 partial.write_text(json.dumps(self._events, indent=2))

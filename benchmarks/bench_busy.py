@@ -1,0 +1,78 @@
+"""Each main pipeline beside one busy process for each core, and on a quiet machine.
+
+    python -m benchmarks.bench_busy [piv_viscosity] [fluidgan] [step]
+
+The busy processes take half of the machine, so twice the time is the least to expect. `step` is a
+surrogate's training step in Python, with torch imported before flowfit, and with spinning threads.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import loky
+
+from benchmarks.command import FLOWFIT, measure
+from benchmarks.table import Row, run
+
+SETTINGS = {
+    "piv_viscosity": "piv.max_pairs=24",
+    "fluidgan": "fluidgan.cases=100,fluidgan.test_cases=20,fluidgan.steps=200",
+}
+
+STEP = """
+import torch
+from flowfit.surrogates.fluidgan.trial import trial_steps
+print(trial_steps(torch.device("cpu"), 40)[1])
+"""
+
+
+@contextmanager
+def busy_machine() -> Iterator[None]:
+    """Keep a process spinning for each core."""
+    spin = [sys.executable, "-c", "while True: pass"]
+    processes = [subprocess.Popen(spin) for _ in range(loky.cpu_count())]
+    try:
+        yield
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def pipeline(name: str) -> Iterator[Row]:
+    """The whole command, each time in a new folder."""
+    command = [*FLOWFIT, f"--pipeline={name}", f"--params={SETTINGS[name]}"]
+    with tempfile.TemporaryDirectory() as scratch:
+        quiet = measure(command, Path(scratch, "quiet")).seconds
+        with busy_machine():
+            busy = measure(command, Path(scratch, "busy")).seconds
+    result = f"{busy:.0f} s beside {quiet:.0f} s: {busy / quiet:.1f} times"
+    yield f"`{name}` with `{SETTINGS[name]}`", result, "At most 2.5 times"
+
+
+def step() -> Iterator[Row]:
+    """What sleeping threads save on a busy machine, and what they cost on a quiet one."""
+    plain = {name: value for name, value in os.environ.items() if name != "OMP_WAIT_POLICY"}
+
+    def seconds(**environment: str) -> float:
+        return float(subprocess.check_output([sys.executable, "-c", STEP], env=plain | environment))
+
+    quiet, spinning = seconds(), seconds(OMP_WAIT_POLICY="active")
+    with busy_machine():
+        busy = seconds()
+    yield (
+        "A surrogate's step, busy",
+        f"{busy * 1e3:.0f} ms beside {quiet * 1e3:.0f} ms",
+        "At most 2.5 times",
+    )
+    yield "The same, quiet, with `OMP_WAIT_POLICY=active`", f"{spinning * 1e3:.0f} ms", ""
+
+
+if __name__ == "__main__":
+    run({name: partial(pipeline, name) for name in SETTINGS} | {"step": step})
