@@ -29,16 +29,16 @@ frame_order: null
 # Time between successive fields. Not given: dt for consecutive frames; else times are unknown,
 # and only a flow shown to be steady gets a viscosity.
 field_interval: null
-# Of the fluid; 1 for dimensionless data or a pressure already divided by it. Needed for a dynamic
-# viscosity, and where the source holds a pressure whose unit does not settle it.
+# Of the fluid; 1 for dimensionless data or a pressure already divided by it. Needed by pressure,
+# to convert between dynamic and kinematic viscosity, and where the source holds a pressure whose unit does not settle it.
 density: null
 # false fits the velocity alone, even if the source has a pressure.
 use_pressure: true
-# A known kinematic viscosity, which gives the pressure where the data do not identify one. It is
-# never reported as measured.
+# A known kinematic viscosity. Needed by pressure; viscosity takes it for the pressure where the data
+# identify none. It is never reported as measured.
 assumed_viscosity: null
-# A planar flow's drag on its floor per unit velocity, in 1/s; 0 declares none. Not given: it is
-# measured together with the viscosity.
+# A planar flow's drag on its floor per unit velocity, in 1/s; 0 declares none. Not given: viscosity
+# measures it, and pressure takes 0.
 friction: null
 # true declares that a parallel flow is not a pipe's mid-plane. Else it gets no viscosity.
 planar: false

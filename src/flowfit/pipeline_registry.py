@@ -5,13 +5,20 @@ from importlib import import_module
 
 from kedro.pipeline import Pipeline
 
-_PIV_VISCOSITY = ("piv.create_for_viscosity", "viscosity.create_from_velocity")
+_PIV_VISCOSITY = (
+    "piv.create_for_viscosity",
+    "brownian.create_beside_piv",
+    "viscosity.create_from_velocity",
+)
 
 PARTS = {
     "__default__": (*_PIV_VISCOSITY, "fluidgan.create_pipeline"),
     "piv_viscosity": _PIV_VISCOSITY,
     "piv": ("piv.create_pipeline",),
     "viscosity": ("viscosity.create_pipeline",),
+    "brownian": ("brownian.create_pipeline",),
+    "pressure": ("pressure.create_pipeline",),
+    "piv_pressure": ("pressure.create_from_images",),
     "fluidgan": ("fluidgan.create_pipeline",),
     "fluidgan_predict": ("fluidgan_predict.create_pipeline",),
     "viscosity_studies": ("viscosity_studies.create_pipeline",),

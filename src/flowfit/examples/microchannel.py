@@ -35,7 +35,11 @@ SIDE = 512
 
 BEAD = 1e-6
 BEADS_PER_VOLUME = 3e15
-"""Per m³, 0.16% by volume: in focus, one bead to ten windows of 32 px."""
+"""The seeding is 0.16% by volume: in focus, one bead to ten windows of 32 px."""
+PAPER_SEEDING = 3.63e16
+"""Beads per m³ at the paper's 2% by weight of polystyrene."""
+SLICE = 0.8e-6
+"""The standard deviation of a confocal microscope's sensitivity about its focal plane."""
 IN_FOCUS = 1.3e-6
 """Diameter of a bead's image: the bead, widened by diffraction."""
 DEFOCUS = 1.24
@@ -49,9 +53,16 @@ DIRT = 25
 
 
 def frames(
-    seed: int = 0, count: int = FRAMES, channel: ChannelSettings = CHANNEL, angle: float = ANGLE
+    seed: int = 0,
+    count: int = FRAMES,
+    channel: ChannelSettings = CHANNEL,
+    angle: float = ANGLE,
+    confocal: bool = False,
 ) -> Frames:
-    """Return `count` consecutive frames of the replica, seen where `channel` says."""
+    """Return `count` consecutive frames of the replica, seen where `channel` says.
+
+    `confocal` takes the paper's own seeding, of which its microscope shows only a thin slice.
+    """
     rng = np.random.default_rng(seed)
     depth, width, _, focus, offset = channel.values()
     duct = Duct(width, depth)
@@ -60,12 +71,13 @@ def frames(
     # Along the stream, across it and up: a box about the view, which beads leave and enter.
     reach = SIDE * PIXEL_SIZE / np.sqrt(2) + DEFOCUS * SLAB
     box = np.array([reach, reach, SLAB])[:, None]
-    beads = box * rng.uniform(-1, 1, (3, round(BEADS_PER_VOLUME * 8 * box.prod())))
+    seeding = PAPER_SEEDING if confocal else BEADS_PER_VOLUME
+    beads = box * rng.uniform(-1, 1, (3, round(seeding * 8 * box.prod())))
     still = _glare(rng)
     images = np.empty((count, SIDE, SIDE), np.uint16)
     for frame in images:
         lamp = 1 + FLICKER * rng.standard_normal()
-        frame[:] = expose(lamp * (still + _image(beads, angle)), NOISE, rng)
+        frame[:] = expose(lamp * (still + _image(beads, angle, confocal)), NOISE, rng)
         walk = np.sqrt(2 * diffusivity * DT) * rng.standard_normal(beads.shape)
         _, across, up = beads + walk / 2
         beads += walk
@@ -92,11 +104,13 @@ def _entering(
     return beads[:, rng.choice(shift.size, count, replace=False, p=shift / shift.sum())]
 
 
-def _image(beads: Array, angle: float) -> Array:
-    along, across, up = beads
+def _image(beads: Array, angle: float, confocal: bool) -> Array:
+    along, across, up = beads[:, abs(beads[2]) < 4 * SLICE] if confocal else beads
     place = (along + 1j * across) * np.exp(1j * angle) / PIXEL_SIZE + (SIDE - 1) / 2 * (1 + 1j)
     diameter = np.hypot(IN_FOCUS, DEFOCUS * up)
     peak = PEAK * (IN_FOCUS / diameter) ** 2  # The same light, spread wider.
+    if confocal:
+        peak *= np.exp(-0.5 * (up / SLICE) ** 2)
     return spots((SIDE, SIDE), place.real.copy(), place.imag.copy(), diameter / PIXEL_SIZE, peak)
 
 

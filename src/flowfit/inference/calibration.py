@@ -34,8 +34,13 @@ def calibrated(viscosity: Viscosity, settings: Mapping[str, Any]) -> Viscosity:
 
     curve = viscosity.flow_curve
     if curve:
-        rows = zip(curve["kinematic_viscosity"], curve["low"], curve["high"], strict=True)
-        low, high = zip(*(_wider(v, ends, margin(of_nu)) for v, *ends in rows), strict=True)
+        kinematic = "kinematic_viscosity" in curve
+        values = curve["kinematic_viscosity" if kinematic else "dynamic_viscosity"]
+        rows, added = (
+            zip(values, curve["low"], curve["high"], strict=True),
+            margin(of_nu if kinematic else of_mu),
+        )
+        low, high = zip(*(_wider(value, ends, added) for value, *ends in rows), strict=True)
         curve = curve | {"low": list(low), "high": list(high)}
     parts = {
         f"calibration of {n}": abs(measured[n]) * e for n, e in errors.items() if measured.get(n)

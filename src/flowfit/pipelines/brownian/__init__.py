@@ -1,0 +1,1 @@
+"""Images of diffusing beads to a viscosity."""

@@ -1,0 +1,1 @@
+"""`viscosity.html` from diffusing beads, and its figures."""
