@@ -64,7 +64,7 @@ def test_exports_without_a_flow(shared_data):
 
     harmonic = read_exports(shared_data / "cfd/comsol_csv/pressure_parametric_specific.csv")
     assert len(harmonic) == harmonic[0].rows == 8
-    assert harmonic[0].columns[3].values[0] == pytest.approx(-3.3e-5 - 0.0039j, rel=0.01)
+    assert "is not a plain number" in harmonic[0].columns[3].fault
 
     (tecplot,) = read_exports(shared_data / "cfd/tecplot_ascii/tecplot_ascii.dat")
     speed = tecplot.columns[3].values

@@ -286,6 +286,20 @@ def test_a_video_whose_pixels_are_not_square(tmp_path):
         opened(write_video(tmp_path / "a.mp4", "h264", range(3), "4/3"), "consecutive")
 
 
+@pytest.mark.parametrize("turns", [-1, 2])
+def test_a_phone_s_video_is_turned_as_a_player_shows_it(turns, tmp_path):
+    av = pytest.importorskip("av", "18")
+    with av.open(str(tmp_path / "a.mov"), "w") as container:
+        stream = container.add_stream("png", rate=30, width=48, height=32, pix_fmt="gray")
+        stream.set_display_rotation(90 * turns)
+        for frame in BYTES:
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "gray")))
+        container.mux(stream.encode())
+    frames = opened(tmp_path, "consecutive").frames
+    for index in (5, 0, 1):
+        np.testing.assert_array_equal(frames[index], np.rot90(BYTES[index], turns))
+
+
 def test_a_video_with_a_dropped_frame(tmp_path):
     with pytest.raises(FlowfitError, match="gap after frame 3"):
         opened(write_video(tmp_path / "a.mkv", "ffv1", [0, 1, 2, 4, 5, 6]), "consecutive")

@@ -38,14 +38,11 @@ def list_source(source: str | Path) -> tuple[Path, ...]:
     if files := tuple(p for p in found if not p.is_dir() or is_foam_case(p)):
         return files
     if found:
-        raise FlowfitError(
-            f"source={source} holds only folders ({listed(found)}). Name one of them."
-        )
+        raise FlowfitError(f"source={source} holds only folders ({listed(found)}). Name one.")
     if path.is_dir():
         raise FlowfitError(f"source={source} holds no data files.")
-    problem = "matches no file" if re.search(r"[*?[]", str(source)) else "does not exist"
-    where = "" if str(source) == str(path) else f" (looked for {path})"
-    raise FlowfitError(f"source={source} {problem}{where}.")
+    problem = "matches no file" if glob.has_magic(str(source)) else "does not exist"
+    raise FlowfitError(f"source={source} {problem} (looked for {path}).")
 
 
 def _matches(pattern: Path) -> list[Path]:

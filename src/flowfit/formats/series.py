@@ -15,7 +15,6 @@ from flowfit.formats.foreign import advice, refuse_foreign
 from flowfit.formats.listing import is_image
 from flowfit.formats.numbering import check_numbering, families, several_sequences, without_strays
 from flowfit.formats.settings import AGREEMENT, settle
-from flowfit.formats.vendors import comsol
 
 Part = tuple[str, Rows]
 """The name of a file, and the rows of one of its fields."""
@@ -57,7 +56,7 @@ def flow_files(files: Sequence[Path], notes: list[str]) -> list[Path]:
 def one_series(files: Sequence[Path], notes: list[str]) -> list[Path]:
     """Return the files of the one series among `files`, in the order of their numbers."""
     files = flow_files(files, notes)
-    if len(files) > 1 and any(path.name.lower() == CASES for path in files):
+    if CASES in (path.name.lower() for path in files):
         raise FlowfitError(
             f"{files[0].parent} holds {CASES}, so its files are different cases and not one flow. "
             "Name one of them as the source."
@@ -80,8 +79,8 @@ def check_one_case(files: Sequence[Path], exports: Sequence[Export]) -> None:
             f"{exports[0].name} holds {len(cases)} cases ({shown}), and a "
             "viscosity belongs to one. Export one case; a sweep goes to --pipeline=fluidgan."
         )
-    timeless = not any(column.name.lower() in ("t", "time") for column in exports[0].columns)
-    if len(files) > 1 and exports[0].program == comsol.PROGRAM and timeless and any(cases):
+    timeless = {"t", "time"}.isdisjoint(column.name.lower() for column in exports[0].columns)
+    if len(files) > 1 and timeless and exports[0].parameters:
         raise FlowfitError(
             f"{listed(files)} are stationary COMSOL solutions, and not one flow in time. "
             "Name one of them as the source."

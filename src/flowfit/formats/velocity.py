@@ -38,8 +38,10 @@ def velocity_in_si(velocity: xr.Dataset, settings: ReadSettings = DEFAULTS) -> x
         "pixel_size": attrs.get("pixel") if length == "m" else None,
         "dt": attrs.get("pair_time") if duration == "s" else None,
     }
-    metres = (correction if length == "m" else calibration)("pixel_size", settings, stated, notes)
-    seconds = (correction if duration == "s" else calibration)("dt", settings, stated, notes)
+    metres, seconds = (
+        (correction if in_si else calibration)(setting, settings, stated, notes)
+        for setting, in_si in (("pixel_size", length == "m"), ("dt", duration == "s"))
+    )
     sequencing = attrs.get("sequencing", settings.sequencing)
     interval = settings.field_interval or (settings.dt if sequencing == "consecutive" else None)
     t, unit = velocity["t"].values, velocity["t"].attrs["units"]

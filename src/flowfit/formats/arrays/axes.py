@@ -32,15 +32,12 @@ def to_exports(
     shape = (roles.get("u") or max(export.columns, key=lambda c: c.values.size)).values.shape
     roles |= _without_repeats(roles)
     axes = _layout(export.name, roles, shape, order)
-    # In lower case a time is not taken for a temperature once it is laid out.
     placed = {
-        roles[role].name: replace(
-            roles[role],
-            name=roles[role].name.lower() if role == "t" else roles[role].name,
-            values=_spread(roles[role].values, axes[role], shape),
-        )
-        for role in axes
+        roles[role].name: replace(roles[role], values=_spread(roles[role].values, along, shape))
+        for role, along in axes.items()
     }
+    if time := roles.get("t"):  # In lower case it is not taken for a temperature, once laid out.
+        placed[time.name] = replace(placed[time.name], name=time.name.lower())
     space = tuple(sorted({axis for role in "xyz" for axis in axes.get(role, ())}))
     for column in export.columns:
         if column.values.shape == shape:

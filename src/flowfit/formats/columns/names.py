@@ -74,7 +74,7 @@ def recognise(export: Export, mapping: Mapping[str, str | int]) -> Roles:
     roles = {role: _mapped(export, role, name) for role, name in mapping.items()}
     index = by_key([c for c in export.columns if all(c is not m for m in roles.values())])
     # COMSOL's r, z and a vertical plane's x, z have the velocities u, w; v leaves the plane.
-    if is_axisymmetric(index) or ({*"xzuw"} <= index.keys() and "y" not in index | roles):
+    if is_axisymmetric(index) or (index | roles).keys() & {*"xyzuw"} == {*"xzuw"}:
         named = dict(zip("xyuvw", "xzuwv" if "x" in index else "rzuwv", strict=True))
         roles = {r: _one(export, index, n) for r, n in named.items() if n in index} | roles
         index = {name: found for name, found in index.items() if name not in named.values()}
@@ -83,7 +83,7 @@ def recognise(export: Export, mapping: Mapping[str, str | int]) -> Roles:
     for role, aliases in SCALARS.items():
         if role not in roles and (column := _scalar(export, index, role, aliases, roles)):
             roles[role] = column
-    if "w" in roles and "w" not in mapping and roles["w"].unit in ("1/s", "s^-1", "1/frame"):
+    if "w" in roles and roles["w"].unit in ("1/s", "s^-1", "1/frame"):
         del roles["w"]  # A vorticity.
     for kind, kin in KINDS.items():  # As in `x [mm], y`.
         found = {role: roles[role] for role in kin if role in roles}
@@ -147,7 +147,7 @@ def by_key(columns: Sequence[Column]) -> Index:
 
 def is_axisymmetric(index: Index) -> bool:
     """Say whether the positions are r and z."""
-    return "r" in index and "z" in index and "x" not in index
+    return index.keys() & {*"rzx"} == {*"rz"}
 
 
 def _mapped(export: Export, role: str, name: str | int) -> Column:
@@ -155,8 +155,8 @@ def _mapped(export: Export, role: str, name: str | int) -> Column:
     for same in (str, key, lambda text: key(split_unit(text)[0]), lambda t: t.split("/")[-1]):
         if found := [column for column in export.columns if same(column.name) == same(wanted)]:
             return next((c for c in found if c.unit and c.unit in wanted), found[0])
-    if wanted.isdecimal() and 1 <= int(wanted) <= len(export.columns):
-        return export.columns[int(wanted) - 1]
+    if column := {str(n): c for n, c in enumerate(export.columns, 1)}.get(wanted):
+        return column
     raise FlowfitError(
         f"columns.{role}={name} is not in {export.name}, which holds "
         f"{listed(column.name for column in export.columns)}."
@@ -180,7 +180,7 @@ def _scalar(
 ) -> Column | None:
     for alias in aliases:
         free = [c for c in index.get(alias, ()) if all(c is not used for used in roles.values())]
-        if alias == "t" and role == "t":
+        if alias == role == "t":
             free = [column for column in free if _is_time(column, roles)]
         if free:
             return _one(export, {alias: free}, alias)

@@ -33,7 +33,7 @@ def flatten(name: str, rows: Rows, notes: list[str]) -> Rows:
                 notes.append(f"Nothing varies along {axis}: the data are 2D, in {others}.")
                 rows = plane
                 break
-    if "z" not in rows and "w" in rows and "u" in rows and _is_still(rows, "w"):
+    if rows.keys() & {*"zuw"} == {*"uw"} and _is_still(rows, "w"):
         rows = {column: values for column, values in rows.items() if column != "w"}
     return rows
 

@@ -56,10 +56,9 @@ def read(path: Path, page: int) -> Image:
 def _choose(path: Path, axis: str, given: int | str | None, count: int, names: list[str]) -> int:
     if given is None and count == 1:
         return 0
-    if given in names:
-        return names.index(str(given))
-    if str(given).isdecimal() and 1 <= int(str(given)) <= count:
-        return int(str(given)) - 1
+    known = {str(n + 1): n for n in range(count)} | {name: n for n, name in enumerate(names)}
+    if str(given) in known:
+        return known[str(given)]
     problem = "none is chosen" if given is None else f"{given} is not one of them"
     raise FlowfitError(
         f"{path.name} holds {count} {axis}s{f' ({listed(names)})' if names else ''}, and "

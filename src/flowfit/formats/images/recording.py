@@ -58,7 +58,7 @@ def open_recording(
         )
 
     rows, columns = frames[0].shape
-    span = images[0].name + (f" to {images[-1].name}" if len(images) > 1 else "")
+    span = " to ".join(dict.fromkeys((images[0].name, images[-1].name)))
     read = (
         f"Read {len(frames):,} frames of {columns} × {rows} px from {span}: "
         f"{len(starts):,} pair{'s' * (len(starts) != 1)}."

@@ -38,7 +38,7 @@ _open_video = threading.local()
 
 
 def scan(path: Path, choice: FrameChoice) -> Stack:
-    """Count the frames without decoding them."""
+    """Count the frames, decoding only the first."""
     with _open(path) as container:
         stream = container.streams.video[0]
         check_pixels(path.name, stream.height, stream.width)
@@ -65,11 +65,12 @@ def scan(path: Path, choice: FrameChoice) -> Stack:
             stated = int(container.duration / 1e6 / float(np.mean(steps) * stream.time_base)) - 2
         if len(packets) < stated:
             raise cut_off(path, f"it holds {len(packets):,} of about {stated:,} frames")
-        return Stack((stream.height, stream.width), tuple(range(len(shown))))
+    height, width = read(path, 0).shape
+    return Stack((height, width), tuple(range(len(shown))))
 
 
 def read(path: Path, page: int) -> Image:
-    """Return the frame numbered `page` from 0."""
+    """Return the frame numbered `page` from 0, turned as a player shows it."""
     cursor = _cursor(path, page)
     _open_video.cursor = None  # Not to be met again if decoding fails.
     if cursor.stamps is None:
@@ -82,7 +83,8 @@ def read(path: Path, page: int) -> Image:
         frame = next(f for f in cursor.frames if f.pts == stamp)
     cursor.next_page, _open_video.cursor = page + 1, cursor
     deep = frame.format.components[0].bits > 8
-    return grey(frame.to_ndarray(format="gray16le" if deep else "gray"))
+    pixels = frame.to_ndarray(format="gray16le" if deep else "gray")
+    return grey(np.rot90(pixels, round(frame.rotation / 90)))
 
 
 def _open(path: Path) -> Any:
@@ -90,9 +92,9 @@ def _open(path: Path) -> Any:
     return av.open(str(path), container_options={"format_whitelist": CONTAINERS})
 
 
-def _packets(path: Path, container: Any) -> list[tuple[int | None, bool]]:
+def _packets(path: Path, container: Any) -> list[tuple[Any, bool]]:
     """Return each frame's time stamp, and whether an edit has cut it out."""
-    packets: list[tuple[int | None, bool]] = []
+    packets: list[tuple[Any, bool]] = []
     for packet in container.demux(video=0):
         if packet.is_corrupt:
             raise cut_off(path, f"frame {len(packets) + 1} is incomplete")
@@ -104,9 +106,9 @@ def _packets(path: Path, container: Any) -> list[tuple[int | None, bool]]:
 
 def _has_stamps(container: Any, stamps: list[int | None]) -> bool:
     """Say whether frames can be found by their stamps, rather than by counting from the start."""
-    if container.format.name in ("avi", "asf"):  # These store no order of presentation.
-        return not container.streams.video[0].codec_context.has_b_frames and None not in stamps
-    return None not in stamps and not container.format.name.startswith("mpeg")
+    unordered = container.format.name in ("avi", "asf")  # They store no order of presentation.
+    reordered = unordered and container.streams.video[0].codec_context.has_b_frames
+    return not (reordered or None in stamps or container.format.name.startswith("mpeg"))
 
 
 def _cursor(path: Path, page: int) -> _Cursor:
@@ -119,6 +121,6 @@ def _cursor(path: Path, page: int) -> _Cursor:
     _open_video.cursor = None
     with _open(path) as container:
         shown = [stamp for stamp, discarded in _packets(path, container) if not discarded]
-        stamps = sorted(s or 0 for s in shown) if _has_stamps(container, shown) else None
+        stamps = sorted(shown) if _has_stamps(container, shown) else None
     container = _open(path)
     return _Cursor(identity, container, stamps, container.decode(video=0))

@@ -10,6 +10,7 @@ from flowfit.formats.limits import check_points
 from flowfit.formats.meshes.vtk import pyvista_for, to_export
 
 PROGRAM = "OpenFOAM"
+UNITS = {"t": "s", "Points:0": "m", "Points:1": "m", "Points:2": "m"}
 
 STEADY = re.compile(r"ddtSchemes\s*\{[^}]*\b(steadyState|localEuler|CoEuler|SLTS)\b")
 """The schemes under which a case's times only count iterations towards a steady flow."""
@@ -38,19 +39,17 @@ def read(case: Path) -> list[Export]:
         if not times:
             raise FlowfitError(f"{case.name} holds no time after 0. Run the case first.")
         exports = []
-        for time in times[-1:] if steady else times:
+        times = times[-1:] if steady else times
+        for time in times:
             reader.set_active_time_value(time)
             mesh = reader.read()["internalMesh"]
             exports.append(to_export(case.name, PROGRAM, mesh, None if steady else time))
-            check_points(case.name, exports[0].rows * (1 if steady else len(times)))
+            check_points(case.name, exports[0].rows * len(times))
     note = "Only the last iteration was read." if steady else "Time 0, the start, was left out."
     return [
         replace(
             export,
-            columns=tuple(
-                replace(c, unit={"t": "s"}.get(c.name, "m" if i < 3 else c.unit))
-                for i, c in enumerate(export.columns)
-            ),
+            columns=tuple(replace(c, unit=UNITS.get(c.name, c.unit)) for c in export.columns),
             axisymmetric=bool(wedge),
             notes=(note, *["The fields were read from processor*/."] * decomposed),
         )

@@ -21,6 +21,8 @@ from flowfit.formats.limits import check_points
 SUFFIXES = (".vtk", ".vtu", ".vtp", ".vts", ".vtr", ".vti", ".vtm", ".pvtu", ".pvd", ".vtkhdf")
 LOST_DATA = re.compile(r"error|wrong|unexpected|premature|mismatch|end of file", re.IGNORECASE)
 HEADER_BYTES = 4096
+"""A file's title and the size of its first grid lie within so many bytes of its start."""
+
 TITLE = re.compile(r"\A# vtk DataFile.*\n(.*)")
 TIME_NAMES = ("TimeValue", "TIME", "Time", "time")
 
@@ -147,10 +149,8 @@ def _with_whole_cells(export: Export) -> Export:
 
 
 def _check_size(path: Path, header: str) -> None:
-    if found := re.search(r'NumberOfPoints="\s*(\d+)|\bPOINTS (\d+)', header):
-        check_points(path.name, int(found[1] or found[2]))
-    if found := re.search(r"\bDIMENSIONS (\d+) (\d+) (\d+)", header):
-        check_points(path.name, int(found[1]) * int(found[2]) * int(found[3]))
+    for sizes in re.findall(r'(?:NumberOfPoints="|\bPOINTS|\bDIMENSIONS)([\d ]+)', header):
+        check_points(path.name, math.prod(map(int, sizes.split())))
     if found := re.search(r'WholeExtent="([-\d ]+)"', header):
         low, high = np.array(found[1].split(), float).reshape(3, 2).T
         check_points(path.name, int(np.prod(high - low + 1)))
@@ -164,8 +164,9 @@ def _check_last_array(path: Path, mesh: Any) -> None:
     words, count = record.split(), len(values.split())
     if words[0] in (b"SCALARS", b"LOOKUP_TABLE", b"VECTORS", b"NORMALS"):
         width = 3 if words[0] in (b"VECTORS", b"NORMALS") else 1
-        whole = any(n and count and count % (width * n) == 0 for n in (mesh.n_points, mesh.n_cells))
-    elif len(words) == 4 and words[1].isdigit() and words[2].isdigit():  # An array of a FIELD.
+        sizes = mesh.n_points, mesh.n_cells
+        whole = any(0 < width * n <= count and count % (width * n) == 0 for n in sizes)
+    elif re.fullmatch(rb"\S+ +\d+ +\d+ +\S+\s*", record):  # An array of a FIELD.
         whole = count >= int(words[1]) * int(words[2])
     else:
         return

@@ -12,11 +12,17 @@ from flowfit.fields.errors import FlowfitError
 from flowfit.formats.faults import not_utf8
 
 HEAD_BYTES = 2**16
+"""The head of a file is read in this size first, which doubles until it has enough lines."""
+
 HEAD_LINES = 300
+"""A file's format and layout are told from so many of its first lines."""
+
 MAX_HEAD_BYTES = 2**24
 """The head grows to at most this size: a few lines of a COMSOL export with 100,000 columns."""
 
 SAMPLE_LINES = 20
+"""So many lines at the end of the head stand for the rows of data."""
+
 TITLE_LINES = 5
 """So many title rows that look like data, such as `Run,5`, may stand above the column names."""
 

@@ -86,9 +86,8 @@ class Table:
         for labels in splits:
             if len(labels) >= width and not any(labels[width:]):
                 return labels[:width]
-        if self.layout.separator != SPACE and len(splits[0]) == self.layout.width:
-            return splits[0][:width]  # The last columns are named and empty.
-        return None
+        # The last columns may be named and empty.
+        return splits[0][:width] if len(splits[0]) == self.layout.width > width else None
 
     def _column(self, index: int, name: str, unit: str) -> Column:
         cells = self.cells[index]
@@ -107,10 +106,6 @@ class Table:
         values[is_text] = pd.to_numeric(text, errors="coerce").to_numpy(float, na_value=np.nan)
         unread = original[np.isnan(values[is_text])]
         unread = unread[~unread.str.fullmatch(NO_NUMBER)]
-        if len(unread) and unread.str.fullmatch(r"[\d.eE+-]+i").all():
-            values = values.astype(complex)
-            values[is_text] = [complex(cell.replace("i", "j")) for cell in text]
-            return Column(name, unit, values)
         if not len(unread):
             return Column(name, unit, values)
         fault = (

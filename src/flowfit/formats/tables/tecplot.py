@@ -41,12 +41,12 @@ def _variables(header: str) -> list[str]:
     return [quoted or bare for quoted, bare in names]
 
 
-def _zone_size(header: str) -> int | None:
-    """Return the number of nodes that a ZONE record announces."""
-    if nodes := _entry(header, "N|NODES"):
+def _zone_size(record: str) -> int:
+    """Return the number of nodes that a ZONE record announces, or 0."""
+    if nodes := _entry(record, "N|NODES"):
         return int(nodes)
-    sizes = [int(size) for axis in "IJK" if (size := _entry(header, axis))]
-    return math.prod(sizes) if sizes else None
+    sizes = [int(size) for axis in "IJK" if (size := _entry(record, axis))]
+    return math.prod(sizes) if sizes else 0
 
 
 def read(head: Head) -> list[Export]:
@@ -80,10 +80,10 @@ def read(head: Head) -> list[Export]:
     return exports
 
 
-def _entry(record: str, name: str) -> str | None:
+def _entry(record: str, name: str) -> str:
     bare = re.sub(r'"[^"]*"', '""', record)
     found = re.search(rf"\b(?:{name})\s*=\s*(\([^)]*\)|[^\s,]+)", bare, re.IGNORECASE)
-    return found[1].upper() if found else None
+    return found[1].upper() if found else ""
 
 
 def _fields(blocks: list[Values], times: list[float]) -> list[tuple[float, list[Values]]]:
@@ -98,7 +98,7 @@ def _fields(blocks: list[Values], times: list[float]) -> list[tuple[float, list[
 def _values(path: Path, record: str, text: str, count: int, earlier: list[Values]) -> Values:
     """Return a zone as variables x nodes."""
     nodes = _zone_size(record)
-    check_points(path.name, nodes or 0)
+    check_points(path.name, nodes)
     text = re.split(rf"(?i){KEYWORD}", text, maxsplit=1)[0] if re.search("[TGtg]", text) else text
     if "*" in text:
         check_points(path.name, 0, sum(map(int, re.findall(r"(\d+)\*", text))))
@@ -107,7 +107,7 @@ def _values(path: Path, record: str, text: str, count: int, earlier: list[Values
     shared = _shared(record, earlier)
     own = count - len(shared)
     nodes = nodes or math.ceil(len(numbers) / own)
-    element = (_entry(record, "ET|ZONETYPE") or "").removeprefix("FE")
+    element = _entry(record, "ET|ZONETYPE").removeprefix("FE")
     links = int(_entry(record, "E|ELEMENTS") or 0) * CORNERS.get(element, 0)
     expected = nodes * own + (0 if _entry(record, "CONNECTIVITYSHAREZONE|D") else links)
     if len(numbers) < expected:
@@ -128,9 +128,7 @@ def _values(path: Path, record: str, text: str, count: int, earlier: list[Values
 def _shared(record: str, earlier: list[Values]) -> dict[int, Values]:
     """Return the variables that `VARSHARELIST=([1-2]=1)` takes from an earlier zone."""
     shared = {}
-    for ranges, zone in re.findall(
-        r"\[(.*?)\](?:\s*=\s*(\d+))?", _entry(record, "VARSHARELIST") or ""
-    ):
+    for ranges, zone in re.findall(r"\[(.*?)\](?:\s*=\s*(\d+))?", _entry(record, "VARSHARELIST")):
         for low, high in re.findall(r"(\d+)(?:-(\d+))?", ranges):
             for index in range(int(low) - 1, int(high or low)):
                 shared[index] = earlier[int(zone or 0) - 1][index]
