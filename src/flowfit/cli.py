@@ -84,7 +84,8 @@ def run(params: Any, pipeline: str | None, pipelines: list[str], **options: Any)
 
 def _pipeline_with(options: dict[str, Any]) -> list[str]:
     """Return the pipeline of the nodes or outputs asked for: Kedro-Viz's commands name none."""
-    wanted = {*options["to_nodes"], *options["from_nodes"], *options["to_outputs"]}
+    selections = ("node_names", "to_nodes", "from_nodes", "to_outputs")
+    wanted = {name for option in selections for name in options[option]}
     for name in PARTS if wanted else ():
         pipeline = registered[name]
         if wanted <= {node.name for node in pipeline.nodes} | pipeline.all_outputs():

@@ -11,11 +11,10 @@ import sysconfig
 from pathlib import Path
 from typing import Any
 
+from flowfit.runtime.tuning import collect_rarely
+
 INTERRUPTED = 130
 """The exit status that shells expect after Ctrl-C."""
-
-COLLECT_AFTER = 100_000
-"""The command looks for cycles after this many new objects. Python's 700 slow the imports down."""
 
 _ENVIRONMENT = {
     "DO_NOT_TRACK": "true",
@@ -54,7 +53,7 @@ def prepare_command() -> None:
     """Start and end quickly, and let Ctrl-C end the imports without a traceback."""
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, quit_at_once)
-    gc.set_threshold(COLLECT_AFTER)
+    collect_rarely()
     atexit.register(gc.freeze)  # Else the exit would search every module for cycles.
 
 

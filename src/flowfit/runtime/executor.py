@@ -1,6 +1,5 @@
 """Where mapped work runs: this machine's cores, or a Dask cluster."""
 
-import gc
 import os
 import signal
 import threading
@@ -15,6 +14,7 @@ from typing import Any
 import loky  # Unlike multiprocessing, it needs no `__main__` guard in the caller's script.
 
 from flowfit.runtime.cluster import open_cluster
+from flowfit.runtime.tuning import collect_rarely
 
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"
@@ -29,9 +29,6 @@ IDLE_SECONDS = 30
 
 MOST_WORKERS = 64
 """No more workers are started: each holds eight files open, and the limit is often 1,024."""
-
-COLLECT_AFTER = 100_000
-"""A worker looks for cycles after this many new objects. Python's 700 slow the imports down."""
 
 
 @contextmanager
@@ -118,6 +115,6 @@ def _follow(parent: int) -> None:
                 time.sleep(0.5)
         os._exit(1)
 
-    gc.set_threshold(COLLECT_AFTER)
+    collect_rarely()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()

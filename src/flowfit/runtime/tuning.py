@@ -1,14 +1,23 @@
-"""OpenMP's idle threads sleep, as spinning makes each step many times slower on a busy machine."""
+"""Settings of the whole process that change its speed, and no result."""
 
 import ctypes
+import gc
 import os
 import sys
 import threading
 from contextlib import suppress
 
 
+def collect_rarely() -> None:
+    """Search long-lived objects for cycles less often: that search is a fifth of the imports."""
+    gc.set_threshold(2000, 10, 1000)
+
+
 def wait_passively() -> None:
-    """Keep OpenMP's threads from spinning, unless the user's environment says how they wait."""
+    """Keep OpenMP's threads from spinning, unless the user's environment says how they wait.
+
+    On a busy machine a spinning thread takes the core from the one that it waits for.
+    """
     if {"OMP_WAIT_POLICY", "GOMP_SPINCOUNT", "KMP_BLOCKTIME"} & os.environ.keys():
         return
     os.environ["OMP_WAIT_POLICY"] = "passive"
