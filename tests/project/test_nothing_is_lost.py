@@ -89,6 +89,7 @@ def test_later_nodes_run_again_on_what_is_stored_and_know_its_source_and_setting
     written = velocity.stat().st_mtime_ns
     source = (tank.folder / "tank").rename(tank.folder / "other").with_name("tank")
     assert "come from" in tank.refusal("study=tank,source=other", "--from-nodes=toy.judge")
+    assert "made with dt=2" in tank.refusal("study=tank,dt=3", "--from-nodes=toy.judge")
     tank.run("study=tank", "--from-nodes=toy.judge")
     assert velocity.stat().st_mtime_ns == written
     assert tank.answer("tank", "stock.json")["source"] == str(source)

@@ -11,6 +11,7 @@ from omegaconf import OmegaConf
 from flowfit.fields.errors import FlowfitError
 from flowfit.project.config.folders import conf_folders
 from flowfit.project.config.given import UNSET, merged, nested, read_parameters, read_yaml
+from flowfit.project.config.validation import flatten, grouped
 from flowfit.project.study.naming import DEMO, checked_name, default_study
 
 
@@ -33,7 +34,17 @@ class ConfigLoader(OmegaConfigLoader):
         self.source_is_given = self["parameters"]["source"] is not None
 
     def carry_over(self, earlier: dict[str, Any]) -> None:
-        """Take the `--params` of an `earlier` run of this study, but for those typed now."""
+        """Take the `--params` of an `earlier` run of this study, but for those typed now.
+
+        What that run stored holds its description of the data, so none of that may change.
+        """
+        then, now = (flatten(grouped(params)["setup"]) for params in (earlier, self.typed))
+        for name in sorted(then.keys() & now.keys() - {"source", "study"}):
+            if then[name] != now[name]:
+                raise FlowfitError(
+                    f"The stored inputs of the chosen nodes were made with {name}={then[name]}. "
+                    f"For {name}={now[name]} run the whole pipeline: it reuses what is still valid."
+                )
         own = {name: self["parameters"][name] for name in ("source", "study")}
         self.typed = merged(earlier, self.typed) | {name: own[name] for name in own if own[name]}
         self._resolve()
