@@ -72,8 +72,9 @@ def _displacements(
     lags, squares = squared_displacements(walks)
     axes.plot(lags * dt, squares * pixel**2, "o", markersize=3.5, label="measured")
     if steps := measurement.steps:
-        fit = steps.lags.fit
-        line = fit.variance * lags + 2 * fit.bend(np.mean(walks.spectra.dimness))
+        line = steps.lags.fit.variance * lags
+        first = min(round(1 / steps.lags.edge), len(lags)) - 1
+        line += squares[first] - line[first]
         axes.plot(lags * dt, line * pixel**2, linewidth=1.2, label="2D·lag + constant")
     axes.set(xlabel="lag [s]", ylabel="µm², across the stream", xlim=0, ylim=0)
     axes.set_title("Mean squared displacement", fontsize=10.5)
