@@ -1,4 +1,4 @@
-"""The steps from a video of beads to a viscosity. Beside the PIV, each passes None on."""
+"""The steps from a video of beads to a viscosity."""
 
 from dataclasses import asdict, replace
 from functools import reduce
@@ -23,6 +23,9 @@ if TYPE_CHECKING:
     from flowfit.inference.brownian.measure import BeadMeasurement
     from flowfit.inference.brownian.summary import BeadSummary
     from flowfit.inference.brownian.walks import Walks
+
+Nothing = tuple[()]
+"""What a step hands on where it found nothing, or was not asked for. Kedro stores no None."""
 
 TEST_FRAMES = 40
 """`--env test` cuts a built-in example to this many frames, but never a user's recording."""
@@ -57,17 +60,17 @@ def describe_sample(recording: Recording, setup: Setup) -> BeadExperiment:
     return _experiment(recording, setup)
 
 
-def describe_tracers(recording: Recording, setup: Setup) -> BeadExperiment | None:
-    """Return the same where the tracers' diameter is given, and else None."""
-    return None if setup.beads.diameter is None else _experiment(recording, setup)
+def describe_tracers(recording: Recording, setup: Setup) -> BeadExperiment | Nothing:
+    """Return the same where the tracers' diameter is given, and else nothing."""
+    return () if setup.beads.diameter is None else _experiment(recording, setup)
 
 
 def locate_beads(
-    recording: Recording, experiment: BeadExperiment | None, settings: PivSettings
-) -> "Sightings | None":
+    recording: Recording, experiment: BeadExperiment | Nothing, settings: PivSettings
+) -> "Sightings | Nothing":
     """Return the spots of each frame, within `piv.roi` and outside all of `piv.mask`."""
-    if experiment is None:
-        return None
+    if not experiment:
+        return ()
     from flowfit.formats.images.masks import read_masks
     from flowfit.inference.brownian.measure import find_beads
 
@@ -75,36 +78,36 @@ def locate_beads(
     if settings.mask:
         masks = read_masks(settings.mask, shape)
         mask = masks if isinstance(masks, np.ndarray) else reduce(np.logical_or, masks)
-    return find_beads(recording, settings.roi, mask, current_run().runtime)
+    return find_beads(recording, settings.roi, mask, current_run().runtime) or ()
 
 
-def link_tracks(sightings: "Sightings | None") -> "Walks | None":
+def link_tracks(sightings: "Sightings | Nothing") -> "Walks | Nothing":
     """Return the random walks of the single, free beads."""
-    if sightings is None:
-        return None
+    if not sightings:
+        return ()
     from flowfit.inference.brownian.measure import track
 
-    return track(sightings)
+    return track(sightings) or ()
 
 
 def fit_diffusion(
-    recording: Recording, experiment: BeadExperiment | None, walks: "Walks | None"
-) -> "tuple[BeadMeasurement, BeadSummary] | tuple[None, None]":
+    recording: Recording, experiment: BeadExperiment | Nothing, walks: "Walks | Nothing"
+) -> "tuple[BeadMeasurement, BeadSummary] | tuple[Nothing, Nothing]":
     """Return the viscosity or the reason for none, with all behind it and in short."""
-    if experiment is None:
-        return None, None
+    if not experiment:
+        return (), ()
     from flowfit.inference.brownian.measure import conclude
     from flowfit.inference.brownian.summary import summarise
 
-    measurement = conclude(experiment, walks, recording)
+    measurement = conclude(experiment, walks or None, recording)
     return measurement, summarise(measurement, recording)
 
 
 def draw_beads(
-    recording: Recording, measurement: "BeadMeasurement | None", settings: PivSettings
+    recording: Recording, measurement: "BeadMeasurement | Nothing", settings: PivSettings
 ) -> dict[str, "Figure"]:
     """Return the report's figures."""
-    if measurement is None:
+    if not measurement:
         return {}
     from flowfit.reports.brownian.figures import bead_figures
 

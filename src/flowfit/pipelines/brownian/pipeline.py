@@ -22,7 +22,7 @@ def create_pipeline() -> Pipeline:
 
 
 def create_beside_piv() -> Pipeline:
-    """Return the way from the PIV's `recording` to `beads`, which is None unless asked for."""
+    """Return the way from the PIV's `recording` to `beads`, which is empty unless asked for."""
     describe = _node(nodes.describe_tracers, ["recording", "params:setup"], "bead_experiment")
     return Pipeline([describe, *_measurement()])
 
