@@ -1,12 +1,10 @@
-"""Steady fields without divergence that try a PIV program. They solve no momentum equation."""
+"""Steady fields that try a PIV program. They solve no momentum equation."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from flowfit.flows.flow import Array
-
-WAVES = 80
 
 
 @dataclass(frozen=True)
@@ -42,19 +40,26 @@ class Jet:
 class Eddies:
     """Random waves from `shortest` to `longest`, with Kolmogorov's spectrum k^(−5/3).
 
-    `rms` is that of each component.
+    `rms` is that of each component. `slope` gives another power of k. With a `tilt`, the waves move
+    that many radians RMS off their crests, so that the field has divergence, as a slice of a 3D
+    flow does.
     """
 
     shortest: float
     longest: float
     rms: float
     seed: int = 0
+    slope: float = -5 / 3
+    tilt: float = 0.0
+    waves: int = 80
 
     def velocity(self, t: float, x: Array, y: Array) -> tuple[Array, Array]:
-        k = 2 * np.pi / np.geomspace(self.shortest, self.longest, WAVES)
-        direction, phase = np.random.default_rng(self.seed).uniform(0, 2 * np.pi, (2, WAVES))
-        amplitude = k ** (-1 / 3)
+        k = 2 * np.pi / np.geomspace(self.shortest, self.longest, self.waves)
+        rng = np.random.default_rng(self.seed)
+        direction, phase = rng.uniform(0, 2 * np.pi, (2, self.waves))
+        amplitude = k ** ((self.slope + 1) / 2)
         amplitude *= 2 * self.rms / np.linalg.norm(amplitude)
         cos, sin = np.cos(direction), np.sin(direction)
         waves = np.cos((x[..., None] * (k * cos) + y[..., None] * (k * sin) + phase).astype("f4"))
-        return waves @ (amplitude * sin), waves @ (-amplitude * cos)
+        motion = direction + self.tilt * rng.standard_normal(self.waves)
+        return waves @ (amplitude * np.sin(motion)), waves @ (-amplitude * np.cos(motion))

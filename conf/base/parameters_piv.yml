@@ -5,6 +5,8 @@ piv:
   smallest_window: 12
   # true goes on to 16 px wherever the seeding allows: noisier vectors, less smoothed. Not given: only for a viscosity.
   finest: null
+  # Fit each field as a whole, keeping the scales that stand out of its noise. Not given: unless it is for a viscosity, or piv.finest is true.
+  denoise: null
   # true correlates all pairs together, for one mean field. Not given: where single pairs are too sparse.
   ensemble: null
   # Subtract what stands still, from A and B frames separately. Needs four frames.

@@ -10,6 +10,7 @@ times are unknown, `t` counts the fields and its unit is `field`.
 | `window`, `pixel`, `view_centre` | The last window's side, a pixel's, and the image's centre |
 | `pair_time` | From a pair's first frame to its second: `dt`, or 1 frame |
 | `pairs`, `ensemble` | How many pairs there were; 1 if the only field is their mean, else 0 |
+| `denoised` | 1 if each field was fitted as a whole, so that it is smoothed by no fixed window |
 | `sequencing` | How frames were paired |
 | `notes`, `advice` | What was done, and how to record better, one item to a line |
 """

@@ -65,10 +65,11 @@ class Grid:
 
 @dataclass(frozen=True)
 class Displacement:
-    """Finite `values` of shape (2, rows, columns) at the nodes of `grid`."""
+    """Finite `values` of shape (2, rows, columns) at the nodes of `grid`, or at their `parts`."""
 
     grid: Grid
-    values: Values
+    values: np.ndarray
+    parts: int = 1
 
     def at(self, rows: Values, columns: Values) -> Image:
         """Return the bicubic interpolant on the lattice `rows` × `columns`.
@@ -77,11 +78,13 @@ class Displacement:
         the edges of a sheared flow undeformed.
         """
         down, across = (
-            (places - self.grid.centres(axis)[0]) / self.grid.step + GHOSTS
+            (places - self.grid.centres(axis, self.parts)[0]) * self.parts / self.grid.step + GHOSTS
             for axis, places in enumerate((rows, columns))
         )
-        along = _cubic(self._nodes, across)
-        return _cubic(np.ascontiguousarray(along.swapaxes(1, 2)), down)
+        # Turning the array is the slow part, so only the rows that are needed are turned.
+        top = min(max(int(down[0]) - 1, 0), self._nodes.shape[2] - 4)
+        needed = np.ascontiguousarray(self._nodes[..., top : max(int(down[-1]) + 3, top + 4)])
+        return _cubic(np.ascontiguousarray(_cubic(needed, across).swapaxes(1, 2)), down - top)
 
     @cached_property
     def _nodes(self) -> Image:
@@ -90,14 +93,27 @@ class Displacement:
 
     def on(self, grid: Grid) -> "Displacement":
         """Return the same field at the nodes of another grid."""
-        if grid == self.grid:
+        if grid == self.grid and self.parts == 1:
             return self
         return Displacement(grid, self.at(grid.centres(0), grid.centres(1)).astype(float))
 
 
+@numba.njit(cache=True)
 def extended(values: Values, width: int) -> Values:
     """Return `values` continued past the ends of their last two axes, with the slope there."""
-    return np.pad(values, ((0, 0), (width, width), (width, width)), "reflect", reflect_type="odd")
+    return _extended_and_turned(_extended_and_turned(values, width), width)
+
+
+@numba.njit(cache=True)
+def _extended_and_turned(values: Values, width: int) -> Values:
+    count, size, across = values.shape
+    result = np.empty((count, across, size + 2 * width), values.dtype)
+    for n, i in np.ndindex(count, size + 2 * width):
+        edge = min(max(i - width, 0), size - 1)
+        mirrored = min(max(2 * edge - i + width, 0), size - 1)
+        for j in range(across):
+            result[n, j, i] = 2 * values[n, edge, j] - values[n, mirrored, j]
+    return result
 
 
 def rimmed(values: np.ndarray, width: int, fill: float = 0) -> np.ndarray:

@@ -61,20 +61,23 @@ def measure_velocity(
     store = runtime.checkpoint("piv-plan", key)
     plan = store.load() or make_plan(sweep, starts, windows, settings)
     store.save(plan)
+    denoised = plan.last is not None and settings.denoised
     if plan.last is None:
         grid, fields = _ensemble(sweep, starts, windows, settings.smallest_window)
     else:
         grid = Grid(preparation.size, plan.last)
-        fields = _single_pairs(sweep, starts, windows, grid)
+        fields = _single_pairs(sweep, starts, plan.windows, grid, denoised)
 
-    advice = plan.advice + advise(fields, grid, preparation, plan.last is None)
+    advice = plan.advice + advise(fields, grid, preparation, plan.noise)
     timing = check_timing(fields, recording, settings.jumps)
     reject(fields, timing.rejected, Flag.OUTLIER)
     notes = [
         *recording.notes.splitlines(),
-        *_describe(preparation, windows, grid, settings),
+        *_describe(preparation, plan.windows, grid, settings),
         *plan.notes,
     ]
+    if denoised:
+        notes.append("Each field was denoised by its own spectrum; piv.denoise=false skips that.")
     if len(starts) < len(recording.starts):
         notes.append(
             f"Only the first {len(starts):,} of {len(recording.starts):,} pairs were used."
@@ -85,6 +88,7 @@ def measure_velocity(
     return velocity.assign_attrs(
         pairs=len(starts),
         ensemble=int(plan.last is None),
+        denoised=int(denoised),
         sequencing=recording.sequencing,
         notes="\n".join(notes),
         advice="\n".join(timing.advice + advice),
@@ -115,10 +119,12 @@ def _key(recording: Recording, settings: PivSettings, mask: Frames | None) -> st
     return fingerprint(identity, recording.sequencing, replace(settings, jumps=None), mask)
 
 
-def _single_pairs(sweep: Pairs, starts: range, windows: list[int], grid: Grid) -> Fields:
+def _single_pairs(
+    sweep: Pairs, starts: range, windows: list[int], grid: Grid, denoised: bool
+) -> Fields:
     fields: Fields = {}
     done = 0
-    for chunk in sweep.fields(starts, windows, grid.window):
+    for chunk in sweep.fields(starts, windows, grid.window, denoised):
         for name, values in chunk.items():
             if name not in fields:
                 fields[name] = np.empty((len(starts), *values.shape[1:]), values.dtype)
@@ -134,7 +140,7 @@ def _ensemble(
         predictor = search(some, windows)
     with sweep.ensemble(starts, "Ensemble refinement", MOST_STEPS) as evidence:
         field = shrink([evidence], [converge(evidence, predictor, windows[-1])], smallest)
-    grid, fields = field[0].displacement.grid, as_fields(field)
+    grid, fields = field[0].displacement.grid, as_fields(field[0])
     if (hidden := sweep.preparation.hidden) is not None:
         reject(fields, hidden[grid.reported_pixels()][None], Flag.MASKED)
     return grid, fields

@@ -25,6 +25,7 @@ class PivSettings:
     passes: tuple[int, ...] = (128, 64, 32)
     smallest_window: int = 12
     finest: bool | None = None
+    denoise: bool | None = None
     ensemble: bool | None = None
     background: bool = True
     high_pass: int | None = None
@@ -33,6 +34,11 @@ class PivSettings:
     mask: str | None = None
     max_pairs: int | None = None
     jumps: Literal["camera", "flow"] | None = None
+
+    @property
+    def denoised(self) -> bool:
+        """Whether to denoise single pairs. Unasked, the `finest` vectors keep their noise."""
+        return not self.finest if self.denoise is None else self.denoise
 
     def __post_init__(self) -> None:
         windows = (SMALLEST_WINDOW, LARGEST_WINDOW)

@@ -30,7 +30,9 @@ class MaskFiles(Sequence[np.ndarray]):
         return pixels > pixels.max() / 2  # A black one hides nothing: the body is out of view.
 
 
-def read_masks(source: str | Path, shape: tuple[int, ...]) -> Frames:
+def read_masks(
+    source: str | Path, shape: tuple[int, ...], frame_order: str | None = None
+) -> Frames:
     """Return the one mask in a file, folder or glob, or the sequence of its several masks."""
     try:
         files = [path for path in list_source(source) if is_image(path)]
@@ -38,7 +40,7 @@ def read_masks(source: str | Path, shape: tuple[int, ...]) -> Frames:
         raise FlowfitError(str(error).replace("source=", "piv.mask=", 1)) from error
     if not files:
         raise FlowfitError(f"piv.mask={source} holds no image. Give TIFF, PNG or BMP files.")
-    files, _ = order_files(files, None, [])
+    files, _ = order_files(files, None, [], frame_order or "ascending")
     stacks = {path: scan(path, FrameChoice()) for path in files}
     places = [(str(path), page, None) for path, stack in stacks.items() for page in stack.pages]
     odd = [path for path, stack in stacks.items() if stack.shape != tuple(shape)]

@@ -31,7 +31,11 @@ def open_images(source: Source | None, setup: Setup, settings: PivSettings) -> R
         recording = _built_in(setup, settings)
     else:
         calibration = setup.dt, setup.pixel_size, setup.field_interval
-        recording = open_recording(source.files, setup.sequencing, *calibration, setup.nd2)
+        recording = open_recording(
+            source.files, setup.sequencing, *calibration, setup.nd2, setup.frame_order
+        )
+    stated = ("sequencing", "dt", "pixel_size", "field_interval")
+    current_run().used({name: getattr(recording, name) for name in stated})
     for note in recording.notes.splitlines():
         current_run().say(note)
     return recording
@@ -40,7 +44,8 @@ def open_images(source: Source | None, setup: Setup, settings: PivSettings) -> R
 def adapt_to_viscosity(recording: Recording, setup: Setup, settings: PivSettings) -> PivSettings:
     """Ask for the calibration, and return settings whose windows smooth the flow least.
 
-    A channel's profile is smooth, and is better served by the least noise.
+    A channel's profile is smooth, and is better served by larger windows. Neither is denoised
+    unasked, since the interval allows for a window's smoothing, and a fit averages noise away.
     """
     if missing := [name for name in CALIBRATION if getattr(recording, name) is None]:
         raise FlowfitError(
@@ -49,16 +54,19 @@ def adapt_to_viscosity(recording: Recording, setup: Setup, settings: PivSettings
             "--pipeline=piv for vectors in pixels."
         )
     in_channel = setup.channel.given or (setup.source is None and setup.example == "microchannel")
-    return replace(settings, finest=not in_channel) if settings.finest is None else settings
+    finest = not in_channel if settings.finest is None else settings.finest
+    return replace(settings, finest=finest, denoise=bool(settings.denoise))
 
 
-def correlate(recording: Recording, settings: PivSettings) -> xr.Dataset:
+def correlate(recording: Recording, setup: Setup, settings: PivSettings) -> xr.Dataset:
     """Return the validated, calibrated vectors of each pair, or of their ensemble."""
     from flowfit.formats.images.masks import read_masks
     from flowfit.piv.measure import measure_velocity
 
     run = current_run()
-    mask = read_masks(settings.mask, np.shape(recording.frames[0])) if settings.mask else None
+    run.used({"piv.finest": bool(settings.finest), "piv.denoise": settings.denoised})
+    shape = np.shape(recording.frames[0])
+    mask = read_masks(settings.mask, shape, setup.frame_order) if settings.mask else None
     velocity = measure_velocity(recording, settings, run.runtime, mask)
     notes = velocity.attrs["notes"].removeprefix(recording.notes).strip()
     for text in (notes.replace("\n", " "), *velocity.attrs["advice"].splitlines()):

@@ -15,7 +15,12 @@ def create_pipeline(settings: str = "params:piv") -> Pipeline:
     return Pipeline(
         [
             _node(nodes.open_images, ["source", *given], "recording", name="open_images"),
-            _node(nodes.correlate, ["recording", settings], "velocity", name="correlate_pairs"),
+            _node(
+                nodes.correlate,
+                ["recording", "params:setup", settings],
+                "velocity",
+                name="correlate_pairs",
+            ),
             _node(nodes.average, "velocity", ["mean_flow", "mean_table"], name="average_fields"),
             _node(nodes.draw, found, "piv_figures", name="draw_vectors"),
             _node(nodes.report, ["velocity", "piv_figures"], "piv_page", name="report_piv"),

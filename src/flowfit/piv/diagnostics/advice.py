@@ -21,8 +21,11 @@ SMALL_TRACER = 1.9
 """With tracers of fewer pixels across, the sensor itself draws shifts to whole pixels."""
 
 
-def advise(fields: Fields, grid: Grid, preparation: Preparation, is_ensemble: bool) -> list[str]:
-    """Return a sentence or two on each weakness of the recording; none for a good one."""
+def advise(fields: Fields, grid: Grid, preparation: Preparation, noise: float | None) -> list[str]:
+    """Return a sentence or two on each weakness of the recording; none for a good one.
+
+    `noise` is the uncertainty of single pairs before they are denoised; None for an ensemble.
+    """
     sample = {name: values[spread(range(len(values)), SAMPLED)] for name, values in fields.items()}
     valid = sample["flag"] == Flag.VALID
     share = valid.sum() / max(np.sum(sample["flag"] != Flag.MASKED), 1)
@@ -47,10 +50,13 @@ def advise(fields: Fields, grid: Grid, preparation: Preparation, is_ensemble: bo
     slopes = [np.abs(np.diff(sample[name], axis=k)) for name in ("right", "down") for k in (1, 2)]
     if max(np.sum(slope > STEEP * grid.step) for slope in slopes) > 0.01 * valid.sum():
         advice.append(f"Shifts change by over {STEEP} px per pixel in places. Shorten dt.")
-    if (noise := np.median(sample["uncertainty"][valid])) > NOISY:
+    is_ensemble = noise is None
+    if noise is None:
+        noise = float(np.median(sample["uncertainty"][valid]))
+    if noise > NOISY:
         last = "more frames" if is_ensemble else "a thicker sheet"
         advice.append(
-            f"The median uncertainty is {noise:.2f} px; a good recording has under 0.1. "
+            f"A window measures its shift to {noise:.2f} px; in a good recording, to under 0.1. "
             f"Use more light or more tracers, or {last}."
         )
     if (diameter := preparation.diameter) < SMALL_TRACER:

@@ -31,7 +31,8 @@ def correlate(pair: tuple[Image, Image], predictor: Displacement, grid: Grid) ->
     side = grid.window // stride
     planes = np.empty((*grid.shape, side, side), np.float32)
     rows, columns = grid.covered(0)[::stride], grid.covered(1)[::stride]
-    frames = np.nan_to_num(deform(pair, predictor, rows, columns), copy=False)
+    frames = deform(pair, predictor, rows, columns)
+    frames[np.isnan(frames)] = 0
     windows = sliding_window_view(frames, (side, side), (1, 2))[:, :: side // 2, :: side // 2]
     band = max(BAND_PIXELS // planes[0].size, 1)
     for top in range(0, len(planes), band):

@@ -5,7 +5,6 @@ from itertools import permutations
 
 import numba
 import numpy as np
-from scipy import ndimage
 
 from flowfit.imaging.image import Image
 from flowfit.piv.grid import Displacement, Grid, Values, rimmed
@@ -25,6 +24,41 @@ LEAST_MISMATCH = 0.002
 
 
 @dataclass(frozen=True)
+class Cells:
+    """What each cell measures: a displacement c with the `information` J, as the `pull` J c."""
+
+    information: Values  # Jxx, Jxy and Jyy
+    pull: Values
+    sums: Image
+
+    @classmethod
+    def of(cls, sums: Image, predictor: Displacement, grid: Grid, pairs: int) -> "Cells":
+        """Return the cells whose `sums` over so many `pairs` were taken at `predictor`."""
+        slopes = sums[Sum.JXX] + sums[Sum.JYY]
+        near_slopes, near_unshared = _blur(np.array([slopes, sums[Sum.UNSHARED_SLOPE]]))
+        # Noise and lost tracers add to J, but not to the curvature of the peak.
+        shared = np.maximum(1 - near_unshared / (near_slopes + TINY), LEAST_SHARED / pairs**0.5)
+        # A cell counts less where the frames differ unusually, at a glint or a lost tracer.
+        usual = np.median(near_unshared[::3, ::3]) + LEAST_MISMATCH * slopes.mean() + TINY
+        weight = usual / (usual + near_unshared)
+        information = (sums[: Sum.BX] * (shared * weight)).astype(float)
+        information[::2] += DAMPING * information[::2].mean() + TINY
+        before = predictor.at(grid.centres(0, 2), grid.centres(1, 2))
+        return cls(
+            information, _times(information, before) + sums[Sum.BX : Sum.SHARED] * weight, sums
+        )
+
+    @property
+    def tracer_size(self) -> float:
+        """The variance of a tracer's image, as the filters leave it, over all cells."""
+        return float(self.sums[Sum.SHARED].sum() / (self.sums[[Sum.JXX, Sum.JYY]].sum() + TINY))
+
+    def misfit(self, field: Image) -> Values:
+        """Return J (c − field)."""
+        return self.pull - _times(self.information, field)
+
+
+@dataclass(frozen=True)
 class Refined:
     """On the nodes of a grid."""
 
@@ -37,26 +71,24 @@ class Refined:
     samples: Values  # Independent patches of image in the support
     contrast: Values  # Mean square of the prepared frames over the window
     seen: Values  # Pixels of the window that both frames show, over its area
-    sums: Image  # Of the cells
+    cells: Cells
 
     def lopsided(self) -> Values:
         """Return the windows from each node to the middle of the tracers that both frames show."""
-        matched = np.maximum(self.sums[Sum.SHARED] - self.sums[Sum.UNSHARED], 0)[None]
+        matched = np.maximum(self.cells.sums[Sum.SHARED] - self.cells.sums[Sum.UNSHARED], 0)[None]
         moments = [_window_sum(matched, *pair) for pair in permutations((TAPER, TAPER * PLACES))]
         return np.asarray(np.abs(moments).max(axis=0) / (_window_sum(matched, TAPER) + TINY))[0]
 
 
 def refine(sums: Image, predictor: Displacement, grid: Grid, pairs: int) -> Refined:
     """Return the displacement that the `sums` of so many `pairs`, at `predictor`, point to."""
-    information, slope = _weighed(sums, pairs)
-    cells = grid.centres(0, 2), grid.centres(1, 2)
-    pull = _times(information, predictor.at(*cells)) + slope
-    vectors, variance = fit_quadratics(information, pull)
-    residual = pull - _times(information, Displacement(grid, vectors).at(*cells))
+    cells = Cells.of(sums, predictor, grid, pairs)
+    vectors, variance = fit_quadratics(cells.information, cells.pull)
+    residual = cells.misfit(Displacement(grid, vectors).at(grid.centres(0, 2), grid.centres(1, 2)))
 
     terms = [
         (residual**2).sum(axis=0),
-        information[0] + information[2],
+        cells.information[0] + cells.information[2],
         sums[Sum.JXX] + sums[Sum.JYY],
         *sums[[Sum.SHARED, Sum.UNSHARED, Sum.PIXELS]],
     ]
@@ -79,27 +111,24 @@ def refine(sums: Image, predictor: Displacement, grid: Grid, pairs: int) -> Refi
         samples=pixels / (np.pi * size),
         contrast=(both + one) / (seen + TINY),
         seen=seen / grid.window**2,
-        sums=sums,
+        cells=cells,
     )
 
 
-def _weighed(sums: Image, pairs: int) -> tuple[Values, Image]:
-    """Return each cell's J and b, as far as they are to count."""
-    slopes = sums[Sum.JXX] + sums[Sum.JYY]
-    both = np.array([slopes, sums[Sum.UNSHARED_SLOPE]])
-    near_slopes, near_unshared = ndimage.uniform_filter(both, (1, 3, 3), mode="constant")
-    # Noise and lost tracers add to J, but not to the curvature of the peak.
-    shared = np.maximum(1 - near_unshared / (near_slopes + TINY), LEAST_SHARED / pairs**0.5)
-    # Where the frames differ more than is usual, at a glint or a lost tracer, a cell counts less.
-    usual = np.median(near_unshared[::3, ::3]) + LEAST_MISMATCH * slopes.mean() + TINY
-    weight = usual / (usual + near_unshared)
-    information = (sums[: Sum.BX] * (shared * weight)).astype(float)
-    information[::2] += DAMPING * information[::2].mean() + TINY
-    return information, sums[Sum.BX : Sum.SHARED] * weight
+def _blur(cells: Image) -> Image:
+    padded = rimmed(cells, 1)
+    rows = padded[:, :-2] + padded[:, 1:-1] + padded[:, 2:]
+    return (rows[..., :-2] + rows[..., 1:-1] + rows[..., 2:]) / 9
 
 
+@numba.njit(cache=True)
 def _times(information: Values, vector: Image) -> Values:
-    return information[:2] * vector[0] + information[1:] * vector[1]
+    result = np.empty(vector.shape)
+    for c, i in np.ndindex(vector.shape[:2]):
+        for j in range(vector.shape[2]):
+            x, y = information[c, i, j], information[c + 1, i, j]
+            result[c, i, j] = x * vector[0, i, j] + y * vector[1, i, j]
+    return result
 
 
 def _window_sum(cells: Image, down: Values, across: Values | None = None) -> Values:

@@ -14,7 +14,7 @@ from flowfit.piv.grid import Displacement, Grid, Values, extended
 from flowfit.piv.kernels.cells import cell_sums
 from flowfit.piv.kernels.correlate import correlate, peaks
 from flowfit.piv.kernels.deform import bordered
-from flowfit.piv.kernels.refine import Refined, refine
+from flowfit.piv.kernels.refine import Cells, Refined, refine
 from flowfit.piv.passes.uncertainty import uncertainty
 from flowfit.piv.passes.validate import consistent, correlated, filled, flag_vectors
 
@@ -57,6 +57,7 @@ class Vectors:
     displacement: Displacement
     uncertainty: Values
     flag: NDArray[np.uint8]
+    cells: Cells
 
     @property
     def valid(self) -> Where:
@@ -89,20 +90,23 @@ def search(
     return predictor
 
 
-def run_passes(evidence: Tally, windows: Sequence[int], last: int) -> Vectors:
-    """Return the vectors in windows of `last`, which is at most the smallest of `windows`."""
-    return narrow(evidence, search(evidence, windows), last)
+def run_passes(evidence: Tally, windows: Sequence[int], last: int, rough: bool = False) -> Vectors:
+    """Return the vectors in windows of `last`, which is at most the smallest of `windows`.
+
+    `rough` ones may be a step short, for a caller that takes that step itself.
+    """
+    return narrow(evidence, search(evidence, windows), last, rough)
 
 
-def narrow(evidence: Tally, predictor: Displacement, window: int) -> Vectors:
+def narrow(evidence: Tally, predictor: Displacement, window: int, rough: bool = False) -> Vectors:
     """Return the vectors in windows of this size, from a `predictor` that may have larger ones."""
     between = max(window, NARROWEST_SEARCH)
     if between < predictor.grid.window:
         predictor = search(evidence, [between], predictor)
-    return converge(evidence, predictor, window)
+    return converge(evidence, predictor, window, rough)
 
 
-def converge(evidence: Tally, predictor: Displacement, window: int) -> Vectors:
+def converge(evidence: Tally, predictor: Displacement, window: int, rough: bool = False) -> Vectors:
     """Return the validated vectors that Newton steps in windows of this size settle on."""
     grid = Grid(evidence.shape, window)
     for step in range(MOST_STEPS):
@@ -112,15 +116,18 @@ def converge(evidence: Tally, predictor: Displacement, window: int) -> Vectors:
         good = consistent(vectors, refined.correlation > 0)
         predictor = Displacement(grid, filled(vectors, good)) if good.any() else predictor.on(grid)
         # What one step leaves undone is small beside the noise, but does not average out.
-        if step and _settled(refined, correlated(refined, evidence.pairs)):
+        if step and _settled(refined, correlated(refined, evidence.pairs), rough):
             break
     flag = flag_vectors(refined, evidence.pairs)
     vectors = np.where(flag == Flag.VALID, refined.displacement.values, predictor.values)
-    return Vectors(Displacement(grid, vectors), uncertainty(vectors, refined.noise), flag)
+    sigma = uncertainty(vectors, refined.noise)
+    return Vectors(Displacement(grid, vectors), sigma, flag, refined.cells)
 
 
-def _settled(refined: Refined, strong: Where) -> bool:
+def _settled(refined: Refined, strong: Where, rough: bool) -> bool:
     """Say whether another step would be idle. A step leaves about a tenth of its length undone."""
     moving = strong & (refined.step > 3 * refined.noise + SETTLED)
     far = strong & (refined.step > refined.reach / 2)
-    return bool(moving.sum() <= MOVING * strong.sum() and far.sum() <= FAR * strong.sum())
+    return bool(
+        (rough or moving.sum() <= MOVING * strong.sum()) and far.sum() <= FAR * strong.sum()
+    )

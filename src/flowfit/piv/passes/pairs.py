@@ -16,6 +16,7 @@ from flowfit.fields.recording import Recording
 from flowfit.fields.velocity import Flag
 from flowfit.imaging.image import Image
 from flowfit.imaging.view import frames_for
+from flowfit.piv.passes.denoise import denoise
 from flowfit.piv.passes.loop import Pair, Statistic, Tally, Vectors, run_passes
 from flowfit.piv.prepare import Preparation
 from flowfit.runtime.context import Runtime
@@ -37,14 +38,16 @@ class Pairs:
     runtime: Runtime
     key: str
 
-    def fields(self, starts: range, windows: Sequence[int], last: int) -> Iterator[Fields]:
+    def fields(
+        self, starts: range, windows: Sequence[int], last: int, denoised: bool
+    ) -> Iterator[Fields]:
         """Yield `as_fields` of the pairs that begin at `starts`, a chunk at a time."""
         chunks = self._chunks(starts)
         kept = {
             part: self.runtime.checkpoint("piv", self.key, windows, last, part) for part in chunks
         }
         missing = {part for part in chunks if kept[part].load() is None}
-        work = partial(_measure_chunk, windows, last)
+        work = partial(_measure_chunk, windows, last, denoised)
         fresh = self._map(work, [part for part in chunks if part in missing])
         done = 0
         self.runtime.progress("Correlating pairs", done, len(starts))
@@ -98,18 +101,15 @@ class Pairs:
         return replace(self.preparation, moving=moving and moving.only(starts)), frames, starts
 
 
-def as_fields(measured: Sequence[Vectors]) -> Fields:
-    """Return `right`, `down`, `uncertainty` and `flag` on (pair, row, column); NaN if flagged."""
-    part = (..., *measured[0].displacement.grid.reported)
-    numbers = np.array(
-        [
-            np.where(one.valid, [*one.displacement.values, one.uncertainty], np.nan)
-            for one in measured
-        ],
-        np.float32,
+def as_fields(one: Vectors) -> Fields:
+    """Return `right`, `down`, `uncertainty` and `flag` on (1, row, column); NaN if flagged."""
+    numbers = np.where(one.valid, [*one.displacement.values, one.uncertainty], np.nan)
+    fields = zip(
+        ("right", "down", "uncertainty", "flag"),
+        [*numbers.astype(np.float32), one.flag],
+        strict=True,
     )
-    fields = dict(zip(("right", "down", "uncertainty"), numbers[part].swapaxes(0, 1), strict=True))
-    return fields | {"flag": np.array([one.flag for one in measured])[part]}
+    return {name: values[None, *one.displacement.grid.reported] for name, values in fields}
 
 
 def reject(fields: Fields, where: Any, flag: Flag) -> None:
@@ -131,15 +131,15 @@ def _pairs(chunk: Chunk) -> Iterator[Pair]:
         yield ready[start], ready[start + 1]
 
 
-def _measure_chunk(windows: Sequence[int], last: int, chunk: Chunk) -> Fields:
-    measured, covered = [], []
+def _measure_chunk(windows: Sequence[int], last: int, denoised: bool, chunk: Chunk) -> Fields:
+    measured = []
     for pair in _pairs(chunk):
-        measured.append(run_passes(Tally.of(*pair), windows, last))
-        centres = measured[-1].displacement.grid.reported_pixels()
-        covered.append(np.isnan(pair[0][centres] + pair[1][centres]))
-    fields = as_fields(measured)
-    reject(fields, np.array(covered), Flag.MASKED)  # However little of the window is covered.
-    return fields
+        vectors = run_passes(evidence := Tally.of(*pair), windows, last, rough=denoised)
+        measured.append(as_fields(denoise(evidence, vectors) if denoised else vectors))
+        centres = vectors.displacement.grid.reported_pixels()
+        covered = np.isnan(pair[0][centres] + pair[1][centres])  # However little of its window is.
+        reject(measured[-1], covered[None], Flag.MASKED)
+    return {name: np.concatenate([one[name] for one in measured]) for name in measured[0]}
 
 
 def _sum_chunk(statistic: Statistic, chunk: Chunk) -> Image:

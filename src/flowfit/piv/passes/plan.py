@@ -32,6 +32,8 @@ UNSMOOTHED = 16
 """`finest` aims at this window: a fit to many fields averages out noise, but not smoothing."""
 PAIRS_PER_PROBE, PROBES = 40, 4
 """Try the windows on one pair in forty, and on four at most: each trial costs three pairs."""
+STEEP_PASSES, SHORT_CUT = (24, 16), 0.005
+"""Add these FFT passes where going straight to the last window loses this share of the vectors."""
 HEALTHY = 0.9
 """Look for faults, and try an ensemble, only if less than this share of the vectors is valid."""
 TOO_SPARSE = 0.6
@@ -52,9 +54,11 @@ ROOMY_RESULT = 60e6
 class Plan:
     """`last` is the last window of single pairs; None asks for an ensemble."""
 
+    windows: list[int]  # Of the FFT passes
     last: int | None
     notes: list[str]
     advice: list[str]
+    noise: float | None = None  # The median uncertainty of the trial pairs' windows
 
 
 def make_plan(sweep: Pairs, starts: range, windows: list[int], settings: PivSettings) -> Plan:
@@ -69,10 +73,10 @@ def make_plan(sweep: Pairs, starts: range, windows: list[int], settings: PivSett
         check_sequencing(trial)
         advice = check_shift(trial)
     if settings.ensemble:
-        return Plan(None, [], advice)
+        return Plan(windows, None, [], advice)
     may_choose = settings.ensemble is None and len(starts) >= FEWEST_IN_ENSEMBLE
     if may_choose and single < HEALTHY and (note := _too_sparse(sweep, trial, starts)):
-        return Plan(None, [note], advice)
+        return Plan(windows, None, [note], advice)
     if single < MOST:
         advice += check_window(trial)
     sizes = {window: math.prod(Grid(sweep.preparation.size, window).shape) for window in LADDER}
@@ -81,7 +85,14 @@ def make_plan(sweep: Pairs, starts: range, windows: list[int], settings: PivSett
     fields = shrink(evidence, fields, smallest, UNSMOOTHED if settings.finest else None)
     last = fields[0].displacement.grid.window
     notes = [f"So many pairs in windows under {last} px would take too much memory."]
-    return Plan(last, notes if last == smallest > settings.smallest_window else [], advice)
+    if last <= STEEP_PASSES[-1] < windows[-1] and single + SHORT_CUT < 1:
+        direct = [run_passes(one, windows, last) for one in evidence]
+        if _coverage(direct) + SHORT_CUT < _coverage(fields):
+            windows = [*windows, *(window for window in STEEP_PASSES if window < windows[-1])]
+    sigma = np.concatenate([field.uncertainty[field.valid] for field in fields])
+    noise = float(np.median(sigma)) if sigma.size else 0.0
+    notes = notes if last == smallest > settings.smallest_window else []
+    return Plan(windows, last, notes, advice, noise)
 
 
 def shrink(
@@ -92,7 +103,7 @@ def shrink(
     A smaller window is noisier, and resolves more; the uncertainty counts both. Down to the
     window `wanted`, only a loss of valid vectors stops it.
     """
-    coverage = _coverage(fields)
+    best, coverage = fields, _coverage(fields)
     if coverage < CONVINCING:
         return fields
     for window in LADDER:
@@ -106,11 +117,12 @@ def shrink(
         # A feature that the larger window misses altogether leaves no mark on its own uncertainty.
         missed = _mean_square(list(map(_change, fields, finer)), finer) - fine
         coarse = max(_mean_square([field.uncertainty for field in fields], fields), missed)
-        better = fine < GAIN**2 * coarse or (wanted is not None and window >= wanted)
-        if not better or _coverage(finer) < min(AMPLE, coverage - LOSS):
+        if not (fine < GAIN**2 * coarse or (wanted is not None and window >= wanted)):
             break
-        fields, coverage = finer, max(coverage, _coverage(finer))
-    return fields
+        fields = finer  # Vectors that half resolve a steep flow fail, and come back further down.
+        if _coverage(fields) >= min(AMPLE, coverage - LOSS):
+            best, coverage = fields, max(coverage, _coverage(fields))
+    return best
 
 
 def _too_sparse(sweep: Pairs, trial: Readings, starts: range) -> str | None:

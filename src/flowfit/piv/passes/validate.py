@@ -1,13 +1,13 @@
 """Which vectors to believe, and what stands in for the others in the predictor."""
 
+import numba
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy import ndimage
 
 from flowfit.fields.velocity import Flag
 from flowfit.imaging.image import Where
-from flowfit.piv.grid import Values, rimmed
+from flowfit.piv.grid import Values
 from flowfit.piv.kernels.refine import Refined
 
 MEDIAN_THRESHOLD, MEDIAN_NOISE = 3.0, 0.15
@@ -54,6 +54,7 @@ def correlated(refined: Refined, pairs: int) -> Where:
     return (refined.correlation > needed) & (refined.central_correlation > needed / 2)
 
 
+@numba.njit(cache=True)
 def consistent(vectors: Values, good: Where) -> Where:
     """Return which `good` vectors fit in among their good neighbours.
 
@@ -61,25 +62,50 @@ def consistent(vectors: Values, good: Where) -> Where:
     alone would reject the crest of every narrow jet. On the grid's border, lying in the plane of
     three neighbours will do as well.
     """
-    around = _neighbours(np.where(good, vectors, np.inf).astype(np.float32), np.inf)
-    midway = (around[:4] + around[:3:-1]) / 2
-    fits = _in_line(vectors.astype(np.float32), midway)
+    rows, columns = good.shape
+    fits = good.copy()
+    near = np.empty((2, 9))  # The 3 × 3 vectors around one; NaN where they are not good.
+    for i, j in np.ndindex(rows, columns):
+        if not good[i, j]:
+            continue
+        possible = -1
+        for k in range(9):
+            row, column = i + k // 3 - 1, j + k % 3 - 1
+            inside = 0 <= row < rows and 0 <= column < columns
+            possible += inside
+            for c in range(2):
+                near[c, k] = vectors[c, row, column] if inside and good[row, column] else np.nan
+        in_line = False
+        for k in range(4):
+            in_line = in_line or _in_line(near, k, 8 - k, 4, 0.5)
+        for corner, beside, above in ((0, 3, 1), (2, 5, 1), (6, 3, 7), (8, 5, 7)):
+            in_line = in_line or (possible < 8 and _in_line(near, beside, above, corner, 1.0))
+        fits[i, j] = in_line or possible == 0 or _near_median(near, possible)
+    return fits
 
-    doubted = good & ~fits  # Few, which spares the others the medians.
-    own, near = vectors[:, doubted], around[..., doubted]
-    count = np.isfinite(near[:, 0]).sum(axis=0)
-    possible = _neighbours(np.ones_like(good), False)[:, doubted].sum(axis=0)
-    median = _median(near, count)
-    spread = _median(np.abs(near - median), count)
-    close = (np.abs(own - median) <= MEDIAN_THRESHOLD * (spread + MEDIAN_NOISE)).all(axis=0)
-    with np.errstate(invalid="ignore"):
-        plane = near[[1, 1, 6, 6]] + near[[3, 4, 3, 4]] - near[[0, 2, 5, 7]]
-    fits[doubted] = (
-        (close & (count >= LEAST_NEIGHBOURS * possible))
-        | (_in_line(own, plane) & (possible < len(near)))
-        | (possible == 0)
-    )
-    return good & fits
+
+@numba.njit(cache=True, inline="always")
+def _in_line(near: Values, one: int, other: int, opposite: int, share: float) -> bool:
+    """Say whether the middle is close to `share` × (one + other − opposite), each taken from it."""
+    for c in range(2):
+        off = share * (near[c, one] + near[c, other] - near[c, opposite] - near[c, 4])
+        if not abs(off) <= MEDIAN_THRESHOLD * MEDIAN_NOISE:
+            return False
+    return True
+
+
+@numba.njit(cache=True)
+def _near_median(near: Values, possible: int) -> bool:
+    others = np.isfinite(near[0])
+    others[4] = False
+    if others.sum() < LEAST_NEIGHBOURS * possible:
+        return False
+    for values in near:
+        median = np.median(values[others])
+        spread = np.median(np.abs(values[others] - median))
+        if abs(values[4] - median) > MEDIAN_THRESHOLD * (spread + MEDIAN_NOISE):
+            return False
+    return True
 
 
 def filled(vectors: Values, good: Where) -> Values:
@@ -95,20 +121,3 @@ def filled(vectors: Values, good: Where) -> Values:
             good, vectors, ndimage.uniform_filter(vectors, (1, 3, 3), mode="nearest")
         )
     return vectors
-
-
-def _neighbours(values: np.ndarray, outside: float) -> np.ndarray:
-    shifted = sliding_window_view(rimmed(values, 1, outside), values.shape[-2:], (-2, -1))
-    return np.array([shifted[..., i, j, :, :] for i, j in np.ndindex(3, 3) if (i, j) != (1, 1)])
-
-
-def _in_line(vectors: np.ndarray, expected: np.ndarray) -> Where:
-    """Return where `vectors` are close to any of the `expected` ones."""
-    close = np.abs(vectors - expected) <= MEDIAN_THRESHOLD * MEDIAN_NOISE
-    return np.asarray(close.all(axis=1).any(axis=0))
-
-
-def _median(values: np.ndarray, count: np.ndarray) -> np.ndarray:
-    """Return the median of the `count` finite values along the first axis, or 0 of none."""
-    middle = np.array([np.maximum(count - 1, 0) // 2, count // 2])[:, None]
-    return np.where(count > 0, np.take_along_axis(np.sort(values, 0), middle, 0).mean(axis=0), 0)
