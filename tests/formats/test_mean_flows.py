@@ -6,6 +6,7 @@ import pytest
 import xarray as xr
 from flow_files import DENSITY, DT, PIXEL, REJECTED, TIMES, U, V, X, Y, lines, read, write
 
+from flowfit.fields.errors import FlowfitError
 from flowfit.formats.listing import list_source
 from flowfit.formats.samples import read_gridded, read_samples
 from flowfit.formats.settings import ReadSettings
@@ -48,6 +49,14 @@ def test_stresses_follow_the_units_and_the_direction_of_y(tmp_path):
     rows = lines(X / PIXEL, Y / PIXEL, U * per, V * per, UU * per**2, UV * per**2, VV * per**2)
     path = write(tmp_path / "a.csv", header, *rows)
     assert_stresses(read(path, dt=DT, pixel_size=PIXEL, columns={"uu": "A"}), sign=-1)
+
+
+def test_bare_fluctuations_have_the_velocity_s_unit_and_pascals_are_refused(tmp_path):
+    rows = lines(X, Y, 1e3 * U, 1e3 * V, 1e3 * UU**0.5, 1e6 * UV, 1e6 * VV)
+    header = "x [m],y [m],u [mm/s],v [mm/s],u_rms,uv{},vv"
+    assert_stresses(read(write(tmp_path / "a.csv", header.format(""), *rows)))
+    with pytest.raises(FlowfitError, match="uv in Pa, where programs differ in its sign"):
+        read(write(tmp_path / "a.csv", header.format(" [Pa]"), *rows))
 
 
 def test_stresses_turn_with_a_plane(tmp_path):

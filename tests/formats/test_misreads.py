@@ -69,6 +69,11 @@ def test_units_in_a_binary_file_s_attributes(tmp_path):
     assert_flow(read(tmp_path / "a.h5"))
 
 
+def test_a_comment_may_say_that_all_is_in_si(tmp_path):
+    remark = "# The channel is 10 mm wide. All values are in SI units."
+    assert_flow(read(write(tmp_path / "a.csv", remark, "x,y,u,v", *lines(X, Y, U, V))))
+
+
 def test_assumed_si_is_carried_to_the_answer(tmp_path):
     samples = read(files.table(tmp_path), use_pressure=False)
     assert samples.attrs["assumed"] == (

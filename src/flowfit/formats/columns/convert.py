@@ -77,7 +77,8 @@ def in_si(
 def _sizes(scales: Conversions) -> dict[str, Callable[[Column], float]]:
     """Return, for each quantity that is wanted, what gives the size of its unit in SI."""
     size_of: dict[str, Callable[[Column], float]] = dict.fromkeys("xyz", scales.length)
-    size_of |= dict.fromkeys(("u", "v", "w", "uncertainty", *DEVIATIONS), scales.velocity)
+    size_of |= dict.fromkeys(("u", "v", "w", "uncertainty"), scales.velocity)
+    size_of |= dict.fromkeys(DEVIATIONS, scales.deviation)
     size_of |= dict.fromkeys(STRESSES, scales.stress) | {"t": scales.time}
     if "field" in scales.roles and not scales.roles["field"].fault:
         size_of["field"] = lambda column: 1.0

@@ -22,6 +22,9 @@ STATEMENT = (
 )
 """A subject with its unit, as in `lengths in mm`. With a number after it, it is one quantity's."""
 
+ALL_SI = re.compile(r"(?<!non-)(?<!not )(?<!not in )\b(?:SI units|[Uu]nits:? SI)\b")
+"""Says that all is in SI, which leaves open whether a pressure is divided by the density."""
+
 LENGTH = (
     r"[kcmuµμ]m(?!/dd)|(?:milli|centi|micro)met(?:er|re)s?|microns?|inch(?:es)?|ft|feet|px|pixels?"
     r"|cgs|lattice units"
@@ -42,6 +45,7 @@ def stated_unit(remarks: str, kind: str) -> str:
         for unit in re.findall(STATEMENT.format(SUBJECTS[kind]), remarks)
         if factor(PIXEL.sub("m", unit).replace("frame", "s"), SI[kind])
     }
+    units = units or {SI[kind] for _ in ALL_SI.findall(remarks) if kind != "pressure"}
     return units.pop() if len(units) == 1 else ""
 
 

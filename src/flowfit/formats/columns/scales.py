@@ -65,12 +65,20 @@ class Conversions:
             seconds *= self._correction("dt")
         return metres / seconds
 
+    def deviation(self, column: Column) -> float:
+        """Return m/s per unit of a fluctuation, which is the velocity's if it has none."""
+        return self.velocity(replace(column, unit=column.unit or self.roles["u"].unit))
+
     def stress(self, column: Column) -> float:
         """Return m²/s² per unit of a Reynolds stress, which is the velocity's squared if bare."""
         if size := factor(column.unit, KINEMATIC):
             return size * (self._correction("pixel_size") / self._correction("dt")) ** 2
-        root = re.sub(r"\^?2|²|[()]", "", column.unit) or self.roles["u"].unit
-        return self.velocity(replace(column, unit=root)) ** 2
+        if factor(column.unit, "Pa"):
+            raise FlowfitError(
+                f"{self.export.name} gives {column.name} in {column.unit}, where programs differ "
+                "in its sign. Give Reynolds stresses as <u'v'> in m^2/s^2, or leave them out."
+            )
+        return self.deviation(replace(column, unit=re.sub(r"\^?2|²|[()]", "", column.unit))) ** 2
 
     def pressure(self, column: Column) -> float:
         """Return m²/s² of pressure over density per unit of the pressure."""

@@ -35,6 +35,8 @@ def is_mean(velocity: Column) -> bool:
 def stress_columns(index: Index, roles: Roles) -> Roles:
     """Return the stresses among the columns, and deviations that stand in for missing ones."""
     names = {re.sub(r"['′’<>⟨⟩,*]", "", name): found[0] for name, found in index.items()}
+    if "r5" not in names:  # Then r0 and r1 are no tensor's components.
+        names = {name: column for name, column in names.items() if not re.match(r"r\d", name)}
     # In a plane of x and z, our v is the file's w.
     own = dict(zip("uvw", "uwv" if key(roles["y"].name) == "z" else "uvw", strict=True))
     found = {}
