@@ -111,5 +111,5 @@ def _moments(sums: Line, d: int) -> tuple[Field, Field]:
     mean = sums[2 : 2 + d] / count
     stress = sums[2 + d : 2 + d + d * d].reshape(d, *mean.shape) / count - mean[:, None] * mean
     for axis, noise in enumerate(sums[-1 - d : -1] / np.maximum(sums[-1], 1)):
-        stress[axis, axis] -= np.clip(noise, 0, None)
+        stress[axis, axis] -= np.clip(noise, 0, stress[axis, axis])
     return mean.astype(np.float32), stress.astype(np.float32)

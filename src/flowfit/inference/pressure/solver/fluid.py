@@ -48,10 +48,10 @@ def find_fluid(absent: Mask, masked: Mask) -> Mask:
         fixed |= never & ((np.bincount(labels.ravel()) >= THIN_WALL)[labels])
     solid = masked | ndimage.binary_dilation(fixed, beside, 2, mask=never)
     if len(absent) >= LASTING:
-        labels = ndimage.label(_cores(absent & ~solid, (LASTING, *block)))[0]
+        labels = ndimage.label(_cores(absent, (LASTING, *block)))[0]
         throughout = np.intersect1d(labels[0], labels[-1])
         if throughout.any():
-            moving = np.isin(labels, throughout[throughout > 0])
+            moving = np.isin(labels, throughout[throughout > 0]) & ~solid
             solid |= ndimage.binary_dilation(moving, beside, 2, mask=absent)
     labels = ndimage.label(~solid, beside)[0]
     wide = labels[_cores(~solid, (1, *(SMALLEST_REGION,) * len(block)))]

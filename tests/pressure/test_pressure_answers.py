@@ -1,0 +1,206 @@
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+import xarray as xr
+
+from flowfit.fields.errors import FlowfitError
+from flowfit.fields.samples import make_samples
+from flowfit.flows.cylinder import Cylinder
+from flowfit.flows.exact import Kovasznay, Poiseuille, TaylorGreen
+from flowfit.flows.vectors import vector_fields, with_noise
+from flowfit.inference.pressure.measure import measure_pressure
+from flowfit.piv.statistics import mean_flow
+
+NU = 0.02
+LINES = np.linspace(0, 5, 36), np.linspace(0, 4, 30)
+TIMES = np.arange(20) * 0.15
+
+
+@dataclass(frozen=True)
+class Drifting:
+    """Taylor and Green's vortices, carried by a stream."""
+
+    vortices = TaylorGreen(NU)
+
+    def velocity(self, t, x, y):
+        u, v = self.vortices.velocity(t, x - t, y - t / 2)
+        return u + 1, v + 0.5
+
+    def pressure(self, t, x, y):
+        return self.vortices.pressure(t, x - t, y - t / 2)
+
+
+def fields(flow, times=TIMES, lines=LINES, noise=0.01):
+    velocity = np.stack([flow.velocity(t, *np.meshgrid(*lines)) for t in times], 1)
+    return vector_fields(np.asarray(times, float), lines, with_noise(velocity, noise, 0))
+
+
+def errors(result, flow):
+    """Return the relative error, and the share of the errors within one sigma."""
+    assert result.answer.verdict == "recovered", result.answer.reason
+    p = result.field["p"]
+    true = 0 * p + [flow.pressure(t, *np.meshgrid(p["x"], p["y"])) for t in p["t"].values]
+    true -= true.mean(("y", "x"))
+    ratio = (abs(p - true) / result.field["p_uncertainty"]).values
+    return float((p - true).std() / true.std()), np.mean(ratio[np.isfinite(ratio)] < 1)
+
+
+def test_each_field_of_a_long_record_gets_its_pressure():
+    result = measure_pressure(fields(Drifting(), np.arange(80) * 0.15), NU, 1.0)
+    error, covered = errors(result, Drifting())
+    assert result.answer.method == "instantaneous"
+    assert result.field["p"].notnull().all()
+    assert error < 0.05
+    assert 0.5 < covered < 0.9
+
+
+def test_units_do_not_matter():
+    flow = fields(Drifting())
+    small = (flow * 1e-2).assign_coords(x=flow.x * 1e-4, y=flow.y * 1e-4, t=flow.t * 1e-2)
+    p, scaled = measure_pressure(flow, NU, 1.0), measure_pressure(small, NU * 1e-6, 1e4)
+    np.testing.assert_allclose(scaled.field["p"], p.field["p"], atol=5e-3)
+
+
+def test_gaps_outliers_and_lost_fields_are_filled():
+    flow, rng = fields(Drifting()), np.random.default_rng(0)
+    wild = rng.random(flow["u"].shape) < 0.02
+    flow["u"].values[wild] = rng.uniform(-4, 4, wild.sum())
+    for field in flow["v"].values:
+        for row, column in rng.integers(0, 30, (8, 2)):
+            field[row : row + 5, column : column + 5] = np.nan
+    flow["u"].values[6] = np.nan
+    result = measure_pressure(flow.drop_isel(t=12), NU, 1.0)
+    assert errors(result, Drifting())[0] < 0.05
+    assert result.field["p"].notnull().all()
+    assert result.field.sizes["t"] == 19
+    assert 0.01 < result.answer.outliers / result.answer.vectors < 0.025
+
+
+@pytest.mark.parametrize("times", [TIMES[:2], TIMES[:5], np.r_[TIMES[:10], TIMES[10:] + 3]])
+def test_short_and_interrupted_records(times):
+    result = measure_pressure(fields(Drifting(), times, noise=0.002), NU, 1.0)
+    assert errors(result, Drifting())[0] < (0.3 if len(times) == 2 else 0.05)
+
+
+@pytest.mark.parametrize("noise", [0.0, 0.02])
+@pytest.mark.parametrize("flow", [Kovasznay(0.025), Poiseuille(0.5)])
+def test_steady_flow_on_a_graded_grid(flow, noise):
+    lines = np.linspace(1, 1.6, 48) ** 2 - 1.5, np.linspace(-1, 1, 48)
+    result = measure_pressure(fields(flow, [0], lines, noise), flow.viscosity, 1.0)
+    assert result.answer.method == "steady"
+    assert errors(result, flow)[0] < (0.08 if noise else 0.01)
+
+
+def test_scattered_vectors():
+    flow, (x, y) = Kovasznay(0.025), np.random.default_rng(0).uniform(-0.5, 1, (2, 2500))
+    u, v = flow.velocity(0, x, y)
+    result = measure_pressure(make_samples(x=x, y=y, u=u, v=v), flow.viscosity, 1.0)
+    assert errors(result, flow)[0] < 0.02
+    assert not result.forces.sizes["row"]
+
+
+def test_particles_that_move():
+    flow, (x, y) = Drifting(), np.random.default_rng(0).uniform(0, 4, (2, 12, 600))
+    t = TIMES[:12, None]
+    u, v = flow.velocity(t, x, y)
+    result = measure_pressure(make_samples(t=t, x=x, y=y, u=u, v=v), NU, 1.0)
+    assert errors(result, flow)[0] < 0.03
+
+
+def test_friction_of_a_shallow_cell():
+    flow = Poiseuille(0.5)
+    lines = np.linspace(0, 4, 24), np.linspace(-1, 1, 24)
+    plug = xr.ones_like(fields(flow, [0], lines))
+    result = measure_pressure(plug.assign(v=0 * plug["v"]), 0.5, 2.0, friction=3.0)
+    assert float(result.field["p"].differentiate("x").mean()) == pytest.approx(-6, rel=0.01)
+
+
+class Pulsing:
+    """Vortices of random strength on a shear: the mean pressure is all in the stresses."""
+
+    def velocity(self, t, x, y):
+        u, v = TaylorGreen(0).velocity(0, x, y)
+        strength = np.random.default_rng(int(t)).normal()
+        return strength * u + np.cos(y) / 2, strength * v
+
+    def pressure(self, t, x, y):
+        return TaylorGreen(0).pressure(0, x, y)
+
+
+def test_unrelated_fields_give_the_mean_pressure_also_through_their_statistics():
+    flow = fields(Pulsing(), np.arange(400))
+    for source in (flow, mean_flow(flow)):
+        result = measure_pressure(source, 1e-6, 1.0)
+        assert (result.answer.method, result.field.sizes["t"]) == ("mean", 1)
+        assert errors(result, Pulsing())[0] < 0.2
+
+
+def test_a_snapshot_and_a_mean_without_stresses_are_withheld():
+    snapshot = fields(Drifting(), [0])
+    modelled = fields(Kovasznay(0.025), [0], (LINES[0] / 4, LINES[1] / 4))
+    for flow in (snapshot, modelled.assign_attrs(turbulent_mean=1)):
+        result = measure_pressure(flow, 0.025, 1.0)
+        assert result.answer.verdict == "withheld"
+        assert "stresses" in result.answer.reason
+        assert result.field["p"].isnull().all()
+
+
+@pytest.mark.parametrize("velocity", [0.0, 1.0, np.nan, "noise"])
+@pytest.mark.parametrize("count", [1, 12])
+def test_a_flow_without_a_pressure_is_withheld(velocity, count):
+    shape = (2, count, 30, 36)
+    noise = np.random.default_rng(0).normal(size=shape)
+    values = noise if velocity == "noise" else np.full(shape, velocity)
+    result = measure_pressure(vector_fields(TIMES[:count], LINES, values), NU, 1.0)
+    assert result.answer.verdict == "withheld"
+
+
+@pytest.mark.parametrize("cut", ["blank", "dropped"])
+def test_separate_regions_have_their_own_levels(cut):
+    flow = fields(Drifting())
+    apart = flow.where((flow.x < 2.5) | (flow.x > 3.2), drop=cut == "dropped")
+    result = measure_pressure(apart, NU, 1.0)
+    assert result.answer.regions == 2
+    assert any("unrelated" in sentence for sentence in result.answer.assumptions)
+    for number in (1, 2):
+        own = result.field.where(result.field["region"] == number)
+        assert errors(type(result)(result.answer, own, result.forces), Drifting())[0] < 0.08
+
+
+@pytest.mark.parametrize(("heave", "flagged"), [(0.0, False), (0.6, True), (0.6, False)])
+def test_force_on_a_cylinder(heave, flagged):
+    flow = Cylinder(circulation=-2, gust=0.3, heave=heave)
+    times, lines = np.arange(40) * 0.16, (np.linspace(-3.5, 3.5, 56), np.linspace(-4, 4, 64))
+    solid = np.array([flow.inside(t, *np.meshgrid(*lines)) for t in times])
+    velocity = np.stack([flow.velocity(t, *np.meshgrid(*lines)) for t in times], 1)
+    vectors = vector_fields(times, lines, with_noise(np.where(solid, np.nan, velocity), 0.01, 0))
+    if flagged:
+        vectors["masked"] = vectors["u"].isnull()
+    result = measure_pressure(vectors, 1e-3, 1.0)
+    assert errors(result, flow)[0] < 0.05
+    assert np.isnan(result.field["p"].values[solid]).mean() > 0.99
+    found = result.forces[["force_x", "force_y"]].to_array().values.T
+    true = np.array([flow.force(t) for t in times])
+    assert np.all(np.median(np.abs(found - true), axis=0) < 0.08 * true.std(0))
+
+
+def test_force_on_a_sphere_in_an_accelerating_stream():
+    line, times = np.linspace(-3, 3, 30), np.arange(5) * 0.1
+    z, y, x = np.meshgrid(line, line, line, indexing="ij")
+    r = np.where(x**2 + y**2 + z**2 > 1, np.sqrt(x**2 + y**2 + z**2), np.nan)
+    shape = -1.5 * x * np.array([x, y, z]) / r**5
+    shape[0] += 1 + 0.5 / r**3
+    velocity = shape[:, None] * (1 + times)[:, None, None, None]
+    forces = measure_pressure(vector_fields(times, (line,) * 3, velocity), 1e-3, 1.0).forces
+    np.testing.assert_allclose(forces["force_x"], 2 * np.pi, rtol=0.03)
+    np.testing.assert_allclose(forces["force_z"], 0, atol=0.1)
+
+
+def test_pixels_and_a_missing_fluid_are_refused():
+    flow = fields(Drifting(), [0])
+    with pytest.raises(FlowfitError, match="density"):
+        measure_pressure(flow, NU, None)
+    flow["u"].attrs["units"] = "px/frame"
+    with pytest.raises(FlowfitError, match="pixel_size and dt"):
+        measure_pressure(flow, NU, 1.0)
