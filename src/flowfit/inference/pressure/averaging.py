@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import xarray as xr
 
-from flowfit.inference.pressure.gridding import components_of, velocity_of
+from flowfit.inference.pressure.gridding import components_of, stress_of, velocity_of
 from flowfit.inference.pressure.solver.calculus import Field, Line, local_mean
 from flowfit.inference.pressure.solver.smoothing import screen
 from flowfit.runtime.context import Runtime
@@ -76,6 +76,8 @@ def mean_flow(flow: xr.Dataset, correlated: bool, runtime: Runtime) -> MeanFlow:
     others = (_moments(total - part, d) for part in sums.values())
     scale = (len(sums) - 1) ** 0.5
     deviations = tuple((scale * (u - velocity), scale * (s - stress)) for u, s in others)
+    if "uv" in flow and (given := stress_of(flow.mean("t", keepdims=True))) is not None:
+        stress = stress + given
     values = dict(zip(components_of(flow), velocity * enough, strict=True))
     values["uncertainty"] = np.maximum(total[0], 1) ** -0.5
     variables = {name: (flow["u"].dims, array) for name, array in values.items()}

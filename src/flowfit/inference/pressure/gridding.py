@@ -6,11 +6,11 @@ import xarray as xr
 from flowfit.fields.errors import FlowfitError
 from flowfit.fields.geometry.grid import Array, distinct_places, find_grid, levels
 from flowfit.fields.geometry.holes import JUMP
+from flowfit.fields.samples import STRESSES
 from flowfit.fields.velocity import Flag
 from flowfit.inference.pressure.scattered import to_even_grid
 
 AXES = ("t", "z", "y", "x")
-STRESSES = ("uu", "uv", "vv", "ww", "uw", "vw")
 LONGEST_PAUSE = 4
 """In steps. Fields missing for less than this are filled; a longer pause cuts the record."""
 WIDEST_JUMP = 64

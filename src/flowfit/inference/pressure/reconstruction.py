@@ -8,12 +8,12 @@ import xarray as xr
 
 from flowfit.fields.velocity import UNKNOWN_TIME
 from flowfit.inference.pressure.averaging import RESOLVED, mean_flow, persistence
-from flowfit.inference.pressure.gridding import space_of, stress_of, with_blank_lines
+from flowfit.inference.pressure.gridding import space_of, with_blank_lines
 from flowfit.inference.pressure.settings import Fluid, PressureSettings
 from flowfit.inference.pressure.solver.calculus import Line
 from flowfit.inference.pressure.solver.fluid import SMALLEST_REGION
 from flowfit.inference.pressure.solver.window import Solved, Window, solve_window
-from flowfit.inference.pressure.windows import gather, make_window, spans
+from flowfit.inference.pressure.windows import check_size, gather, make_window, spans
 from flowfit.runtime.context import Runtime
 
 MOSTLY_ERROR = 0.5
@@ -58,9 +58,12 @@ def reconstruct(
     flow: xr.Dataset, fluid: Fluid, settings: PressureSettings, runtime: Runtime
 ) -> Reconstruction:
     """Return the pressure of the fields that `on_grid` gives."""
+    check_size(flow)
     density = fluid.density
     if min(flow["u"].shape[1:]) < SMALLEST_REGION:
-        return Reconstruction(Method.STEADY, "", *gather(flow, [], density), density)
+        return Reconstruction(
+            Method.STEADY, "", *gather(flow, [(flow.sizes["t"], None)], density), density
+        )
     lines = {axis: with_blank_lines(flow[axis].values) for axis in space_of(flow)}
     even = flow.reindex(lines, copy=False)
     t, first = flow["t"].values, flow.isel(t=[0])
@@ -69,7 +72,7 @@ def reconstruct(
         runtime.progress(TASK, 0, 1)
         solved = solve_window(window)
         runtime.progress(TASK, 1, 1)
-        return Reconstruction(method, why, *gather(first, [(0, solved)], density), density)
+        return Reconstruction(method, why, *gather(first, [(1, solved)], density), density)
 
     def as_mean(correlated: bool, why: str) -> Reconstruction:
         mean = mean_flow(even, correlated, runtime)
@@ -85,13 +88,14 @@ def reconstruct(
         runtime.progress(TASK, 0, len(t))
         for (_, kept), solved in zip(cuts, runtime.map(solve_window, tasks), strict=True):
             runtime.progress(TASK, kept.stop, len(t))
-            yield kept.start, solved
+            yield kept.stop - kept.start, solved
 
     def each_field(why: str) -> Reconstruction:
-        return Reconstruction(Method.INSTANTANEOUS, why, *gather(flow, windows(), density), density)
+        gathered = gather(flow, windows(), density, runtime.checkpoints)
+        return Reconstruction(Method.INSTANTANEOUS, why, *gathered, density)
 
     if len(t) == 1:
-        window = replace(make_window(even, t, fluid, settings), stress=stress_of(even))
+        window = make_window(even, t, fluid, settings)
         if window.stress is None:
             return one_field(Method.STEADY, "there is one field, without Reynolds stresses", window)
         return one_field(Method.MEAN, "the source gives one field with its stresses", window)

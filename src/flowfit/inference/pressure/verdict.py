@@ -6,7 +6,12 @@ from typing import Literal
 import numpy as np
 import xarray as xr
 
-from flowfit.inference.pressure.reconstruction import MOSTLY_ERROR, Method, Reconstruction
+from flowfit.inference.pressure.reconstruction import (
+    FEWEST_FOR_MEAN,
+    MOSTLY_ERROR,
+    Method,
+    Reconstruction,
+)
 
 UNSTEADY = 0.15
 """One field without stresses is taken for a steady laminar flow only while the model's part of the
@@ -73,6 +78,13 @@ def _objection(flow: xr.Dataset, found: Reconstruction, parts: dict[str, float])
         return "The velocity does not vary, so the pressure is even."
     if flow.attrs.get("axisymmetric"):
         return "The flow is axisymmetric, and the planar equation does not hold. Export it in 3D."
+    if flow.attrs.get("varying_viscosity"):
+        return "The source's viscosity varies, and the equation here has one. Use the solver's p."
+    if found.method is Method.MEAN and 1 < flow.sizes["t"] < FEWEST_FOR_MEAN:
+        return (
+            f"The times of the {flow.sizes['t']} fields are unknown, and they are too few for a "
+            f"mean. Give field_interval, or at least {FEWEST_FOR_MEAN} fields."
+        )
     if found.method is Method.STEADY and flow.attrs.get("turbulent_mean"):
         return f"This is a turbulent mean flow without its Reynolds stresses. {NEEDS_STRESSES}"
     if found.method is Method.STEADY and flow.attrs.get("ensemble") and parts["model"] > UNSTEADY:
@@ -100,7 +112,13 @@ def _objection(flow: xr.Dataset, found: Reconstruction, parts: dict[str, float])
 
 
 def _assumptions(flow: xr.Dataset, found: Reconstruction, regions: int) -> tuple[str, ...]:
+    series, stressed = flow.sizes["t"] > 1, "uv" in flow
     holds = {
+        "Each field is an average, such as over one phase, and its stresses are included.": series
+        and stressed,
+        "The solver's modelled stresses are left out, and count only as far as they show.": series
+        and not stressed
+        and "turbulent_mean" in flow.attrs,
         "The fluid is incompressible and Newtonian, with the viscosity and density given. They and "
         "the calibration are outside the uncertainty.": True,
         "The level is arbitrary, with a mean of zero. The hydrostatic part is left out.": True,

@@ -1,15 +1,22 @@
 """A record cut into overlapping windows for the solver, and their results put back together."""
 
+import io
+import tempfile
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from itertools import pairwise
+from pathlib import Path
+from typing import IO
 
 import numpy as np
 import xarray as xr
 
+from flowfit.fields.errors import FlowfitError
 from flowfit.inference.pressure.gridding import (
     LONGEST_PAUSE,
     components_of,
     space_of,
+    stress_of,
     velocity_of,
     with_blank_lines,
 )
@@ -17,11 +24,15 @@ from flowfit.inference.pressure.settings import Fluid, PressureSettings
 from flowfit.inference.pressure.solver.calculus import Line
 from flowfit.inference.pressure.solver.window import Solved, Window
 
-VECTORS_PER_WINDOW = 2_400_000
+VECTORS_PER_WINDOW = 2_000_000
 """This bounds a worker's memory. A window has from `SHORTEST` to `LONGEST` fields all the same."""
-SHORTEST, LONGEST = 20, 64
+SHORTEST, LONGEST = 12, 64
+MOST_PER_WINDOW = 16_000_000
+"""A worker needs about 4 GB for this many vectors in a plane, and 7 GB in a volume."""
 OVERLAP = 4
-"""A window sees this many fields beyond each end of those that it returns."""
+"""A window sees up to this many fields beyond each end of those that it returns."""
+LARGE = 10_000_000
+"""The results of a record with more vectors than this are kept on disk as they come."""
 DENOISED = 8.0
 """The error of denoised vectors is alike over about this many nodes, and adds up in long waves."""
 SUMS = ("pressure", "noise", "model", "vectors", "outliers", "nodes")
@@ -33,15 +44,26 @@ ATTRIBUTES = {
 }
 
 
+def check_size(flow: xr.Dataset) -> None:
+    """Refuse fields of which the shortest window would be too large."""
+    most = MOST_PER_WINDOW // min(flow.sizes["t"], SHORTEST)
+    if (nodes := flow["u"][0].size) > most:
+        raise FlowfitError(
+            f"A field has {nodes:,} nodes, and a pressure of {flow.sizes['t']:,} such fields takes "
+            f"{most:,} at most. Crop the view, or export a coarser grid."
+        )
+
+
 def spans(flow: xr.Dataset) -> Iterator[tuple[slice, slice]]:
     """Yield the fields that each window sees, and those that it returns. None spans a pause."""
     steps = np.diff(flow["t"].values)
     cuts = np.flatnonzero(steps >= LONGEST_PAUSE * np.median(steps)) + 1
     longest = int(np.clip(VECTORS_PER_WINDOW // flow["u"][0].size, SHORTEST, LONGEST))
+    overlap = min(OVERLAP, longest // 6)
     for start, stop in pairwise([0, *cuts, flow.sizes["t"]]):
-        count = max(-(-(stop - start - 2 * OVERLAP) // (longest - 2 * OVERLAP)), 1)
+        count = max(-(-(stop - start - 2 * overlap) // (longest - 2 * overlap)), 1)
         for first, last in pairwise(np.linspace(start, stop, count + 1).astype(int).tolist()):
-            yield slice(max(first - OVERLAP, start), min(last + OVERLAP, stop)), slice(first, last)
+            yield slice(max(first - overlap, start), min(last + overlap, stop)), slice(first, last)
 
 
 def make_window(part: xr.Dataset, kept: Line, fluid: Fluid, settings: PressureSettings) -> Window:
@@ -58,36 +80,57 @@ def make_window(part: xr.Dataset, kept: Line, fluid: Fluid, settings: PressureSe
     noise = in_si * usual**2 * (DENOISED if part.attrs.get("denoised") else 1)
     lines = [part[axis].values.astype(float) for axis in part["u"].dims]
     fields = np.searchsorted(times, kept)
-    return Window(lines, velocity_of(part), weights, float(noise), masked, fluid, settings, fields)
+    vectors = velocity_of(part), weights, float(noise), masked
+    return Window(lines, *vectors, fluid, settings, fields, stress_of(part))
 
 
 def gather(
-    flow: xr.Dataset, results: Iterable[tuple[int, Solved | None]], density: float
+    flow: xr.Dataset,
+    results: Iterable[tuple[int, Solved | None]],
+    density: float,
+    scratch: Path | None = None,
 ) -> tuple[xr.Dataset, Line]:
     """Return the fields on the grid and times of `flow`, and the rows of the bodies.
 
-    Each result comes with the number of its first field.
+    The results come in order, each with its number of fields.
     """
-    space, names, shape = space_of(flow), components_of(flow), flow["u"].shape
-    own = [np.searchsorted(with_blank_lines(flow[a].values), flow[a].values) for a in space]
-    arrays = {name: np.full(shape, np.nan, np.float32) for name in ("p", "p_uncertainty", *names)}
-    arrays["region"] = np.zeros(shape, np.int8)
-    sums, bodies = np.zeros((shape[0], len(SUMS))), [np.empty((0, 2 + 3 * len(names)))]
-    for first, solved in results:
-        if solved is not None:
-            span = slice(first, first + len(solved.sums))
-            in_pascals = density * solved.pressure, density * solved.uncertainty
-            parts = *in_pascals, *solved.velocity, solved.region
-            for array, part in zip(arrays.values(), parts, strict=True):
-                array[span] = part if part.shape[1:] == shape[1:] else part[:, *np.ix_(*own)]
-            sums[span] = solved.sums
-            bodies.append(solved.bodies)
+    axes, shape = ("t", *space_of(flow)), flow["u"].shape
+    own = [np.searchsorted(with_blank_lines(flow[a].values), flow[a].values) for a in axes[1:]]
+    blanks = dict.fromkeys(("p", "p_uncertainty", *components_of(flow)), np.float32("nan"))
+    blanks["region"] = np.int8(0)
+    sums, bodies = [], [np.empty((0, 3 * len(axes) - 1))]
+    with ExitStack() as stack:
+        files = {name: stack.enter_context(_spool(flow["u"].size, scratch)) for name in blanks}
+        for count, solved in results:
+            parts = [np.broadcast_to(blank, (count, *shape[1:])) for blank in blanks.values()]
+            if solved is not None:
+                in_pascals = density * solved.pressure, density * solved.uncertainty
+                parts = [*in_pascals, *solved.velocity, solved.region]
+                bodies.append(solved.bodies)
+            for name, part in zip(blanks, parts, strict=True):
+                part = part if part.shape[1:] == shape[1:] else part[:, *np.ix_(*own)]
+                files[name].write(np.ascontiguousarray(part, blanks[name].dtype).data)
+            sums.append(solved.sums if solved else np.zeros((count, len(SUMS))))
+        arrays = {name: _mapped(files[name], blank.dtype) for name, blank in blanks.items()}
     field = xr.Dataset(
-        {name: (("t", *space), array, ATTRIBUTES[name]) for name, array in arrays.items()},
-        {
-            a: (a, flow[a].values, {"units": "m"} | flow[a].attrs | {"axis": a.upper()})
-            for a in ("t", *space)
-        }
-        | {"sum": list(SUMS)},
+        {name: (axes, array.reshape(shape), ATTRIBUTES[name]) for name, array in arrays.items()},
+        {a: (a, flow[a].values, {"units": "m", **flow[a].attrs, "axis": a.upper()}) for a in axes},
     )
-    return field.assign(sums=(("t", "sum"), sums)), np.vstack(bodies)
+    field["sums"] = xr.DataArray(np.vstack(sums), {"sum": list(SUMS)}, ("t", "sum"))
+    return field, np.vstack(bodies)
+
+
+def _spool(size: int, scratch: Path | None) -> IO[bytes]:
+    if size <= LARGE:
+        return io.BytesIO()
+    if scratch:
+        scratch.mkdir(parents=True, exist_ok=True)
+    return tempfile.TemporaryFile(dir=scratch)
+
+
+def _mapped(file: IO[bytes], dtype: np.dtype) -> np.ndarray:
+    """Return what was written. A file is read as it is used, even after its closing."""
+    file.flush()
+    if isinstance(file, io.BytesIO):
+        return np.frombuffer(file.getvalue(), dtype).copy()
+    return np.memmap(file, dtype, "c")

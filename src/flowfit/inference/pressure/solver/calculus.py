@@ -19,6 +19,7 @@ REACH = 3
 """Nodes on each side of a stencil's centre, which makes a derivative sixth-order."""
 EDGE_NODES = 5
 """Nodes in a stencil that an edge cuts short. A longer one-sided one would magnify noise."""
+BLOCK = 32
 
 
 def along(matrix: Field, values: Field, axis: int) -> Field:
@@ -28,6 +29,22 @@ def along(matrix: Field, values: Field, axis: int) -> Field:
         return (values.reshape(-1, shape[-1]) @ matrix.T).reshape(*shape[:-1], -1)
     stacked = values.reshape(-1, shape[axis], int(np.prod(shape[axis + 1 :])))
     return (matrix @ stacked).reshape(*shape[:axis], -1, *shape[axis + 1 :])
+
+
+def banded(matrix: Field, values: Field, axis: int) -> Field:
+    """Return `along` for a matrix of stencils, whose zeros are skipped a block at a time."""
+    if len(matrix) <= 2 * BLOCK:
+        return along(matrix, values, axis)
+    stacked = values.reshape(-1, len(matrix), int(np.prod(values.shape[axis:][1:])))
+    result = np.empty_like(stacked, order="C")
+    for first in range(0, len(matrix), BLOCK):
+        rows = slice(first, first + BLOCK)
+        near = slice(max(first - EDGE_NODES, 0), first + BLOCK + EDGE_NODES)
+        if axis == -1:
+            np.matmul(stacked[:, near, 0], matrix[rows, near].T, out=result[:, rows, 0])
+        else:
+            np.matmul(matrix[rows, near], stacked[:, near], out=result[:, rows])
+    return result.reshape(values.shape)
 
 
 def transform(matrices: Sequence[Field], values: Field) -> Field:
@@ -83,7 +100,7 @@ class Calculus:
 
     def d(self, values: Field, axis: int, transposed: bool = False) -> Field:
         """Return the derivative along a space axis, or apply its transpose."""
-        return along(self.matrices[axis].T if transposed else self.matrices[axis], values, axis)
+        return banded(self.matrices[axis].T if transposed else self.matrices[axis], values, axis)
 
     def rate(self, values: Field, transposed: bool = False) -> Field:
         """Return ∂/∂t, or apply its transpose."""

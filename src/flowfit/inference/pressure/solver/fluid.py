@@ -14,6 +14,8 @@ SELDOM = 0.1
 """A node that has a vector in less than this share of the fields counts as having none."""
 LASTING = 5
 """Fields for which a moving body must cover a node, unless a mask says that it is a body."""
+MOVING = 0.05
+"""A lasting gap moves if more than this share of it lies outside the fixed and masked solids."""
 THIN_WALL = 30
 """Nodes in a row of gaps too thin to hold a block of three by three, from which it is a wall."""
 RIDDLED = 0.15
@@ -50,9 +52,9 @@ def find_fluid(absent: Mask, masked: Mask) -> Mask:
     if len(absent) >= LASTING:
         labels = ndimage.label(_cores(absent, (LASTING, *block)))[0]
         throughout = np.intersect1d(labels[0], labels[-1])
-        if throughout.any():
-            moving = np.isin(labels, throughout[throughout > 0]) & ~solid
-            solid |= ndimage.binary_dilation(moving, beside, 2, mask=absent)
+        for label in throughout[throughout > 0]:
+            if 1 - solid[body := labels == label].mean() > MOVING:
+                solid |= ndimage.binary_dilation(body, beside, LASTING, mask=absent)
     labels = ndimage.label(~solid, beside)[0]
     wide = labels[_cores(~solid, (1, *(SMALLEST_REGION,) * len(block)))]
     return (np.bincount(wide, minlength=labels.max() + 1) > 0)[labels]

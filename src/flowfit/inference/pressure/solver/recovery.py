@@ -36,6 +36,8 @@ EXPLAINED = 3.0
 UNSEEN = 2.0
 """The pressure of a missing force, over the potential of its visible part turned by a right angle.
 An open view hides the longest waves of a force, and they carry most of its pressure."""
+PEAKED = 0.3
+"""A fourth difference above this share of the pressure's RMS is a peak that the grid misses."""
 CROSSING = 2.5
 """That factor grows by this many times the divergence's share of the velocity gradient, since flow
 across the plane hides more of its force than a fault in the plane does."""
@@ -103,8 +105,17 @@ def recover(
     # integration avoided spoils only its own cell.
     near = local_mean(unseen**2, fluid, [1.0, *[LOCAL] * len(u)])
     own = local_mean((((1 - weights) * left / 2) ** 2).sum(0), fluid, [1.0] * len(u))
-    of_model = (near + regions.mean(near)) / 2 + own
+    of_model = (near + regions.mean(near)) / 2 + own + _unresolved(p, regions) ** 2
     return Recovered(State(u, p, stress), errors, unseen, swing, of_noise, of_model)
+
+
+def _unresolved(p: Field, regions: Regions) -> Field:
+    """Return the error of a peak that the grid cannot hold, such as at a sharp corner."""
+    known, roughest = np.where(regions.fluid, p, np.float32("nan")), np.zeros_like(p)
+    for axis in range(1, p.ndim):
+        ends = [(2, 2) if other == axis else (0, 0) for other in range(p.ndim)]
+        np.fmax(roughest, np.pad(np.abs(np.diff(known, 4, axis)), ends, "edge"), roughest)
+    return np.maximum(roughest - PEAKED * np.sqrt(regions.mean(p**2)), 0)
 
 
 def _divergence_share(momentum: Momentum, fluid: Mask) -> float:
