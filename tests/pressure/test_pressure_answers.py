@@ -93,6 +93,13 @@ def test_steady_flow_on_a_graded_grid(flow, noise):
     assert errors(result, flow)[0] < (0.08 if noise else 0.01)
 
 
+def test_many_fields_of_a_steady_flow_beat_one():
+    flow, lines = Poiseuille(0.5), (np.linspace(0, 2, 32), np.linspace(-1, 1, 32))
+    one, many = (measure_pressure(fields(flow, range(n), lines, 0.05), 0.5, 1.0) for n in (1, 50))
+    assert errors(many, flow)[0] < 0.03
+    assert many.answer.relative_uncertainty < one.answer.relative_uncertainty / 2
+
+
 def test_scattered_vectors():
     flow, (x, y) = Kovasznay(0.025), np.random.default_rng(0).uniform(-0.5, 1, (2, 2500))
     u, v = flow.velocity(0, x, y)
@@ -157,11 +164,11 @@ def test_a_flow_without_a_pressure_is_withheld(velocity, count):
     assert result.answer.verdict == "withheld"
 
 
-@pytest.mark.parametrize("cut", ["blank", "dropped"])
+@pytest.mark.parametrize("cut", ["blank", "zeros", "dropped"])
 def test_separate_regions_have_their_own_levels(cut):
     flow = fields(Drifting())
     apart = flow.where((flow.x < 2.5) | (flow.x > 3.2), drop=cut == "dropped")
-    result = measure_pressure(apart, NU, 1.0)
+    result = measure_pressure(apart.fillna(0) if cut == "zeros" else apart, NU, 1.0)
     assert result.answer.regions == 2
     assert any("unrelated" in sentence for sentence in result.answer.assumptions)
     for number in (1, 2):

@@ -23,7 +23,7 @@ class Cylinder:
     heave: float = 0.0
     omega: float = 1.0
 
-    def inside(self, t: float, x: Array, y: Array, margin: float = 0.0) -> Array:
+    def inside(self, t: float, x: Array, y: Array, margin: float = 0.0) -> np.ndarray:
         """Mark the points in the cylinder, or within `margin` of it."""
         return np.abs(x + 1j * y - self._motion(t, 0)[1]) < self.radius + margin
 

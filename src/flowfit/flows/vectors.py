@@ -13,7 +13,7 @@ OVERLAP = 0.85
 next node, 0.25 with the second and 0.04 with the third."""
 
 
-def vector_fields(t: Array, lines: Sequence[Array], velocity: Array) -> xr.Dataset:
+def vector_fields(t: np.ndarray, lines: Sequence[Array], velocity: np.ndarray) -> xr.Dataset:
     """Return `velocity`, on (component, t, [z,] y, x), with its `lines` along x, y[, z], in SI."""
     axes = "xyz"[: len(lines)]
     coords = {axis: (axis, line, {"units": "m"}) for axis, line in zip(axes, lines, strict=True)}

@@ -38,7 +38,7 @@ def persistence(flow: xr.Dataset) -> float:
     count = min(max(8 * VECTORS_PER_TASK // flow["u"][0].size // 2, 7), PAIRS, flow.sizes["t"] - 1)
     firsts = np.linspace(0, flow.sizes["t"] - 2, count).astype(int)
     pairs = np.stack([velocity_of(flow.isel(t=firsts + lag)) for lag in (0, 1)])
-    valid = np.isfinite(pairs).all((0, 1))
+    valid = np.isfinite(pairs).min((0, 1))
     pairs = np.where(valid, pairs, 0)
     pairs -= pairs.sum((0, 2), keepdims=True) / np.maximum(2 * valid.sum(0), 1)
     first, second = local_mean(pairs, valid, [3.0] * (valid.ndim - 1)) * valid

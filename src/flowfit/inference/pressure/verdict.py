@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-import numpy as np
 import xarray as xr
 
 from flowfit.inference.pressure.reconstruction import (
@@ -89,7 +88,7 @@ def _objection(flow: xr.Dataset, found: Reconstruction, parts: dict[str, float])
         return f"This is a turbulent mean flow without its Reynolds stresses. {NEEDS_STRESSES}"
     if found.method is Method.STEADY and flow.attrs.get("ensemble") and parts["model"] > UNSTEADY:
         return "An ensemble correlation has no Reynolds stresses. Set piv.ensemble=false."
-    doubt = float(np.hypot(*parts.values()))
+    doubt = found.relative(*parts)
     if found.method is Method.STEADY and parts["model"] > max(UNSTEADY, parts["noise"]):
         return (
             "This one field is not a steady laminar flow of that viscosity: the forces that it "

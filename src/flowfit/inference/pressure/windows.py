@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from itertools import pairwise
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 import xarray as xr
@@ -95,8 +95,11 @@ def gather(
     The results come in order, each with its number of fields.
     """
     axes, shape = ("t", *space_of(flow)), flow["u"].shape
-    own = [np.searchsorted(with_blank_lines(flow[a].values), flow[a].values) for a in axes[1:]]
-    blanks = dict.fromkeys(("p", "p_uncertainty", *components_of(flow)), np.float32("nan"))
+    lines = [flow[axis].values for axis in axes[1:]]
+    own: Any = np.ix_(*(np.searchsorted(with_blank_lines(line), line) for line in lines))
+    blanks: dict[str, Any] = dict.fromkeys(
+        ("p", "p_uncertainty", *components_of(flow)), np.float32("nan")
+    )
     blanks["region"] = np.int8(0)
     sums, bodies = [], [np.empty((0, 3 * len(axes) - 1))]
     with ExitStack() as stack:
@@ -108,14 +111,15 @@ def gather(
                 parts = [*in_pascals, *solved.velocity, solved.region]
                 bodies.append(solved.bodies)
             for name, part in zip(blanks, parts, strict=True):
-                part = part if part.shape[1:] == shape[1:] else part[:, *np.ix_(*own)]
+                part = part if part.shape[1:] == shape[1:] else part[:, *own]
                 files[name].write(np.ascontiguousarray(part, blanks[name].dtype).data)
             sums.append(solved.sums if solved else np.zeros((count, len(SUMS))))
         arrays = {name: _mapped(files[name], blank.dtype) for name, blank in blanks.items()}
     field = xr.Dataset(
         {name: (axes, array.reshape(shape), ATTRIBUTES[name]) for name, array in arrays.items()},
-        {a: (a, flow[a].values, {"units": "m", **flow[a].attrs, "axis": a.upper()}) for a in axes},
+        {a: (a, flow[a].values, {"units": "m", **flow[a].attrs}) for a in axes},
     )
+    field["t"].attrs["axis"] = np.bytes_("T")  # ParaView reads only text of a fixed length.
     field["sums"] = xr.DataArray(np.vstack(sums), {"sum": list(SUMS)}, ("t", "sum"))
     return field, np.vstack(bodies)
 

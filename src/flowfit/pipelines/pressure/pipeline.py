@@ -20,7 +20,8 @@ def create_pipeline() -> Pipeline:
 def create_from_images() -> Pipeline:
     """Return the way from images to the pressure. What is missing is asked for before the PIV."""
     given, checked = ["recording", "params:setup", "params:piv"], "piv_settings_for_pressure"
-    ask = _node(nodes.ask_for_fluid, given, [checked, "fluid"], name="ask_for_fluid")
+    asked = [checked, "fluid"]
+    ask = Node(nodes.ask_for_fluid, given, asked, name="ask_for_fluid", namespace="piv")
     take = _node(nodes.take_vectors, "velocity", "vectors", name="take_vectors")
     return Pipeline([ask, piv.create_pipeline(checked), take, *_measurement()])
 

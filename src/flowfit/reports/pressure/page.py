@@ -114,7 +114,7 @@ def pressure_page(
     if not withheld and (not stepped or answer.regions > 1):
         maps.append(Picture(figures["pressure"], f"The mean is zero. Grey is not fluid.{plane}"))
     loops = "From the momentum balance of loops around each body. The band is one sigma."
-    forces = [
+    forces: list[str | Picture] = [
         *summary.forces,
         *([Picture(figures["forces"], loops)] if "forces" in figures else []),
     ]

@@ -60,18 +60,13 @@ class _Equations:
         total += self.fit.weights * u
         return spectrum.to_waves(total) + amplitudes / spectrum.ratio
 
-    def correction(
-        self, u: Field, acceleration: Field, steps: int, so_far: Field | None = None
-    ) -> Field:
-        """Return the change of amplitudes that the penalties ask of the filtered velocity.
+    def correction(self, u: Field, acceleration: Field, steps: int, spent: Field | float) -> Field:
+        """Return the change of amplitudes that the penalties ask of `u`.
 
-        `u` is that velocity with the change `so_far`.
+        `spent` is half the gradient of the filter's cost there, which is zero at its own result.
         """
-        right = -self.fit.spectrum.to_waves(self.pull(u, acceleration))
-        if so_far is not None:
-            right -= stiffness(self.fit.spectrum, self.fit.weights, so_far)
-        change = solve(self.matrix, right, lambda residual: self.inverse * residual, steps, 1e-4)
-        return change if so_far is None else change + so_far
+        right = -self.fit.spectrum.to_waves(self.pull(u, acceleration)) - spent
+        return solve(self.matrix, right, lambda residual: self.inverse * residual, steps, 1e-4)
 
 
 def assimilate(fit: Smoothed, fluid: Mask, equation: Equation, effort: Effort) -> Fitted:
@@ -82,10 +77,10 @@ def assimilate(fit: Smoothed, fluid: Mask, equation: Equation, effort: Effort) -
     """
     around = equation(fit.spectrum.to_nodes(fit.amplitudes))
     on, errors = around.on, _draw_errors(fit, effort)
-    divergences = (on.divergence(u)[None] for u in (around.u, errors[0]))
-    curls = (on.curl(a) for a in (around.acceleration(), around.response(errors[0])))
+    divergences = [on.divergence(u)[None] for u in (around.u, errors[0])]
+    curls = [on.curl(a) for a in (around.acceleration(), around.response(errors[0]))]
     laminar = fluid & (around.forcing is None)
-    trust = [_trust(*divergences, fluid, effort.strength), _trust(*curls, laminar, effort.strength)]
+    trust = [_trust(divergences, fluid, effort.strength), _trust(curls, laminar, effort.strength)]
     while effort.strength > WEAKEST:
         surprise, fitted = _impose(fit, equation, trust, errors, effort)
         if surprise <= SURPRISE:
@@ -110,17 +105,18 @@ def _impose(
 
     The number returned is how far long waves moved, over how far they move in the draws, squared.
     """
-    to_nodes, change = fit.spectrum.to_nodes, None
+    to_nodes, change = fit.spectrum.to_nodes, np.zeros_like(fit.amplitudes)
     around = equation(to_nodes(fit.amplitudes))
     for _ in range(effort.passes):
         penalties = _Equations(fit, around, trust, effort.strength)
-        change = penalties.correction(around.u, around.acceleration(), effort.steps, change)
+        spent = stiffness(fit.spectrum, fit.weights, change)
+        change += penalties.correction(around.u, around.acceleration(), effort.steps, spent)
         around = equation(to_nodes(fit.amplitudes + change))
     widths = [2.0, *(max(count / 16, 3.0) for count in fit.weights.shape[1:])]
     moved, explained, fitted = (blur(fit.weights * to_nodes(change), widths) ** 2).sum(), 0.0, []
     for error in errors:
         response = penalties.around.response(error)
-        shift = to_nodes(penalties.correction(error, response, effort.steps))
+        shift = to_nodes(penalties.correction(error, response, effort.steps, 0.0))
         explained += (blur(fit.weights * shift, widths) ** 2).sum() / len(errors)
         fitted.append(error + shift)
     return float(moved / (explained + 1e-30)), (around, fitted)
@@ -137,9 +133,12 @@ def _draw_errors(fit: Smoothed, effort: Effort) -> list[Field]:
     return errors
 
 
-def _trust(defect: Field, of_noise: Field, where: Mask, strength: float) -> Field:
-    """Return 1 where noise explains an equation's defect, and less the more it does not."""
+def _trust(defects: list[Field], where: Mask, strength: float) -> Field:
+    """Return 1 where noise explains an equation's defect, and less the more it does not.
+
+    `defects` are that of the filtered velocity, and that of a draw of its error.
+    """
     widths = [4.0] * where.ndim
-    seen, expected = (blur((part**2).sum(0) * where, widths) for part in (defect, of_noise))
+    seen, expected = (blur((part**2).sum(0) * where, widths) for part in defects)
     excess = np.maximum(seen / (expected + 1e-30) - EXPLAINED, 0)
     return where / np.sqrt(1 + strength * excess)

@@ -7,13 +7,16 @@ space axes: (v, u) or (w, v, u). A curl has one entry for each pair of space axe
 from collections.abc import Sequence
 from functools import cached_property, reduce
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Field = NDArray[np.float32]
+Field = NDArray[Any]
+"""Values on the grid, in single precision."""
 Mask = NDArray[np.bool_]
-Line = NDArray[np.float64]
+Line = NDArray[Any]
+"""Coordinates, and other small arrays in double precision."""
 
 REACH = 3
 """Nodes on each side of a stencil's centre, which makes a derivative sixth-order."""

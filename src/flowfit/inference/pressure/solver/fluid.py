@@ -37,6 +37,12 @@ def _beside(dimensions: int) -> Mask:
     return structure
 
 
+def zero_filled(velocity: Field) -> Mask:
+    """Mark blocks of vectors that are exactly zero, as many programs write a solid."""
+    zero = (velocity == 0).min(0)
+    return _cores(zero, (1, *[3] * len(velocity))) if zero.any() else zero
+
+
 def find_fluid(absent: Mask, masked: Mask) -> Mask:
     """Return the fluid, from the nodes without a vector and those that the file calls solid."""
     if not absent.any():

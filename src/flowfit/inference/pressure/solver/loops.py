@@ -11,6 +11,7 @@ for a body of volume V whose centre moves, is added when its whole path is known
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
+from typing import Any
 
 import numpy as np
 from scipy import ndimage
@@ -33,7 +34,7 @@ class Body:
 
     centre: Line
     volume: float
-    nodes: tuple[np.ndarray, ...]
+    nodes: tuple[Any, ...]
     arms: Line
     slopes: Line
 
@@ -53,7 +54,7 @@ def find_bodies(fluid: Mask, on: Calculus) -> list[Body]:
             continue
         inside = labels[inner] == label
         clear = min(clear, max(WIDEST * inside.sum() ** (1 / fluid.ndim), 3 * NARROWEST))
-        nodes = np.nonzero((distance[inner] <= clear + 1) & ~inside)
+        nodes: Any = np.nonzero((distance[inner] <= clear + 1) & ~inside)
         centre = np.average(places[:, inside], 1, cells[inside])
         slopes = np.array(list(_slopes(distance[inner] / clear, cells, widths)))[:, :, *nodes]
         arms = places[:, *nodes] - centre[:, None]
@@ -111,7 +112,8 @@ def _forces(bodies: list[list[Body]], state: State, momentum: Momentum) -> Line:
     for field, present in enumerate(bodies):
         shear = momentum.viscosity * momentum.on.gradient(u[:, field])
         for body in present:
-            at, strain = (field, *body.nodes), shear[:, :, *body.nodes]
+            at: Any = (field, *body.nodes)
+            strain = shear[:, :, *body.nodes]
             flux = u[:, *at][:, None] * u[:, *at] - strain - strain.swapaxes(0, 1)
             flux = (
                 flux + np.eye(len(u))[..., None] * state.p[at] + body.arms[:, None] * rate[:, *at]

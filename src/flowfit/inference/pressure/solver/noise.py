@@ -4,6 +4,8 @@ Long waves count, since they make the pressure's error, and overlapping windows 
 than short ones.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy import ndimage
 from scipy.fft import dstn
@@ -25,9 +27,10 @@ MEDIAN_SQUARE = 0.455
 
 def noise_power(velocity: Field, on: Calculus, measured: Mask, fluid: Mask) -> float:
     """Return the variance of the white noise that disturbs long waves as much as the real one."""
-    inner, axes = (..., *[slice(1, -1)] * len(on.space)), tuple(on.space)
+    inner: Any = (..., *[slice(1, -1)] * len(on.space))
+    axes = tuple(on.space)
     clear = ndimage.minimum_filter(fluid.all(0), CLEARANCE, mode="nearest")[inner]
-    clear = clear if clear.mean() > 0.1 else fluid.any(0)[inner]
+    clear = clear if clear.mean() > 0.1 else fluid.max(0)[inner]
     k = [np.pi * np.arange(1, count + 1) / (count + 1) for count in clear.shape]
     size = np.sqrt(outer_sum([line**2 for line in k]))
     slopes = [(a / np.median(np.diff(line))) ** 2 for a, line in zip(k, on.lines[1:], strict=True)]

@@ -5,7 +5,7 @@ It returns the waves c that minimise Σ w (u(c) − data)² + Σ c²/S, with S l
 
 from dataclasses import dataclass
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -116,12 +116,14 @@ def _outliers(data: Field, u: Field, measured: Mask) -> Mask:
     misfit = np.sqrt(((data - u) ** 2).sum(0)) + LEAST_NOISE
     usual = np.exp(local_mean(np.log(misfit), measured, [1.0, *[2.5] * len(u)]))
     wrong = measured & (misfit > OUTLIER * usual)
-    field, *nodes = np.nonzero(wrong)
+    suspects: Any = np.nonzero(wrong)
+    field, *nodes = suspects
     shifts = [shift for shift in product((-1, 0, 1), repeat=len(u)) if any(shift)]
     last = np.array(measured.shape[1:])[:, None, None] - 1
-    ring = field, *np.clip(np.array(nodes)[:, None] + np.transpose(shifts)[..., None], 0, last)
+    beside = np.array(nodes)[:, None] + np.transpose(shifts)[..., None]
+    ring: tuple[Any, ...] = field, *np.clip(beside, 0, last)
     around = np.where((measured & ~wrong)[ring], data[:, *ring], u[:, *ring])
     middle = np.median(around, axis=1)
     spread = np.linalg.norm(around - middle[:, None], axis=0).max(0)
-    wrong[field, *nodes] = np.linalg.norm(data[:, field, *nodes] - middle, axis=0) > STEEP * spread
+    wrong[suspects] = np.linalg.norm(data[:, *suspects] - middle, axis=0) > STEEP * spread
     return wrong

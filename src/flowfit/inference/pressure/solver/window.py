@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from flowfit.inference.pressure.settings import Fluid, PressureSettings
 from flowfit.inference.pressure.solver.assimilation import Fitted, assimilate, assimilate_steady
 from flowfit.inference.pressure.solver.calculus import Calculus, Field, Line, Mask
-from flowfit.inference.pressure.solver.fluid import Regions, find_fluid
+from flowfit.inference.pressure.solver.fluid import Regions, find_fluid, zero_filled
 from flowfit.inference.pressure.solver.loops import body_rows
 from flowfit.inference.pressure.solver.momentum import Momentum
 from flowfit.inference.pressure.solver.recovery import recover
@@ -19,6 +19,8 @@ BODY_LEEWAY = 10.0
 """Beside a body the flow is far finer than on average, so the filter allows this much more."""
 STEADY_LEEWAY = 1000.0
 """In a steady laminar flow the equations do the smoothing, and the filter all but stands back."""
+FAINT = 1e-3
+"""Stresses that vary by less than this share of the squared speed may be uneven noise."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,7 @@ class Solved:
 
 def solve_window(window: Window) -> Solved | None:
     """Return the window's result, or None if it has no fluid to speak of."""
-    absent = np.isnan(window.velocity).any(0) | window.masked
+    absent = np.isnan(window.velocity).any(0) | window.masked | zero_filled(window.velocity)
     regions = Regions(find_fluid(absent, window.masked))
     fluid, kept, times = regions.fluid, window.kept, window.lines[0]
     measured = fluid & ~absent
@@ -88,8 +90,12 @@ def solve_window(window: Window) -> Solved | None:
 
     stress = None if window.stress is None else extend(window.stress, measured)
     (momentum, errors), used = _fit(window, measured, fluid, stress)
-    draws = [(extend(du, measured), extend(ds, measured)) for du, ds in window.deviations]
-    found = recover(momentum, stress, draws or [(error, None) for error in errors], regions)
+    draws: list[tuple[Field, Field | None]] = [
+        (extend(du, measured), extend(ds, measured)) for du, ds in window.deviations
+    ]
+    if momentum.forcing is None or not draws:
+        draws = [(error, None) for error in errors]
+    found = recover(momentum, None if momentum.forcing is None else stress, draws, regions)
     fields, rows = body_rows(found, fluid, momentum)
 
     d, blank = len(momentum.u), np.where(fluid[kept], np.float32(1), np.nan)
@@ -109,15 +115,24 @@ def solve_window(window: Window) -> Solved | None:
 def _fit(window: Window, measured: Mask, fluid: Mask, stress: Field | None) -> tuple[Fitted, Mask]:
     """Return the fitted flow, and which vectors it rests on."""
     on = Calculus(window.lines)
-    forcing = None if stress is None else on.divergence(stress)
-    equation = partial(Momentum, on, fluid=window.fluid, forcing=forcing)
+    equation = partial(Momentum, on, fluid=window.fluid, forcing=None)
     data = np.where(measured, window.velocity, 0)
     vectors = Vectors(data, window.weights * measured, fluid, window.least_noise)
-    if len(fluid) == 1 and stress is None:
+    if len(fluid) == 1 and _may_be_laminar(window, measured):
         effort = window.settings.for_steady(fluid.size)
         fit = smooth(vectors, on, effort.steps, STEADY_LEEWAY)
         if fitted := assimilate_steady(fit, fluid, equation, effort):
             return fitted, fit.weights > 0
+    if stress is not None:
+        equation = partial(equation, forcing=on.divergence(stress))
     effort = window.settings.for_window(len(fluid))
     fit = smooth(vectors, on, effort.steps, 1.0 if fluid.all() else BODY_LEEWAY)
     return assimilate(fit, fluid, equation, effort), fit.weights > 0
+
+
+def _may_be_laminar(window: Window, measured: Mask) -> bool:
+    """Tell whether there are no stresses, or only such as noise gives the mean of a steady flow."""
+    if window.stress is None or not window.deviations:
+        return window.stress is None
+    sampling = np.mean([stress[..., measured] ** 2 for _, stress in window.deviations])
+    return bool(window.stress[..., measured].var(-1).mean() < max(2 * sampling, FAINT**2))
