@@ -75,7 +75,7 @@ def test_neither_noise_nor_blur_nor_a_wandering_speed_biases_the_fit(noise, look
     [
         {"dark": True, "jpeg": 75, "step": 0.25, "exposure": 1.0},
         {"stuck": 0.4, "beads": 100, "speeds": (0.3, 0.3), "shake": 0.3, "step": 0.4},
-        {"clumps": 0.2, "beads": 80, "size_spread": 0.05},
+        {"clumps": 0.35, "beads": 100, "size_spread": 0.05},
         {"speeds": (3, 20), "angle": 2.2, "layers": 0.1, "exposure": 0.3, "stuck": 0.1},
         {"step": 4.0, "beads": 50},
     ],
@@ -95,6 +95,12 @@ def test_the_answer_ignores_sign_gain_mirror_and_repeated_frames(film):
     for frames, tolerance in ((turned, 0.015), (repeated, 0.06)):
         found = measure(SMALL, frames=frames).viscosity.dynamic_viscosity
         assert found == pytest.approx(plain, rel=tolerance)
+
+
+def test_lost_frames_do_not_pass_for_a_thinner_fluid():
+    film = render_beads(replace(SMALL, beads=150), 150, seed=5)
+    whole, cut = (measure(SMALL, frames=f).viscosity for f in (film, film[np.arange(150) % 8 > 0]))
+    assert cut.dynamic_viscosity == pytest.approx(whole.dynamic_viscosity, rel=0.05)
 
 
 def test_a_wall_and_a_density(film):
@@ -123,6 +129,7 @@ def test_masked_beads_do_not_count(film):
         ({"tether": 0.3}, Verdict.POOR_FIT, "gel"),
         ({"beads": 2}, Verdict.NOT_IDENTIFIABLE, "Too few"),
         ({"beads": 0}, Verdict.NOT_IDENTIFIABLE, "Too few"),
+        ({"beads": 2000, "step": 0.5}, Verdict.NOT_IDENTIFIABLE, "ilute"),
         ({"step": 20, "beads": 120}, Verdict.NOT_IDENTIFIABLE, "crowded"),
     ],
 )

@@ -23,7 +23,7 @@ def binned(image: Image, factor: int) -> Image:
     if factor == 1:
         return image
     rows, columns = (size // factor * factor for size in image.shape)
-    strips = sum(image[k:rows:factor] for k in range(factor))
+    strips = image[:rows].reshape(-1, factor, image.shape[1]).sum(1)
     return np.asarray(sum(strips[:, k:columns:factor] for k in range(factor)) / factor**2)
 
 

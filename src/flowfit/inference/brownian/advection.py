@@ -93,7 +93,7 @@ def search_advection(spots: Spots, size: tuple[int, int]) -> tuple[Advection, fl
     tiles = [np.flatnonzero(row * TILES + column == tile) for tile in range(TILES**2)]
     found = np.array([(start[t].mean(), *_commonest(step[t], reach)) for t in tiles if len(t)])
     guesses = [uniform(size), uniform(size, _commonest(step, reach)[0])]
-    guesses += [_robust_fit(size, *found.T, degree) for degree in (1, 2, 3) if len(found)]
+    guesses += [_robust_fit(size, found, degree) for degree in (1, 2, 3) if len(found)]
 
     def miss(guess: Advection) -> float:
         expected = in_space_and_time(place + guess(place), spots["frame"])[starts]
@@ -125,10 +125,9 @@ def _commonest(step: Points, reach: float) -> tuple[complex, float]:
     return complex(edges[right] + BIN / 2, edges[down] + BIN / 2), float(scores.max())
 
 
-def _robust_fit(
-    size: tuple[int, int], place: Points, step: Points, clarity: Points, degree: int
-) -> Advection:
-    """Fit the tiles' displacements, of which some are chance."""
+def _robust_fit(size: tuple[int, int], tiles: Points, degree: int) -> Advection:
+    """Fit rows of a tile's place, displacement and clarity, of which some are chance."""
+    place, step, clarity = tiles.T
     basis, degrees = _basis(size, place, degree)
     basis, trust = basis[:, degrees <= degree], np.ones(len(place))
     for tolerance in np.geomspace(REACH / 2, BIN, 12):

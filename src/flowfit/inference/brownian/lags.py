@@ -13,13 +13,16 @@ import numpy as np
 from flowfit.imaging.spots import places
 from flowfit.inference.brownian.diffusion import Diffusion, fit_diffusion
 from flowfit.inference.brownian.optics import typical_peak
+from flowfit.inference.brownian.sorting import through_codec
 from flowfit.inference.brownian.walks import Walks
 
 OCTAVES = (1, 1 / 2, 1 / 4, 1 / 8, 1 / 16, 1 / 32)
 """The upper ends of the bands that are fitted, as θ/π. The last two serve only as checks."""
+CODEC_OCTAVES = 2
+"""At least this many are dropped where the steps show a codec."""
 FEWEST_SQUARES = 60
 """An octave with fewer squares than this is not fitted."""
-SIGNIFICANT = 3.0
+SIGNIFICANT = 3.5
 """A band departs from a fit if it is this many standard errors off, beyond the tolerance."""
 TOLERANCE = 0.01
 """The share by which a band may depart however many steps there are."""
@@ -61,7 +64,10 @@ def linear_range(walks: Walks, slack: float) -> LinearRange:
     bands = [band for band in bands if band.count.sum() >= FEWEST_SQUARES] or bands[:1]
     if any(_departure(*across.excess(band), across, slack + GEL) < 0 for band in bands[1:]):
         return LinearRange(across, 1, bends="down")
-    for octave, edge in enumerate(OCTAVES[: max(len(bands) - 2, 1)]):
+    last = max(len(bands) - 3, 0)
+    first = min(CODEC_OCTAVES * through_codec(walks.steps.imag[walks.used]), last)
+    for octave in range(first, last + 1):
+        edge = OCTAVES[octave]
         trial, longer = fit_diffusion(bands[octave], walks.count), bands[octave + 1 :]
         if any(signs := [_departure(*trial.excess(band), trial, slack) for band in longer]):
             bends: Literal["up", "down"] = "up" if sum(signs) > 0 else "down"
@@ -73,8 +79,8 @@ def linear_range(walks: Walks, slack: float) -> LinearRange:
             return LinearRange(fit, edge)
         following = fit_diffusion(longer[0], walks.count)
         doubt = max(abs(following.variance - trial.variance), trial.beside(following))
-        if doubt < MOST_DOUBT * fit.variance:
-            return LinearRange(fit, edge, doubt / fit.variance)
+        if octave == first or doubt < MOST_DOUBT * fit.variance:
+            return LinearRange(fit, edge, doubt / abs(fit.variance))
         break
     return LinearRange(across, 1, bends=bends)
 

@@ -22,6 +22,8 @@ from flowfit.inference.brownian.walks import FEWEST_STEPS, Walks, free_walks
 from flowfit.inference.calibration import TWO_SIDED_95, calibrated
 from flowfit.runtime.context import IN_PROCESS, Runtime
 
+LEAST_CONTRAST = 7.0
+"""Spots that stand less far above the noise are too faint, or the peaks of a crowd's texture."""
 WIDEST = 0.25
 """An interval whose relative half-width is above this is no answer."""
 THINNEST = 1e-4
@@ -78,6 +80,8 @@ def find_beads(
 def track(sightings: Sightings | None) -> Walks | None:
     """Return the random walks of the single, free beads, or None if there are too few."""
     if sightings is None or len(sightings.spots) < FEWEST_STEPS:
+        return None
+    if sightings.optics.contrast < LEAST_CONTRAST:
         return None
     motion = learn_motion(sightings.spots, sightings.optics.view.size)
     return free_walks(link(sightings.spots, motion), motion)

@@ -38,6 +38,7 @@ class Optics:
     """How to find the beads of a frame. `polarity` is +1 for bright ones and −1 for dark ones.
 
     There is a `background` only where the beads leave their places: else it would hold them.
+    `contrast` is a typical bead's peak over the noise.
     """
 
     view: View
@@ -46,6 +47,7 @@ class Optics:
     polarity: int = 1
     background: Image | None = None
     threshold: float = 0.0
+    contrast: float = 0.0
 
     @property
     def binning(self) -> int:
@@ -101,7 +103,7 @@ def cleared(optics: Optics, probes: list[Image]) -> Optics:
         if levels[1] * noise < GAIN * typical * levels[0]:
             break
         optics, (noise, typical) = wider, levels
-    return replace(optics, threshold=max(NOISY * noise, FAINT * typical))
+    return replace(optics, threshold=max(NOISY * noise, FAINT * typical), contrast=typical / noise)
 
 
 def _levels(optics: Optics, probes: list[Image]) -> tuple[float, float]:

@@ -13,11 +13,12 @@ and down. There a cosine transform drops the mean speed, and the wandering adds 
 
 from dataclasses import dataclass, fields
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+Array = NDArray[Any]
 
 LONGEST_RUN = 100
 """Tracks are cut into runs of at most this many steps."""

@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from flowfit.fields.recording import Recording
 from flowfit.fields.results import Viscosity
-from flowfit.imaging.spots import places
 from flowfit.inference.brownian.diffusion import fit_diffusion, mobilities
 from flowfit.inference.brownian.measure import BeadMeasurement
 from flowfit.inference.brownian.spectra import Array, runs_of
@@ -36,7 +35,6 @@ def summarise(measurement: BeadMeasurement, recording: Recording) -> BeadSummary
     if walks is not None:
         spots = walks.tracks.spots
         frames = int(spots["frame"].max()) + 1
-        speed = np.median(abs(walks.motion.advection(places(spots[::16]))))
         counts = {
             "Frames used": f"{frames:,} of {len(recording.frames):,}",
             "Spots in a frame": f"{len(spots) / frames:,.0f}",
@@ -45,7 +43,7 @@ def summarise(measurement: BeadMeasurement, recording: Recording) -> BeadSummary
             "Left out as clumps or overlaps": f"{walks.clumped.mean():.1%}",
             "Left out as stuck or too slow": f"{walks.slow.mean():.1%}",
             "Left out as too fast": f"{walks.fast.mean():.1%}",
-            "Flow or drift, median": f"{speed:.2f} px a frame",
+            "Flow or drift, median": f"{walks.speed:.2f} px a frame",
         }
     if steps is not None and (diffusivity := measurement.viscosity.diffusivity):
         counts |= {

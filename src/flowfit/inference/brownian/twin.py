@@ -13,7 +13,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from flowfit.imaging.spots import MERGING, SPOT, Spots, axes, places
+from flowfit.imaging.spots import MERGING, SPOT, Spots, axes
 from flowfit.inference.brownian.advection import Points, in_space_and_time, uniform
 from flowfit.inference.brownian.diffusion import Diffusion, fit_diffusion
 from flowfit.inference.brownian.linking import link
@@ -44,21 +44,23 @@ class TrackingBias:
 
 def tracking_bias(walks: Walks, fit: Diffusion, edge: float) -> TrackingBias | None:
     """Return the bias of `fit`, to the bands up to `edge`; None if the twin cannot be tracked."""
-    ratio = 1.0
-    for _ in range(2):
-        spots, true = _twin(walks, fit, fit.variance / ratio)
-        speed = np.median(abs(walks.motion.advection(places(walks.tracks.spots[::16]))))
-        flow = uniform(walks.motion.advection.size, speed * walks.motion.axis)
-        motion = replace(walks.motion, advection=flow)
-        if (tracked := free_walks(link(spots, motion), motion)) is None:
-            return None
-        found, exact = (
-            fit_diffusion(spectra.only(spectra.edge <= edge), int(spectra.track.max()) + 1)
-            for spectra in (tracked.spectra, true)
-        )
-        ratio = max(found.variance / exact.variance, 0.25)
-        if ratio > 1 - SMALL_BIAS:
-            break
+    bias = _measured(walks, fit, edge, fit.variance)
+    if bias is None or bias.ratio > 1 - SMALL_BIAS:
+        return bias
+    return _measured(walks, fit, edge, fit.variance / bias.ratio)
+
+
+def _measured(walks: Walks, fit: Diffusion, edge: float, variance: float) -> TrackingBias | None:
+    spots, true = _twin(walks, fit, variance)
+    flow = uniform(walks.motion.advection.size, walks.speed * walks.motion.axis)
+    motion = replace(walks.motion, advection=flow)
+    if (tracked := free_walks(link(spots, motion), motion)) is None:
+        return None
+    found, exact = (
+        fit_diffusion(spectra.only(spectra.edge <= edge), int(spectra.track.max()) + 1)
+        for spectra in (tracked.spectra, true)
+    )
+    ratio = max(found.variance / exact.variance, 0.25)
     return TrackingBias(ratio, CHANCE * found.error / exact.variance, tracked.lost)
 
 
@@ -66,7 +68,7 @@ def _twin(walks: Walks, fit: Diffusion, variance: float) -> tuple[Spots, Spectra
     """Return the spots of beads whose 2Dτ is `variance`, and the spectra of their true steps."""
     rng, real, motion = np.random.default_rng(0), walks.tracks.spots, walks.motion
     rows, columns = motion.advection.size
-    speed = float(np.median(abs(motion.advection(places(real[::16])))))
+    speed = walks.speed
     reach = MERGING * np.array(axes(real[walks.used]))
     if speed < reach[0] / 4:  # Only a flow lines the spots' long axes up.
         reach[:] = np.sqrt(reach.prod())
@@ -78,7 +80,7 @@ def _twin(walks: Walks, fit: Diffusion, variance: float) -> tuple[Spots, Spectra
     length = int(np.clip(wanted / beads, *FRAMES))
     recordings = math.ceil(wanted / (beads * length))
 
-    bend = float(fit.bend(np.mean(walks.spectra.dimness))) / fit.variance
+    bend = float(fit.bend(float(walks.spectra.dimness.mean()))) / fit.variance
     steps = _correlated_steps(rng, (recordings, length, beads), variance, bend)
     spread = math.sqrt(max(motion.along**2 - motion.across**2, 0))
     carried = speed + spread * rng.standard_normal((recordings, 1, beads))
@@ -92,7 +94,8 @@ def _twin(walks: Walks, fit: Diffusion, variance: float) -> tuple[Spots, Spectra
     # Only the steps that start in the view, so that both fits have most of their chance in common.
     counted = (place.real < columns) & (place.imag < rows)
     counted[:, -1] = False
-    true, counted = (part.swapaxes(1, 2).ravel() for part in (np.roll(steps, -1, 1), counted))
+    true = np.roll(steps, -1, 1).swapaxes(1, 2).ravel()
+    counted = counted.swapaxes(1, 2).ravel()
     track = np.arange(len(true)) // length
     return spots[rims > reach[1] / 2], spectra_of(true, counted, track, np.ones(len(true)))
 
@@ -103,7 +106,8 @@ def _correlated_steps(
     """Return steps along axis 1 whose spectrum is variance · (1 + bend · 4 sin²(θ/2))."""
     fastest = math.sqrt(max(1 + 4 * bend, 0.2))
     kicks = math.sqrt(variance) * (rng.standard_normal(shape) + 1j * rng.standard_normal(shape))
-    return (1 + fastest) / 2 * kicks + (1 - fastest) / 2 * np.roll(kicks, 1, axis=1)
+    steps = (1 + fastest) / 2 * kicks + (1 - fastest) / 2 * np.roll(kicks, 1, axis=1)
+    return np.asarray(steps, complex)
 
 
 def _merged(place: Points, frame: NDArray, axis: complex, reach: NDArray) -> Spots:
@@ -116,5 +120,5 @@ def _merged(place: Points, frame: NDArray, axis: complex, reach: NDArray) -> Spo
     spots, members = np.zeros(count, SPOT), np.bincount(group)
     spots["frame"][group] = frame
     spots["x"], spots["y"] = (np.bincount(group, at) / members for at in (place.real, place.imag))
-    spots["peak"], spots["size"], spots["light"] = 1, 1, members
+    spots["peak"], spots["size"], spots["light"], spots["stretch"] = 1, 1, 1, members > 1
     return spots

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from flowfit.fields.results import Verdict, Viscosity
-from flowfit.imaging.spots import axes, places
+from flowfit.imaging.spots import MERGING, axes
 from flowfit.inference.brownian.diffusion import Diffusion, fit_diffusion, mobilities
 from flowfit.inference.brownian.lags import LinearRange, linear_range, with_known_blur
+from flowfit.inference.brownian.sorting import unseen_late
 from flowfit.inference.brownian.twin import TrackingBias, tracking_bias
 from flowfit.inference.brownian.walks import Walks
 
@@ -22,6 +23,8 @@ MOST_BIAS = 0.25
 """A recording is too crowded if tracking lowers the diffusivity by more than this share."""
 MOST_CROWDING = 0.3
 """It is so too if the area of a step, 2π · 2Dτ, holds more than this many beads on average."""
+MOST_COVER = 0.43
+"""It is so too if the area in which two spots merge holds more than this many."""
 MOST_LOST = 0.5
 """Spots are noise, or cannot be followed, if no step counts from more than this share."""
 MOST_FAST = 0.1
@@ -38,9 +41,9 @@ UNEVEN = 0.25
 """Frames are unevenly timed if even and odd steps differ in variance by this share."""
 
 TOO_FEW = (
-    "Too few moving beads could be followed over three frames in a row. Record more beads "
-    "or more frames, in sharper focus, and at a rate at which a bead moves far less than the "
-    "distance to the next."
+    "Too few moving beads stand out and can be followed over three frames in a row. Record more "
+    "frames, with more light and in sharper focus. Add beads if they are few, dilute them if they "
+    "overlap, and keep each step far shorter than the distance to the next bead."
 )
 STILL = (
     "The tracers do not diffuse measurably: they are stuck, held in a gel, or too large for this "
@@ -106,12 +109,14 @@ def judge_steps(walks: Walks | None, exposure: float | None = None) -> Steps:
     # A known blur sharpens the estimate, but the interval does not rest on it.
     variance = (known or fit).variance
     chance = max(fit.error, math.hypot((known or fit).error, variance - fit.variance))
+    frames = walks.tracks.spots["frame"][walks.used].astype(np.intp)
     errors = {
         "the number of steps": chance / variance,
         # A bead that is lost and found again counts as a new one in the line above.
         "the sample of beads": spread * math.sqrt(max(1 / beads - np.sum(fit.shares**2), 0)),
         "the tracking": math.hypot(ROUGHNESS * (1 - bias.ratio), bias.error, FLOOR),
         "beads that fade": _fading(walks, bias, variance),
+        "lost frames": unseen_late(frames, walks.steps[walks.used]),
         "the choice of lags": lags.doubt,
     }
     errors = {name: error for name, error in errors.items() if error > 0}
@@ -119,12 +124,14 @@ def judge_steps(walks: Walks | None, exposure: float | None = None) -> Steps:
 
 
 def _bias(walks: Walks, fit: Diffusion, edge: float) -> TrackingBias:
-    crowding = 2 * math.pi * fit.variance * walks.density
-    bias = tracking_bias(walks, fit, edge) if crowding < MOST_CROWDING else None
+    in_step = 2 * math.pi * fit.variance * walks.density
+    in_spot = math.pi * MERGING**2 * math.prod(axes(walks.tracks.spots[walks.used])) * walks.density
+    sparse = in_step < MOST_CROWDING and in_spot < MOST_COVER
+    bias = tracking_bias(walks, fit, edge) if sparse else None
     if bias is None or abs(1 - bias.ratio) > MOST_BIAS:
         raise NoDiffusionError(
-            "The beads are too crowded for their steps: they cannot be told apart from one frame "
-            "to the next. Dilute them, or record with a shorter dt."
+            "The beads are too crowded: they cannot be told apart from one frame to the next. "
+            "Dilute them, or record with a shorter dt and a shorter exposure."
         )
     return bias
 
@@ -133,7 +140,7 @@ def _different_beads(walks: Walks) -> float:
     """Return those in view at once, and as many again each time that the flow clears the view."""
     spots = walks.tracks.spots[walks.used]
     frames = np.ptp(spots["frame"]) + 1
-    travel = frames * np.median(abs(walks.motion.advection(places(spots[::16]))))
+    travel = frames * walks.speed
     renewed = len(spots) / frames * (1 + travel / max(walks.motion.advection.size))
     return min(float(renewed), len(np.unique(walks.spectra.track)))
 

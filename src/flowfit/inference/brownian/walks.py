@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from flowfit.imaging.image import TINY
-from flowfit.imaging.spots import Spots, places
+from flowfit.imaging.image import TINY, Where
+from flowfit.imaging.spots import places
 from flowfit.inference.brownian.advection import Points, fit_advection
 from flowfit.inference.brownian.diffusion import (
     fit_diffusion,
@@ -15,21 +15,11 @@ from flowfit.inference.brownian.diffusion import (
     typical_mobility,
 )
 from flowfit.inference.brownian.linking import Motion, Tracks
-from flowfit.inference.brownian.optics import typical_peak
+from flowfit.inference.brownian.sorting import late, looks, many_clumps, repeated
 from flowfit.inference.brownian.spectra import Spectra, spectra_of
 
-Where = NDArray[np.bool_]
-
-FAINTEST = 0.3
-"""A spot is followed if its peak is at least this share of a typical bead's."""
-CLUMP = 1.5
-"""A spot holds more than one bead if its light is this many times the upper quartile."""
-STRETCHED = 6.0
-"""It does so too if it is stretched this many times as much as the median spot."""
-ROUND = 0.05
-"""No spot that is stretched by less than this counts as a clump."""
-REPEATED = 0.1
-"""A frame repeats the last if its median squared step is under this share of the usual one."""
+ONE_BEAD = (0.75, 0.25)
+"""The quantile of the spots' light that stands for a single bead: as a rule, and among clumps."""
 FEWEST_FOR_DRIFT = 5
 """A frame's mean step is taken for the stage's motion if it has this many beads."""
 LONGEST_STEP = 6.0
@@ -64,6 +54,11 @@ class Walks:
         return int(self.tracks.track[-1]) + 1
 
     @property
+    def speed(self) -> float:
+        """The flow's median displacement, in pixels."""
+        return float(np.median(abs(self.motion.advection(places(self.tracks.spots[::16])))))
+
+    @property
     def density(self) -> float:
         """The clear spots in a pixel of a frame."""
         frames = self.tracks.spots["frame"].max() + 1
@@ -72,15 +67,25 @@ class Walks:
 
 def free_walks(tracks: Tracks, motion: Motion) -> Walks | None:
     """Return the walks, or None if they hold too few steps."""
+    for one_bead in ONE_BEAD:
+        walks = _walks(tracks, motion, one_bead)
+        if walks is None or not many_clumps(
+            tracks.spots["light"][walks.used], walks.steps.imag[walks.used]
+        ):
+            break
+    return walks
+
+
+def _walks(tracks: Tracks, motion: Motion, one_bead: float) -> Walks | None:
     spots, track = tracks.spots, tracks.track
     place, frame = places(spots), spots["frame"].astype(np.intp)
     linked = np.diff(track, append=-1) == 0
     if linked.sum() < FEWEST_STEPS:
         return None
     moved = np.diff(place, append=place[-1:])
-    clear, clumped, dimness = _looks(spots, linked)
+    clear, clumped, dimness = looks(spots, linked, one_bead)
     single = clear & ~clumped
-    starts = single & (frame < frame.max()) & ~_repeated(frame, linked, moved)
+    starts = single & (frame < frame.max()) & ~repeated(frame, linked, moved)
     used = usable = linked & starts & np.roll(single, -1)
     odd = np.zeros(track[-1] + 1, bool)
     for first in (True, False):
@@ -94,7 +99,10 @@ def free_walks(tracks: Tracks, motion: Motion) -> Walks | None:
         ratio, squares = mobilities(spectra, fit)
         slow, fast = odd_beads(ratio / (typical_mobility(ratio, squares) if first else 1), squares)
         odd = slow | fast
-        if not first:
+        if first:
+            starts &= ~late(frame, usable & ~slow[track], steps)
+            usable = usable & starts
+        else:
             usual = np.maximum(fit.variance + 2 * fit.bend(dimness).clip(0), steps.imag[used].var())
             usable = usable & ((steps.imag**2 < LONGEST_STEP**2 * usual) | fast[track])
         used = usable & ~odd[track]
@@ -104,27 +112,6 @@ def free_walks(tracks: Tracks, motion: Motion) -> Walks | None:
     lost = float(1 - used.sum() / np.sum(starts & ~odd[track]))
     slow, fast = slow[track] & usable, fast[track] & usable
     return Walks(tracks, motion, steps, used, slow, fast, clear, clumped, spectra, lost)
-
-
-def _looks(spots: Spots, linked: Where) -> tuple[Where, Where, NDArray[np.floating]]:
-    """Mark the clear spots and the clumps, and return the dimness of each step's two ends."""
-    peak, light, size, stretch = spots["peak"], spots["light"], spots["size"], abs(spots["stretch"])
-    bright = typical_peak(peak[linked])
-    clear = peak > FAINTEST * bright
-    among = clear & linked
-    clumped = light > CLUMP * abs(np.quantile(light[among], 0.75))
-    clumped |= stretch > ROUND + STRETCHED * np.median(stretch[among])
-    dimness = (bright / peak * size / np.median(size[among])) ** 2
-    return clear, clumped & clear, (dimness + np.roll(dimness, -1)) / 2
-
-
-def _repeated(frame: NDArray[np.intp], linked: Where, moved: Points) -> Where:
-    """Mark the steps into a frame that the camera wrote twice, and those out of it."""
-    squares = abs(moved[linked]) ** 2
-    counts = np.bincount(frame[linked], minlength=frame.max() + 1)
-    small = np.bincount(frame[linked], squares < REPEATED**2 * np.median(squares), len(counts))
-    repeats = (small > 0.9 * counts) & (counts >= 3)
-    return np.asarray((repeats | np.roll(repeats, 1))[frame])
 
 
 def _own_steps(

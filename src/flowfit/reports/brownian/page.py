@@ -25,6 +25,10 @@ EXPLANATIONS = {
         "Beads that move far during the exposure are smeared, and may go unseen.",
         "Shorten the exposure, with more light.",
     ),
+    "lost frames": (
+        "The steps of some frames are longer than chance allows, as if the camera had lost one.",
+        "Record to a faster disk or at a lower rate, and check the time stamps.",
+    ),
     "the choice of lags": (
         "The first lags are bent, as by a video codec, so the answer rests on later ones.",
         "Save the frames without compression.",
