@@ -5,6 +5,7 @@ import signal
 import sqlite3
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -70,16 +71,17 @@ def test_a_name_that_is_not_utf8(toy):
 
 
 @POSIX
-def test_ctrl_c_during_the_imports(tmp_path):
-    command = [sys.executable, "-X", "importtime", "-m", "flowfit", "--pipeline=piv"]
+@pytest.mark.parametrize("words", [["flowfit"], ["kedro", "run"]])
+def test_ctrl_c_during_the_imports(words):
+    command = [sys.executable, "-X", "importtime", "-m", *words, "--pipeline=none"]
     with subprocess.Popen(
         command,
-        cwd=tmp_path,
+        cwd=Path(__file__).parents[2],
         stderr=subprocess.PIPE,
         text=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
-        next(line for line in process.stderr if "dynaconf" in line)
+        next(line for line in process.stderr if "numpy" in line)
         process.send_signal(signal.SIGINT)
         rest = process.stderr.read()
     assert (process.returncode, "Interrupted" in rest, "Traceback" in rest) == (130, True, False)

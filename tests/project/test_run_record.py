@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from unittest.mock import patch
 
 import pytest
+import toy_pipeline
 
 from flowfit.project.hooks import FIRST_WORK
 from flowfit.project.terminal import Terminal
@@ -137,3 +138,13 @@ def test_studies_run_side_by_side_but_each_only_once_and_outlive_a_kill(toy):
 
 def test_what_workers_load_early_exists():
     assert all(find_spec(module) for module, _ in FIRST_WORK.values())
+
+
+@pytest.mark.parametrize("option", ["--runner=ThreadRunner", "--runner-params=is_async=True"])
+def test_a_versioned_stock_dataset_is_tracked_under_any_runner(toy, option):
+    toy.folder = toy.folder.with_name("plain")  # Kedro finds no versions under a name with [].
+    toy.data = toy.folder / "data"
+    toy.write("conf/local/catalog.yml", f"{toy_pipeline.CATALOG}  versioned: true\n")
+    toy.run("", option), toy.run("", option)
+    assert len(list(toy.data.glob("08_reporting/demo/stock.json/*/stock.json"))) == 2
+    assert len(list(toy.data.glob("mlflow/artifacts/*/artifacts/stock.json"))) == 2

@@ -44,8 +44,7 @@ def prepare_project() -> None:
     )
     # It logs a traceback of each error that it goes on to raise, such as a full disk.
     logging.getLogger("mlflow.store.db.utils").addFilter(lambda line: not line.exc_info)
-    command = Path(sys.argv[0])
-    if "kedro" in (command.stem, command.parent.name) and sys.argv[1:2] == ["run"]:
+    if Path(sys.argv[0]).stem in ("kedro", "python -m kedro") and sys.argv[1:2] == ["run"]:
         prepare_command()
 
 
