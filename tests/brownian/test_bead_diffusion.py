@@ -13,9 +13,9 @@ from flowfit.flows.particles import spots
 from flowfit.imaging.blur import blurred
 from flowfit.imaging.view import View
 from flowfit.inference.brownian.diffusion import fit_diffusion
-from flowfit.inference.brownian.optics import Optics
 from flowfit.inference.brownian.settings import stokes_einstein, wall_mobility
 from flowfit.inference.brownian.spectra import spectra_of
+from flowfit.inference.brownian.tracking.optics import Optics
 
 BEAD, KELVIN, WATER, PIXEL = 1e-6, 293.0, 1e-3, 2e-7
 SMALL = BeadScene(shape=(256, 256), beads=60, diameter=5)

@@ -12,8 +12,8 @@ import numpy as np
 
 from flowfit.imaging.spots import places
 from flowfit.inference.brownian.diffusion import Diffusion, fit_diffusion
-from flowfit.inference.brownian.optics import typical_peak
 from flowfit.inference.brownian.sorting import through_codec
+from flowfit.inference.brownian.tracking.optics import typical_peak
 from flowfit.inference.brownian.walks import Walks
 
 OCTAVES = (1, 1 / 2, 1 / 4, 1 / 8, 1 / 16, 1 / 32)

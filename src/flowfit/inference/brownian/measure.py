@@ -9,14 +9,14 @@ from flowfit.fields.recording import Recording
 from flowfit.fields.results import Verdict, Viscosity
 from flowfit.imaging.image import Where
 from flowfit.imaging.view import View
-from flowfit.inference.brownian.linking import learn_motion, link
-from flowfit.inference.brownian.locating import Sightings, around_paths, locate
-from flowfit.inference.brownian.optics import survey
 from flowfit.inference.brownian.settings import (
     BeadExperiment,
     BeadSettings,
     stokes_einstein,
 )
+from flowfit.inference.brownian.tracking.linking import learn_motion, link
+from flowfit.inference.brownian.tracking.locating import Sightings, around_paths, locate
+from flowfit.inference.brownian.tracking.optics import survey
 from flowfit.inference.brownian.verdict import NoDiffusionError, Steps, judge_steps
 from flowfit.inference.brownian.walks import FEWEST_STEPS, Walks, free_walks
 from flowfit.inference.calibration import TWO_SIDED_95, calibrated

@@ -6,8 +6,8 @@ from scipy import special
 
 from flowfit.imaging.image import TINY, Where
 from flowfit.imaging.spots import Spots
-from flowfit.inference.brownian.advection import Points
-from flowfit.inference.brownian.optics import typical_peak
+from flowfit.inference.brownian.tracking.advection import Points
+from flowfit.inference.brownian.tracking.optics import typical_peak
 
 FAINTEST = 0.3
 """A spot is followed if its peak is at least this share of a typical bead's."""

@@ -14,10 +14,10 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from flowfit.imaging.spots import MERGING, SPOT, Spots, axes
-from flowfit.inference.brownian.advection import Points, in_space_and_time, uniform
 from flowfit.inference.brownian.diffusion import Diffusion, fit_diffusion
-from flowfit.inference.brownian.linking import link
 from flowfit.inference.brownian.spectra import Spectra, spectra_of
+from flowfit.inference.brownian.tracking.advection import Points, in_space_and_time, uniform
+from flowfit.inference.brownian.tracking.linking import link
 from flowfit.inference.brownian.walks import Walks, free_walks
 
 FRAMES = (8, 60)

@@ -7,16 +7,16 @@ from numpy.typing import NDArray
 
 from flowfit.imaging.image import TINY, Where
 from flowfit.imaging.spots import places
-from flowfit.inference.brownian.advection import Points, fit_advection
 from flowfit.inference.brownian.diffusion import (
     fit_diffusion,
     mobilities,
     odd_beads,
     typical_mobility,
 )
-from flowfit.inference.brownian.linking import Motion, Tracks
 from flowfit.inference.brownian.sorting import late, looks, many_clumps, repeated
 from flowfit.inference.brownian.spectra import Spectra, spectra_of
+from flowfit.inference.brownian.tracking.advection import Points, fit_advection
+from flowfit.inference.brownian.tracking.linking import Motion, Tracks
 
 ONE_BEAD = (0.75, 0.25)
 """The quantile of the spots' light that stands for a single bead: as a rule, and among clumps."""

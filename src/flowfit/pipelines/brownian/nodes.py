@@ -19,9 +19,9 @@ from flowfit.project.run import current_run
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from flowfit.inference.brownian.locating import Sightings
     from flowfit.inference.brownian.measure import BeadMeasurement
     from flowfit.inference.brownian.summary import BeadSummary
+    from flowfit.inference.brownian.tracking.locating import Sightings
     from flowfit.inference.brownian.walks import Walks
 
 Nothing = tuple[()]

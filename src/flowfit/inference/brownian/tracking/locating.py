@@ -11,8 +11,8 @@ import numpy as np
 from flowfit.fields.recording import Frames, Recording
 from flowfit.imaging.spots import SPOT, Spots
 from flowfit.imaging.view import frames_for
-from flowfit.inference.brownian.linking import learn_motion
-from flowfit.inference.brownian.optics import Optics, widened
+from flowfit.inference.brownian.tracking.linking import learn_motion
+from flowfit.inference.brownian.tracking.optics import Optics, widened
 from flowfit.runtime.checkpoint import fingerprint
 from flowfit.runtime.context import Runtime
 

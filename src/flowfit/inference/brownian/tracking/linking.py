@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components, min_weight_full_bipartite
 from scipy.spatial import KDTree
 
 from flowfit.imaging.spots import MERGING, Spots, axes, places
-from flowfit.inference.brownian.advection import (
+from flowfit.inference.brownian.tracking.advection import (
     Advection,
     Points,
     fit_advection,

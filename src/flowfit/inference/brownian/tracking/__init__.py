@@ -1,0 +1,1 @@
+"""From frames to tracks. The outside uses `optics`, `locating` and `linking`, in that order."""
