@@ -6,7 +6,19 @@ cavity_cases:
   <<: *in_memory
   metadata: {kedro-viz: {layer: intermediate}}
 
-own_cases:
+simulations:
+  <<: *in_memory
+  metadata: {kedro-viz: {layer: intermediate}}
+
+cases_on_one_mesh:
+  <<: *in_memory
+  metadata: {kedro-viz: {layer: intermediate}}
+
+gridded_cases:
+  <<: *in_memory
+  metadata: {kedro-viz: {layer: intermediate}}
+
+sound_cases:
   <<: *in_memory
   metadata: {kedro-viz: {layer: intermediate}}
 
@@ -20,18 +32,18 @@ input_encoding:
   filepath: data/05_model_input/${globals:study}/encoding.safetensors
   metadata: {kedro-viz: {layer: model_input}}
 
-networks:
+reduced_basis:
+  type: flowfit.datasets.archive.ArchiveDataset
+  filepath: data/02_intermediate/${globals:study}/reduced_basis.safetensors
+  metadata: {kedro-viz: {layer: models}}
+
+generator_trial:
   <<: *in_memory
   metadata: {kedro-viz: {layer: models}}
 
-tested_fluidgan:
+fluidgan_networks:
   type: flowfit.datasets.archive.ArchiveDataset
-  filepath: data/02_intermediate/${globals:study}/tested_fluidgan.safetensors
-  metadata: {kedro-viz: {layer: models}}
-
-tested_interpolation:
-  type: flowfit.datasets.archive.ArchiveDataset
-  filepath: data/02_intermediate/${globals:study}/tested_interpolation.safetensors
+  filepath: data/02_intermediate/${globals:study}/fluidgan_networks.safetensors
   metadata: {kedro-viz: {layer: models}}
 
 shares:
@@ -49,7 +61,7 @@ surrogate:
 question_template:
   type: flowfit.datasets.library.LibraryDataset
   filepath: data/06_models/${globals:study}/questions
-  writer: flowfit.surrogates.question_template.write_template
+  writer: flowfit.surrogates.asking.template.write_template
   reader: flowfit.formats.listing.list_source
   metadata: {kedro-viz: {layer: models}}
 
@@ -66,6 +78,13 @@ test_examples:
 fluidgan_summary:
   type: flowfit.datasets.text.JSONDataset
   filepath: data/08_reporting/${globals:study}/fluidgan.json
+  metadata: {kedro-viz: {layer: reporting}}
+
+next_cases:
+  type: flowfit.datasets.optional.OptionalDataset
+  dataset:
+    type: flowfit.datasets.text.TableDataset
+    filepath: data/08_reporting/${globals:study}/next_cases.csv
   metadata: {kedro-viz: {layer: reporting}}
 
 fluidgan_figures:
@@ -92,8 +111,33 @@ questions:
   metadata: {kedro-viz: {layer: models}}
 
 prediction:
-  type: flowfit.datasets.netcdf.NetCDFDataset
-  filepath: data/07_model_output/${globals:study}/prediction.nc
+  type: flowfit.datasets.optional.OptionalDataset
+  dataset:
+    type: flowfit.datasets.netcdf.NetCDFDataset
+    filepath: data/07_model_output/${globals:study}/prediction.nc
+  metadata: {kedro-viz: {layer: model_output}}
+
+cells:
+  type: flowfit.datasets.optional.OptionalDataset
+  dataset:
+    type: flowfit.datasets.netcdf.NetCDFDataset
+    filepath: data/07_model_output/${globals:study}/cells.nc
+  metadata: {kedro-viz: {layer: model_output}}
+
+paraview_files:
+  type: flowfit.datasets.optional.OptionalDataset
+  dataset:
+    type: flowfit.datasets.library.LibraryDataset
+    filepath: data/07_model_output/${globals:study}/paraview
+    writer: flowfit.surrogates.asking.answers.write_meshes
+    reader: flowfit.formats.listing.list_source
+  metadata: {kedro-viz: {layer: model_output}}
+
+predicted_outputs:
+  type: flowfit.datasets.optional.OptionalDataset
+  dataset:
+    type: flowfit.datasets.text.TableDataset
+    filepath: data/07_model_output/${globals:study}/outputs.csv
   metadata: {kedro-viz: {layer: model_output}}
 
 study_cases:

@@ -9,7 +9,9 @@ fluidgan:
   frames: 24
   # Built-in cavity: use its symmetries and the linearity of T, and sample it where it changes fastest. false draws from the paper's grid of conditions.
   augment: true
-  # Exports: nodes along x and y, such as `96 32`. Empty chooses them from the data.
+  # Exports: the columns of cases.csv that are results, such as `drag Nu`. The others are parameters.
+  outputs: []
+  # Exports: the generator's and prediction.nc's nodes along x and y, such as `96 32`. Empty chooses them from the data.
   grid: []
   # Exports: parameters that are a boundary or initial value, such as {lid: u top, flux: T left gradient, start: T initial}. The others are constant channels.
   imposed: {}
@@ -31,7 +33,7 @@ fluidgan:
   normalise: false
   # Take products in bfloat16 while training, where the hardware has it. Predictions never do.
   bfloat16: true
-  # Up to 500 cases: blend the generator with interpolation between cases, as far as held-out cases show that it helps.
+  # Let the generator and the reduced basis compete on held-out cases. false gives the generator alone.
   blend: true
   # fluidgan_predict: answer conditions outside the training range too.
   extrapolate: false

@@ -34,7 +34,7 @@ _HOMES = {
     "BeadSettings": "inference.brownian.settings",
     "measure_pressure": "inference.pressure.measure",
     "PressureSettings": "inference.pressure.settings",
-    "cases_from_sweep": "surrogates.cases.sweeps",
+    "cases_from_sweep": "surrogates.cells.sweeps",
     "read_cases": "surrogates.cases.reading",
     "fit_surrogate": "surrogates.fit",
     "FluidGanSettings": "surrogates.settings",

@@ -21,7 +21,7 @@ def test_the_reported_errors_are_those_of_the_predictions(cavity_fit, cavities):
         answer = cavity_fit.surrogate.predict(
             dict(zip(names, case.conditions, strict=True)), t=case.times
         )
-        predicted.append(answer.to_dataarray().values[..., 1:-1, 1:-1])
+        predicted.append(answer[list("uvpT")].to_dataarray().values[..., 1:-1, 1:-1])
         truth.append(case.fields.swapaxes(0, 1)[..., 1:-1, 1:-1])
     truth, predicted = (np.concatenate(one, 1).reshape(4, -1) for one in (truth, predicted))
     error, accuracy = predicted - truth, cavity_fit.accuracy()
@@ -51,7 +51,7 @@ def test_a_saved_surrogate_gives_the_same_answer_in_the_order_asked(surrogate, t
 
 def test_the_generators_mirror_image_is_exact(surrogate):
     conditions = np.array([[1, 0.2, 0.5, -2, 1, 2, 3, 4], [-1, -0.2, -2, 0.5, 1, 2, 4, 3]], float)
-    one, other = surrogate.fluidgan(conditions, np.array([0.5, 0.5]))
+    one, other = surrogate.fluidgan(conditions, np.array([0.5, 0.5])).fields.reshape(2, 4, 16, 16)
     np.testing.assert_allclose(one, other[..., ::-1] * np.c_[[-1, 1, 1, 1]][..., None], atol=1e-4)
 
 

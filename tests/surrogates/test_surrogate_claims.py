@@ -11,7 +11,7 @@ from flowfit.fields.errors import FlowfitError
 from flowfit.reports.surrogate.accuracy import answer_sentence, percent
 from flowfit.surrogates.cases.frames import shared_frames
 from flowfit.surrogates.cases.splits import folds, split_cases
-from flowfit.surrogates.cases.sweeps import cases_from_sweep
+from flowfit.surrogates.cells.sweeps import cases_from_sweep
 from flowfit.surrogates.fit import fit_surrogate
 from flowfit.surrogates.model_file import load_surrogate, save_surrogate
 
@@ -31,7 +31,7 @@ def export(**columns):
 
 
 def relative(predicted, truth):
-    predicted, truth = (np.asarray(one)[:, 1:-1, 1:-1] for one in (predicted, truth))
+    predicted, truth = np.asarray(predicted), np.asarray(truth)
     return np.sqrt(np.square(predicted - truth).mean()) / truth.std()
 
 
@@ -43,11 +43,6 @@ def all_combinations(*counts):
     table = np.array(list(product(*(np.linspace(0.4, 1.6, count) for count in counts))))
     exports = [export(T=plume(*row)) for row in table]
     return cases_from_sweep(exports, dict(zip("abc", table.T, strict=False)))
-
-
-def interpolation_alone(fit):
-    model = fit.contest.fits["interpolation"].model
-    return replace(fit.surrogate, interpolation=model, shares=np.ones(1))
 
 
 def conditions(cases):
@@ -83,7 +78,7 @@ def test_a_field_that_is_linear_in_one_parameter_and_ignores_another_is_exact(br
     exports = [export(u=speed * Y) for speed, _ in table]
     cases = cases_from_sweep(exports, dict(zip(["speed", "heat"], table.T, strict=True)))
     speeds = np.linspace(1, 2, 21)
-    interpolation = interpolation_alone(fit_surrogate(cases, brief))
+    interpolation = fit_surrogate(cases, brief).surrogate
     answer = interpolation.predict(speed=speeds, heat=1.3)
     assert relative(answer["u"], speeds[:, None, None] * Y) < 1e-4
 
@@ -92,7 +87,7 @@ def test_a_front_that_moves_its_width_from_case_to_case_is_not_smoothed_away(bri
     places = np.linspace(0.4, 1.6, 8)
     fronts = np.tanh((X - places[:, None, None]) / 0.12 + Y)
     cases = cases_from_sweep([export(T=front) for front in fronts], {"place": places})
-    interpolation = interpolation_alone(fit_surrogate(cases, brief))
+    interpolation = fit_surrogate(cases, brief).surrogate
     assert relative(interpolation.predict(place=places)["T"], fronts) < 0.01
 
 

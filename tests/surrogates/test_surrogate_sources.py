@@ -7,9 +7,9 @@ import pytest
 from flowfit.fields.errors import FlowfitError
 from flowfit.formats.listing import list_source
 from flowfit.formats.sweeps.conditions import read_conditions
+from flowfit.surrogates.asking.template import make_template, write_template
 from flowfit.surrogates.cases.reading import read_cases
 from flowfit.surrogates.cases.splits import Split
-from flowfit.surrogates.question_template import make_template, write_template
 
 ALONG, ACROSS = (axis.ravel() for axis in np.meshgrid(np.linspace(0, 2, 6), np.linspace(0, 1, 4)))
 
@@ -33,7 +33,7 @@ def test_case_numbers_and_remarks_are_no_parameters(tmp_path):
 
 
 def test_a_vertical_plane_has_its_velocity_in_one_unit(tmp_path):
-    plane = {"y": 0, "z": ACROSS, "u [mm/s]": ALONG, "v [mm/s]": 0, "w [m/s]": ACROSS}
+    plane = {"y": 0, "z [m]": ACROSS, "u [mm/s]": ALONG, "v [mm/s]": 0, "w [m/s]": ACROSS}
     cases = sweep(tmp_path, "file,k\na.csv,1\nb.csv,2\n", plane, plane)
     assert dict(zip(cases.layout.fields, cases.layout.units, strict=True)) == dict.fromkeys(
         "uv", "mm/s"
@@ -44,3 +44,34 @@ def test_a_vertical_plane_has_its_velocity_in_one_unit(tmp_path):
 def test_a_unit_that_only_some_cases_state_is_asked_for(tmp_path):
     with pytest.raises(FlowfitError, match=r"c in b\.csv is in no stated unit.*in mol/l"):
         sweep(tmp_path, "file,k\na.csv,1\nb.csv,2\n", {"c [mol/l]": ALONG}, {"c": ALONG})
+
+
+@pytest.mark.parametrize(
+    ("header", "values", "is_parameter"),
+    [
+        ("dp [Pa]", (1, 2), True),
+        ("dP [kPa]", (1.5, 2.5), True),
+        ("d_p [um]", (1, 2), True),
+        ("ID [mm]", (4, 5), True),
+        ("dp", (100, 250), True),
+        ("DP", (0, 1), False),
+        ("run", (101, 230), False),
+    ],
+)
+def test_a_quantity_is_not_taken_for_a_case_number(tmp_path, header, values, is_parameter):
+    table = f"file,k,{header}\na.csv,1,{values[0]}\nb.csv,2,{values[1]}\n"
+    cases = sweep(tmp_path, table, {"c": ALONG}, {"c": ACROSS})
+    assert len(cases.layout.parameters) == 1 + is_parameter
+
+
+def test_a_table_that_is_not_utf8_is_refused(tmp_path):
+    (tmp_path / "cases.csv").write_bytes("file,gap [µm]\na.csv,1\n".encode("cp1252"))
+    with pytest.raises(FlowfitError, match="UTF-8"):
+        read_cases(list_source(tmp_path))
+
+
+def test_a_header_like_a_formula_stays_text_and_is_read_back(tmp_path):
+    cases = sweep(tmp_path, "file,=1+1\na.csv,1\nb.csv,2\n", {"c": ALONG}, {"c": ACROSS})
+    write_template(make_template(Split(cases)), tmp_path / "questions")
+    template = tmp_path / "questions" / "template.csv"
+    assert template.read_text().startswith("'=") and list(read_conditions(template)) == ["=1+1"]

@@ -1,13 +1,13 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import xarray as xr
 
 from flowfit.fields.errors import FlowfitError
-from flowfit.surrogates.cases.resampling import resample
 from flowfit.surrogates.cases.splits import folds, split_cases
-from flowfit.surrogates.cases.sweeps import cases_from_sweep
+from flowfit.surrogates.cells.sweeps import cases_from_sweep
 from flowfit.surrogates.fit import fit_surrogate
 
 X, Y = np.meshgrid(np.linspace(0, 2, 21), np.linspace(0, 1, 11))
@@ -30,6 +30,13 @@ def sweep(plate, count=20, loads=None, decays=None):
     decays = random.uniform(0.5, 2, count) if decays is None else decays
     exports = [plate(X, Y, *pair) for pair in zip(loads, decays, strict=True)]
     return exports, {"load": loads, "decay": decays}
+
+
+def resample(exports, fields):
+    exports = [export[["x", "y", *fields]] for export in exports.values()]
+    cases = cases_from_sweep(exports, {"number": range(len(exports))})
+    grid = {name: getattr(cases.layout, name) for name in ("x", "y", "defined")}
+    return SimpleNamespace(**grid, frames=[case.fields for case in cases], errors=cases.resampling)
 
 
 def test_an_even_grid_is_kept_as_it_is(plate):
@@ -87,10 +94,16 @@ def test_comsols_unstructured_mesh_shows_its_two_discs(shared_data):
     assert grid.defined[0, clearance > 0.01].all() and not grid.defined[0, clearance < -0.05].any()
 
 
-@pytest.mark.parametrize("other", [scattered(1, centre=1.2), scattered(1, 0.32), (2 * X, Y)])
-def test_another_geometry_is_refused(plate, other):
-    with pytest.raises(FlowfitError, match="differ in geometry"):
-        resample({"a": plate(*scattered(0), 10, 1), "b": plate(*other, 10, 1)}, ["T"])
+@pytest.mark.parametrize("other", [scattered(1, centre=1.2), scattered(1, 0.32)])
+def test_another_shape_is_told_from_another_mesh(plate, other):
+    exports = [plate(*points, 10, 1) for points in (scattered(0), scattered(2), other)]
+    assert cases_from_sweep(exports[:2], {"k": [1, 2]}).placement.fixed
+    assert cases_from_sweep(exports, {"k": [1, 2, 3]}).placement.morph
+
+
+def test_another_number_of_bodies_is_refused(plate):
+    with pytest.raises(FlowfitError, match="case 2 has 0 holes or bodies, and others have 1"):
+        cases_from_sweep([plate(*scattered(0), 10, 1), plate(X, Y, 10, 1)], {"k": [1, 2]})
 
 
 def test_faults_of_a_sweep_are_named(plate, tiny):

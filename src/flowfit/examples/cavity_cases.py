@@ -37,7 +37,18 @@ CASE_SECONDS = 0.03
 REDRAWS = 3
 """A flow at the bifurcation may never settle. It is then drawn again, up to this many times."""
 
-ROLES = ("training", "validation", "test")
+CORNER_EVERY = 8
+"""One training flow in this many has walls at rest or at full speed: see `_corner`."""
+
+CORNER_FRAMES = 24
+
+ROLES = ("training", "validation", "test", "corner")
+
+DESCRIPTION = (
+    "These are the built-in cases: a square cavity of 1 m, filled with a fluid of ν = α = 0.01 "
+    "m²/s, that starts from rest at 0 °C. Each of its four walls slides at up to 2 m/s, which is "
+    "Re 200, and is held at 0 to 20 °C. flowfit's own solver made them, on 16 × 16 nodes."
+)
 
 _UNIT_WALLS = (
     (1.0, 0.0, 0.0, 0.0),
@@ -97,12 +108,17 @@ class _Recipe:
 
     def _draw(self, random: np.random.Generator, index: int) -> Case:
         low, high = np.repeat([[-FASTEST, 0], [FASTEST, HOTTEST]], 4, axis=1)
-        if self.role != "training":
+        if self.role == "corner":
+            speeds = _contested(random) if index // 2 % CONTESTED_EVERY == 0 else _corner(random)
+            conditions = np.r_[speeds, HOTTEST * random.integers(2, size=4)]
+        elif self.role != "training":
             conditions = np.asarray(random.uniform(low, high))
         elif self.augment:
             conditions = low + (high - low) * _to_the_ends(random.random(8))
             if index % CONTESTED_EVERY == 0:
                 conditions[:4] = _contested(random)
+            elif index % CORNER_EVERY == 1:
+                conditions[:4] = _corner(random)
         else:
             step = np.repeat([SPEED_STEP, TEMPERATURE_STEP], 4)
             conditions = low + step * random.integers(np.rint((high - low) / step) + 1)
@@ -134,6 +150,13 @@ def _contested(random: np.random.Generator) -> Values:
         # The flip sharpens with speed, and slow walls have none.
         if abs(balance) < random.exponential(0.25) and speeds.sum() > random.uniform(3.5, 6):
             return speeds * [1, -1, -1, 1]
+
+
+def _corner(random: np.random.Generator) -> Values:
+    """Return speeds of which most are zero or at an end, as users often ask and chance never."""
+    still = random.random(4) < random.choice([0.0, 0.5, 0.8])
+    speeds = np.where(random.random(4) < 0.7, FASTEST, random.uniform(0, FASTEST, 4))
+    return np.where(still, 0.0, speeds * random.choice([-1, 1], 4))
 
 
 def _to_the_ends(shares: Values) -> Values:
@@ -170,6 +193,9 @@ def simulate_cavities(
             MOST_VALIDATION_CASES, 1 + settings.test_cases // 4
         ),
         held_out: settings.test_cases,
+        _Recipe("corner", seed, settings.steady, True, CORNER_FRAMES): min(
+            2 * MOST_VALIDATION_CASES, 2 + settings.test_cases // 2
+        ),
     }
     if settings.augment:
         linear = tuple(f"{wall}_temperature" for wall in WALLS)
@@ -181,6 +207,8 @@ def simulate_cavities(
             if old.stem != path.stem:
                 old.unlink()
         store = fill_store(path, recipe, count, runtime, f"Simulating {recipe.role} cases")
-        own = layout if recipe.augment else replace(layout, superposed=())
+        own = layout if recipe.role == "training" else replace(layout, superposed=())
         parts.append(Cases(own, store, np.arange(count), key))
-    return Split(*parts)
+    training, validation, test, corners = parts
+    halves = corners.take(slice(0, None, 2)), corners.take(slice(1, None, 2))
+    return Split(training, validation, test, halves)

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol, Self, runtime_checkable
 
 import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
+
+from flowfit.fields.geometry.transfer import Transfer
 
 Values = NDArray[np.floating[Any]]
 Frames = slice | NDArray[np.intp]
@@ -44,6 +46,11 @@ class Parameter:
     default: float | None = None
     two_valued: bool = False
 
+    @property
+    def header(self) -> str:
+        """The heading of its column in a table."""
+        return f"{self.name} [{self.unit}]" if self.unit else self.name
+
 
 @dataclass(frozen=True, eq=False)
 class Layout:
@@ -73,21 +80,31 @@ class Layout:
         return len(self.y), len(self.x)
 
     @property
+    def gridded(self) -> bool:
+        """Whether there is a grid. A 3D sweep has a single node, which holds its parameters."""
+        return self.defined[0].size > 1
+
+    @property
+    def coordinates(self) -> dict[str, Any]:
+        """The grid's x and y, as xarray takes them."""
+        length = {"units": self.length_unit}
+        return {"x": ("x", self.x, length), "y": ("y", self.y, length)}
+
+    @property
     def interior(self) -> NDArray[np.bool_]:
         """The nodes at which errors are measured, as (field, y, x)."""
         interior = np.zeros_like(self.defined)
         interior[:, 1:-1, 1:-1] = self.defined[:, 1:-1, 1:-1]
         return interior
 
-    def labelled(self, frames: Values, **per_sample: Any) -> xr.Dataset:
+    def labelled(self, frames: Values) -> xr.Dataset:
         """Return (sample, field, y, x) as one variable to a field, with its coordinates."""
-        length = {"units": self.length_unit}
         return xr.Dataset(
             {
                 name: (("sample", "y", "x"), frames[:, index], {"units": unit})
                 for index, (name, unit) in enumerate(zip(self.fields, self.units, strict=True))
             },
-            {"x": ("x", self.x, length), "y": ("y", self.y, length), **per_sample},
+            self.coordinates,
         )
 
 
@@ -110,6 +127,7 @@ class Case:
         return self.conditions[None].repeat(len(self.times), axis=0)
 
 
+@runtime_checkable
 class Shelf(Protocol):
     """Where cases are kept. It can be sent to another process."""
 
@@ -153,6 +171,8 @@ class Cases:
     notes: tuple[str, ...] = ()
     resampling: dict[str, float] | None = None
 
+    in_memory: ClassVar[bool] = False
+
     def __len__(self) -> int:
         return len(self.indices)
 
@@ -167,10 +187,27 @@ class Cases:
         """Return the case at `position`."""
         return self.shelf.read(int(self.indices[position]), frames)
 
-    def take(self, positions: Frames) -> "Cases":
+    def snapshots(self, position: int, field: int) -> Values:
+        """Return a field of a case as (time, point), at the points that all cases share."""
+        frames = self.read(position).fields[:, field]
+        return frames.reshape(len(frames), -1)
+
+    def truth(self, position: int, everywhere: bool = False) -> tuple[Case, Transfer | None]:
+        """Return a case as (time, field, point) at its own points, and the way to them, if any.
+
+        A grid's outer nodes hold what was given, so they are NaN unless `everywhere`.
+        """
+        case, scored = (
+            self.read(position),
+            self.layout.defined if everywhere else self.layout.interior,
+        )
+        fields = np.where(scored, case.fields, np.nan).astype(float)
+        return replace(case, fields=fields.reshape(*fields.shape[:2], -1)), None
+
+    def take(self, positions: Frames) -> Self:
         """Return the cases at `positions`."""
         return replace(self, indices=self.indices[positions])
 
-    def at_most(self, count: int) -> "Cases":
+    def at_most(self, count: int) -> Self:
         """Return all the cases, or `count` of them, evenly spread."""
         return self.take(np.linspace(0, len(self) - 1, min(count, len(self))).astype(np.intp))

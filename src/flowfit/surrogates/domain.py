@@ -164,7 +164,7 @@ def fit_domain(cases: Cases, encoding: Encoding) -> Domain:
     if rank <= min(MOST_COORDINATES, len(inputs) - 2):
         span = np.linalg.lstsq(np.insert(points, 0, 1, axis=1), inputs)[0]
     gap = minimum_spanning_tree(cdist(points, points)).max()
-    extremes = _extremes(laid_out, cases.layout)
+    extremes = _extremes(laid_out, cases.layout) if cases.layout.gridded else np.zeros((1, 2, 0, 0))
     low, high = extremes[:, 0].min(axis=0), extremes[:, 1].max(axis=0)
     # n random cases stop about 1/n short of each end of the range that they were drawn from.
     reach = (high - low) * min(0.05, 8 / len(inputs))

@@ -2,23 +2,27 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
 import xarray as xr
 
-from flowfit.fields.cases import Cases
+from flowfit.fields.cases import Cases, Values
+from flowfit.runtime.checkpoint import fingerprint
 from flowfit.runtime.context import IN_PROCESS, Runtime
-from flowfit.surrogates.basis.interpolation import Interpolation, fit_interpolation
+from flowfit.surrogates.basis.misfits import find_misfits
+from flowfit.surrogates.basis.model import FittedBasis, axes_and_places, fit_basis
+from flowfit.surrogates.basis.outputs import fit_output
 from flowfit.surrogates.cases.encoding import Encoding, fit_encoding
-from flowfit.surrogates.cases.splits import MANY_CASES, Split, folds, split_cases
+from flowfit.surrogates.cases.splits import MANY_CASES, Split, split_cases
+from flowfit.surrogates.cells.cases import CellCases
 from flowfit.surrogates.domain import fit_domain
-from flowfit.surrogates.evaluation.errors import Contest, measure_errors, summarise
+from flowfit.surrogates.evaluation.errors import measure_errors
+from flowfit.surrogates.evaluation.summary import describe_fit, summarise
 from flowfit.surrogates.fluidgan.model import FluidGan
-from flowfit.surrogates.fluidgan.training import train
-from flowfit.surrogates.models import Fitted, choose_shares, cross_validate
+from flowfit.surrogates.fluidgan.schedule import train_in_full, try_briefly
+from flowfit.surrogates.models import Contest, Fitted, Refitted, Shares, choose_shares
 from flowfit.surrogates.settings import FluidGanSettings
 from flowfit.surrogates.surrogate import Surrogate
-
-MOST_BLENDED_VALUES = 25_000_000
-"""An interpolation that stores more values is not blended in: the model would be large and slow."""
+from flowfit.surrogates.uncertainty import fit_uncertainty
 
 
 @dataclass(frozen=True)
@@ -30,11 +34,13 @@ class Trained:
 
     def errors(self, runtime: Runtime = IN_PROCESS) -> xr.Dataset:
         """Return the errors of each test sample."""
-        return measure_errors(self.contest, runtime)
+        return measure_errors(self.contest, self.surrogate, runtime)
 
     def accuracy(self) -> dict:
         """Return the errors that fluidgan.json holds."""
-        return summarise(self.errors())
+        return summarise(self.errors(), self.surrogate) | describe_fit(
+            self.contest.split, self.surrogate
+        )
 
 
 def fit_surrogate(
@@ -45,52 +51,84 @@ def fit_surrogate(
 ) -> Trained:
     """Fit each model to `cases`, and blend them as far as held-out cases show that it helps."""
     settings = settings or FluidGanSettings()
-    split = cases if isinstance(cases, Split) else split_cases(cases, settings, seed)
+    split = cases if isinstance(cases, Split) else split_cases(drop_misfits(cases), settings, seed)
     encoding = fit_encoding(split.training, settings.log_time)
-    fluidgan = train_fluidgan(split, encoding, settings, seed, runtime)
-    generator = cross_validate_fluidgan(fluidgan, split, seed, runtime)
-    return blend_models(split, generator, interpolate_cases(split, encoding))
+    basis = fit_reduced_basis(split, encoding)
+    trial = try_briefly(split, basis, settings, seed, runtime)
+    generator = train_in_full(split, encoding, trial, settings, seed, runtime)
+    shares = compare_models(split, generator, basis, settings)
+    surrogate = assemble_surrogate(split, encoding, generator, basis, shares)
+    return Trained(surrogate, Contest(by_name(generator, basis), shares, split))
 
 
-def train_fluidgan(
-    split: Split, encoding: Encoding, settings: FluidGanSettings, seed: int, runtime: Runtime
-) -> FluidGan:
-    """Return the networks. With few cases the steps are shared with the folds that test them."""
-    trainings = 1 if split.test is not None else 1 + len(folds(split.training))
-    settings = replace(settings, steps=max(1, settings.steps // trainings))
-    return train(split.training, split.validation, encoding, settings, seed, runtime)
+def drop_misfits(cases: Cases) -> Cases:
+    """Return a sweep of exports without the runs that do not fit with the others."""
+    if not isinstance(cases, CellCases) or not (found := find_misfits(cases)):
+        return cases
+    misfits = {cases.read(position).name: errors for position, errors in found.items()}
+    return replace(cases, indices=np.delete(cases.indices, list(found)), misfits=misfits)
 
 
-def cross_validate_fluidgan(
-    fluidgan: FluidGan, split: Split, seed: int, runtime: Runtime
-) -> Fitted:
-    """Train again without each fold."""
-    settings = fluidgan.settings
-
-    def refit(cases: Cases, task: str) -> FluidGan:
-        encoding = fit_encoding(cases, settings.log_time)
-        return train(cases, None, encoding, settings, seed, runtime, task)
-
-    return cross_validate(fluidgan, split, refit)
+def fit_reduced_basis(split: Split, encoding: Encoding) -> FittedBasis:
+    """Return the generator's rival. It can leave out any case for free, so it gets all exports."""
+    return fit_basis(split.whole if split.training.in_memory else split.training, encoding)
 
 
-def interpolate_cases(split: Split, encoding: Encoding) -> Fitted:
-    """Return the Gaussian process through the training cases, and again without each fold."""
-
-    def refit(cases: Cases, _: str) -> Interpolation:
-        return fit_interpolation(cases, fit_encoding(cases, encoding.clock.logarithmic))
-
-    return cross_validate(fit_interpolation(split.training, encoding), split, refit)
+def by_name(generator: list[Refitted], basis: FittedBasis) -> dict[str, Fitted]:
+    """Return the models under their names in fluidgan.json. A 3D sweep has no `generator`."""
+    return ({"generator": generator[0]} if generator else {}) | {"interpolation": basis}
 
 
-def blend_models(split: Split, generator: Fitted, interpolation: Fitted) -> Trained:
-    """Return the surrogate that takes each field from the two models in the best shares."""
-    fluidgan, interpolated = generator.model, interpolation.model
-    assert isinstance(fluidgan, FluidGan) and isinstance(interpolated, Interpolation)
-    small = len(split.training) <= MANY_CASES and interpolated.values.size <= MOST_BLENDED_VALUES
-    fits = {"generator": generator, "interpolation": interpolation}
-    shares = choose_shares(fits, split, fluidgan.settings.blend and small)
-    domain = fit_domain(split.training, fluidgan.encoding)
-    kept = interpolated if shares.final.any() else None
-    surrogate = Surrogate(domain, fluidgan, kept, shares.final)
-    return Trained(surrogate, Contest(split.tested, fits, shares))
+def compare_models(
+    split: Split, generator: list[Refitted], basis: FittedBasis, settings: FluidGanSettings
+) -> Shares:
+    """Return each model's share of each field."""
+    rivals, cases = by_name(generator, basis), split.training
+    if generator and generator[0].only_tried:
+        del rivals["generator"]
+    elif not settings.blend or (len(cases) > MANY_CASES and not cases.in_memory):
+        del rivals["interpolation"]
+    return choose_shares(rivals, split)
+
+
+def assemble_surrogate(
+    split: Split, encoding: Encoding, generator: list[Refitted], basis: FittedBasis, shares: Shares
+) -> Surrogate:
+    """Return the blend with its uncertainty, its range, its outputs and its way to the cells."""
+    cases, contest = split.whole, Contest(by_name(generator, basis), shares, split)
+    apart = split.validation is not None and "generator" in shares.final
+    sets = [split.validation if apart else contest.tested, split.corners and split.corners[0]]
+    fluidgan = generator[0].model if generator else None
+    assert fluidgan is None or isinstance(fluidgan, FluidGan)
+    surrogate = Surrogate(
+        encoding,
+        fit_domain(cases if cases.in_memory else split.training, encoding),
+        contest.blend,
+        fluidgan,
+        fit_uncertainty(contest, [one for one in sets if one], encoding.clock),
+        basis.model if basis.model.three_valued() else None,
+        identity=fingerprint(cases.key, cases.indices, fluidgan, shares),
+    )
+    if not isinstance(cases, CellCases):
+        return surrogate
+    axes, places = axes_and_places(cases, encoding)
+    hints = [field.process.terms[0].kernel for field in basis.model.fields[:1]]
+    return replace(
+        surrogate,
+        placement=cases.placement,
+        to_grid=cases.to_grid,
+        floors=_floors(cases),
+        resampling=cases.resampling,
+        axes=axes,
+        outputs=tuple(
+            fit_output(name, unit, places, values[cases.indices], hints)
+            for name, (unit, values) in cases.outputs.items()
+        ),
+    )
+
+
+def _floors(cases: CellCases) -> Values:
+    """Return half of each field's least value, or -∞ for one that is negative somewhere."""
+    own = (cases.solutions[index].fields for index in cases.indices)
+    least = np.min([[np.nanmin(field) for field in fields] for fields in own], axis=0)
+    return np.where(least >= 0, least / 2, -np.inf)

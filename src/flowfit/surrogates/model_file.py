@@ -1,30 +1,40 @@
 """A surrogate as one safetensors file, in today's format or in an earlier one."""
 
 from pathlib import Path
-from typing import Any
-
-import torch
 
 from flowfit.fields.cases import Layout, Parameter
 from flowfit.fields.errors import FlowfitError
-from flowfit.runtime.archive import Arrays, open_archive, unpack, write_archive
-from flowfit.surrogates.basis.interpolation import Interpolation
+from flowfit.fields.geometry.cells import Connectivity, Geometry, Outline
+from flowfit.fields.geometry.transfer import Transfer
+from flowfit.runtime.archive import open_archive, unpack, write_archive
+from flowfit.surrogates import released
+from flowfit.surrogates.basis.kernel import Kernel, Places
+from flowfit.surrogates.basis.model import Basis
+from flowfit.surrogates.basis.outputs import Output
+from flowfit.surrogates.basis.process import Process, Term
+from flowfit.surrogates.basis.reduced import Axes, Reduced
 from flowfit.surrogates.cases.encoding import Clock, Encoding, Scale
 from flowfit.surrogates.cases.growth import Growth
+from flowfit.surrogates.cells.placement import Morph, Motion, Placement
 from flowfit.surrogates.domain import Domain
+from flowfit.surrogates.fluidgan.decoder import Decoder
 from flowfit.surrogates.fluidgan.model import FluidGan
+from flowfit.surrogates.models import Blend
 from flowfit.surrogates.settings import DiscriminatorSettings, FluidGanSettings, GeneratorSettings
 from flowfit.surrogates.surrogate import Surrogate
+from flowfit.surrogates.uncertainty import Uncertainty
 
-FORMAT, FIRST_FORMAT = "flowfit surrogate 2", "flowfit surrogate 1"
+FORMAT = "flowfit surrogate 2"
 FILE_NAME = "surrogate.safetensors"
 
 CLASSES = {
     kind.__name__: kind
     for kind in (
-        *(Surrogate, FluidGan, Interpolation, Domain),
+        *(Surrogate, Blend, Domain, Uncertainty, released.Interpolation),
         *(Encoding, Layout, Parameter, Clock, Scale, Growth),
-        *(FluidGanSettings, GeneratorSettings, DiscriminatorSettings),
+        *(FluidGan, Decoder, FluidGanSettings, GeneratorSettings, DiscriminatorSettings),
+        *(Basis, Reduced, Process, Term, Kernel, Places, Axes, Output),
+        *(Placement, Motion, Morph, Geometry, Connectivity, Outline, Transfer),
     )
 }
 """All that a model file can ask to have built, by the names under which it is stored."""
@@ -41,28 +51,10 @@ def load_surrogate(path: str | Path) -> Surrogate:
     file = file / FILE_NAME if file.is_dir() else file
     try:
         form, outline, arrays = open_archive(file)
-        if form not in (FORMAT, FIRST_FORMAT):
+        if form not in (FORMAT, released.FORMAT):
             raise ValueError(f"its format is {form}, not {FORMAT}")
-        return unpack(outline, arrays, CLASSES) if form == FORMAT else _migrate(outline, arrays)
+        return (unpack if form == FORMAT else released.migrate)(outline, arrays, CLASSES)
     except (OSError, ValueError, KeyError, TypeError, RuntimeError) as error:
         raise FlowfitError(
             f"{file} cannot be read as a surrogate: {error}. Train one with --pipeline=fluidgan."
         ) from error
-
-
-def _migrate(outline: dict[str, Any], arrays: Arrays) -> Surrogate:
-    """Return a surrogate of the first format, which held its models' parts side by side."""
-    classes = CLASSES | {"Interpolation": dict}
-    parts = {name: unpack(part, arrays, classes) for name, part in outline.items()}
-    weights = {
-        network: {
-            name.removeprefix(f"{network}."): torch.from_numpy(array)
-            for name, array in arrays.items()
-            if name.startswith(f"{network}.")
-        }
-        for network in ("generator", "discriminator")
-    }
-    encoding, domain, members = parts["encoding"], parts["domain"], parts["interpolation"]
-    fluidgan = FluidGan.from_archive(encoding, parts["settings"], **weights)
-    interpolation = Interpolation(encoding, domain, **members) if members else None
-    return Surrogate(domain, fluidgan, interpolation, parts["shares"])

@@ -69,6 +69,7 @@ class FluidGanSettings:
     test_cases: int = 200
     frames: int = 24
     augment: bool = True
+    outputs: tuple[str, ...] = ()
     grid: tuple[int, ...] = ()
     imposed: dict[str, str] = field(default_factory=dict)
     symmetries: tuple[Symmetry, ...] = ()
@@ -105,8 +106,18 @@ class FluidGanSettings:
 
     def refuse_export_settings(self, source: str) -> None:
         """Refuse the settings that would do nothing, for a `source` that is no sweep of exports."""
-        if self.imposed or self.grid:
+        for name in ("grid", "imposed", "outputs"):
+            if getattr(self, name):
+                raise FlowfitError(
+                    f"fluidgan.{name} applies to a sweep of exports, but the source is {source}. "
+                    "Leave it out."
+                )
+
+    def refuse_grid_settings(self) -> None:
+        """Refuse the settings that need the generator's 2D grid, for a sweep in 3D."""
+        given = [name for name in ("grid", "imposed", "symmetries") if getattr(self, name)]
+        for name in given + ["blend=false"] * (not self.blend):
             raise FlowfitError(
-                f"fluidgan.{'grid' if self.grid else 'imposed'} applies to a sweep of exports, "
-                f"but the source is {source}. Leave it out."
+                f"fluidgan.{name} concerns the generator, which is 2D. These cases are 3D, and "
+                "the reduced basis answers them alone. Leave the setting out."
             )

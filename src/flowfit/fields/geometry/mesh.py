@@ -4,13 +4,16 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from scipy.ndimage import label
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 from scipy.spatial import Delaunay, KDTree, QhullError
 
 from flowfit.fields.cases import Values
 from flowfit.fields.errors import FlowfitError
+from flowfit.fields.geometry.cells import Outline
 from flowfit.fields.geometry.grid import find_grid, levels
+from flowfit.fields.geometry.transfer import Transfer, weighted
 
 GAP = 3.5
 """An interval of a lattice this many times as long as both of its neighbours spans a solid."""
@@ -19,6 +22,9 @@ NEIGHBOURS = 6
 
 VOID = 1.5
 """A triangle this many times the spacing at its corners spans a hole: exports list no cells."""
+
+SMALLEST_HOLE = 8
+"""A gap in the points is a hole only if at least this many of them surround it."""
 
 ON_A_POINT = 0.05
 """A node within this many spacings of a point is never solid."""
@@ -49,23 +55,27 @@ class Mesh:
             if cells.sum() >= 0.4 * len(points) and lone.sum() <= 0.01 * len(points):
                 self.lattice = lattice
 
-    def weights(self, nodes: Values) -> sparse.csr_array:
-        """Return the matrix that interpolates to `nodes`, (y, x, 2). A row in a hole gives NaN."""
+    def weights(self, nodes: Values) -> Transfer:
+        """Return the interpolation to `nodes`, (y, x, 2). A node in a hole gets NaN."""
         targets = nodes.reshape(-1, 2)
         corners, weights = self._triangles(nodes) if self.lattice is None else self._cells(targets)
         weights[np.abs(weights) < 1e-3] = 0  # A node on an edge owes nothing to the cell beyond.
         weights /= weights.sum(axis=1, keepdims=True)
-        weights[(corners < 0) & (weights != 0)] = np.nan
-        rows, used = np.nonzero(weights)
-        entries = (weights[rows, used], (rows, corners[rows, used].clip(0)))
-        return sparse.csr_array(entries, (len(targets), len(self.points)))
+        weights[((corners < 0) & (weights != 0)).any(axis=1)] = np.nan
+        return weighted(corners.clip(0), weights)
 
-    def clearance(self, targets: Values, valid: NDArray[np.bool_]) -> Values:
-        """Return how far `targets` lie from the `valid` points, in units of the spacing there."""
-        if self.lattice is not None:
-            return np.full(len(targets), np.inf)
-        distance, nearest = KDTree(self.points[valid]).query(targets)
-        return distance / self._spacing[valid][nearest]
+    def rim(self) -> Outline:
+        """Return the outline through the outermost points, and those around each hole."""
+        kept = self._triangulation.simplices[~self._spans_hole]
+        edges = np.sort(np.stack([kept, np.roll(kept, 1, axis=1)], axis=2).reshape(-1, 2))
+        edges, uses = np.unique(edges, return_counts=True, axis=0)
+        edges, count = edges[uses == 1], len(self.points)
+        graph = coo_array((np.ones(len(edges)), edges.T), (count, count))
+        loops = connected_components(graph, directed=False)[1][edges[:, 0]]
+        used, facets = np.unique(
+            edges[np.bincount(loops)[loops] >= SMALLEST_HOLE], return_inverse=True
+        )
+        return Outline(self.points[used], facets.reshape(-1, 2), exact=False)
 
     def _cells(self, targets: Values) -> tuple[NDArray[np.intp], Values]:
         assert self.lattice is not None
@@ -89,9 +99,7 @@ class Mesh:
         weights = np.einsum("nij,nj->ni", transform[:, :2], targets - transform[:, 2])
         weights = np.column_stack([weights, 1 - weights.sum(axis=1)])
         corners = mesh.simplices[triangle].astype(np.intp)
-        radii, longest = self._sizes
-        size = np.minimum(radii, longest)[triangle]  # A sliver's circle says nothing of a hole.
-        void = (triangle < 0) | (size > VOID * self._spacing[corners].max(axis=1))
+        void = (triangle < 0) | self._spans_hole[triangle]
         distance, nearest = KDTree(self.points).query(targets)
         reach = distance / self._spacing[nearest]
         solid = _solid(void.reshape(nodes.shape[:2]), reach.reshape(nodes.shape[:2])).ravel()
@@ -107,6 +115,11 @@ class Mesh:
             raise FlowfitError(
                 f"The points of {self.name} lie on a line. Export the whole 2D domain."
             ) from error
+
+    @cached_property
+    def _spans_hole(self) -> NDArray[np.bool_]:
+        size = np.minimum(*self._sizes)  # A sliver's circle says nothing of a hole.
+        return size > VOID * self._spacing[self._triangulation.simplices].max(axis=1)
 
     @cached_property
     def _sizes(self) -> tuple[Values, Values]:

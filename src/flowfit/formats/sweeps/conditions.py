@@ -34,7 +34,9 @@ def read_conditions(path: Path) -> pd.DataFrame:
         numeric = table.columns(labels)
     columns, units = {}, {}
     for index, (label, column) in enumerate(zip(labels, numeric, strict=True)):
-        name, unit = bracketed_unit(label)  # A parameter such as wall_m keeps its name.
+        name, unit = bracketed_unit(
+            label.removeprefix("'")
+        )  # A parameter such as wall_m keeps its name.
         text = table.cells.iloc[:, index].fillna("").str.strip().to_numpy(str)
         if not name:  # pandas writes its index there.
             continue

@@ -4,45 +4,42 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from flowfit.fields.errors import FlowfitError
-from flowfit.fields.units import convert
-from flowfit.formats.columns.flags import rejected_rows
-from flowfit.formats.columns.names import key, numbers, recognise, require
-from flowfit.formats.columns.planes import flatten
-from flowfit.formats.columns.rows import Rows, tidy
-from flowfit.formats.columns.scales import Conversions
+from flowfit.fields.geometry.cells import Geometry
+from flowfit.formats.columns.names import key
 from flowfit.formats.export import Export
 from flowfit.formats.faults import listed
 from flowfit.formats.limits import check_points
 from flowfit.formats.listing import list_source
 from flowfit.formats.readers import read_exports
-from flowfit.formats.series import CASES, flow_files, join, one_series
+from flowfit.formats.series import CASES, flow_files, one_series
 from flowfit.formats.settings import DEFAULTS, ReadSettings
 from flowfit.formats.sweeps.conditions import FILE, read_conditions
-
-FIELD_NAMES = {"u": "u", "v": "v", "w": "w", "p": "p", "temperature": "T"}
-KINDS = {"u": "velocity", "v": "velocity", "w": "velocity", "p": "pressure"}
-BOOKKEEPING = re.compile(
-    r"(node|cell|point|patch|element)(number|id)s?|vtk.*|index|id|pointsmagnitude|celltype|blockname|"
-)
-"""Columns that describe the mesh and not the solution."""
+from flowfit.formats.sweeps.simulation import in_unit, read_simulation
+from flowfit.runtime.context import IN_PROCESS, Runtime
 
 LABEL = re.compile(r"(case|run|sim|simulation|dp|designpoint)?(id|no|nr|number|index|#)?")
-"""Columns of cases.csv that only number the cases."""
+"""A column of cases.csv with such a name may only number the cases."""
+
+ALSO_QUANTITIES = ("dp", "id")
+"""These may be a pressure drop or an inner diameter, unless they count in steps of about one."""
 
 
 @dataclass(frozen=True)
 class Simulation:
-    """One simulation: x and y in m, t in s if it varies, and its fields in their own units."""
+    """One simulation: x, y and any z in m, t in s if it varies, and its fields in their own
+    units, in the export's order."""
 
     name: str
     parameters: dict[str, float]
     data: xr.Dataset
+    geometry: Geometry | None = None
+    path: str = ""
 
 
 @dataclass(frozen=True)
@@ -60,13 +57,21 @@ class _Entry:
     parameters: dict[str, tuple[float, str]]
     files: list[Path]
     exports: list[Export]
+    among: int
 
 
-def read_sweep(files: Sequence[Path], settings: ReadSettings = DEFAULTS) -> Sweep:
-    """Return the cases in `files`."""
+def read_sweep(
+    files: Sequence[Path],
+    settings: ReadSettings = DEFAULTS,
+    outputs: Sequence[str] = (),
+    runtime: Runtime = IN_PROCESS,
+) -> Sweep:
+    """Return the cases in `files`. Their parameters include the `outputs`."""
     notes: list[str] = []
     table = next((path for path in files if path.name.lower() == CASES), None)
-    entries = _listed(table, files, settings, notes) if table else _parametric(files, notes)
+    entries = (
+        _listed(table, files, settings, outputs, notes) if table else _parametric(files, notes)
+    )
     cases: list[Simulation] = []
     units: dict[str, str] = {}
     field_units: dict[str, str] = {}
@@ -74,29 +79,42 @@ def read_sweep(files: Sequence[Path], settings: ReadSettings = DEFAULTS) -> Swee
     for entry in entries:
         units = units or {name: unit for name, (_, unit) in entry.parameters.items()}
         values = {
-            name: _in_unit(value, unit, units.get(name, unit), f"{name} in case {entry.name}")
+            name: in_unit(value, unit, units.get(name, unit), f"{name} in case {entry.name}")
             for name, (value, unit) in entry.parameters.items()
         }
-        case = Simulation(entry.name, values, _data(entry, settings, field_units, notes))
+        like = cases[0].geometry if cases else None
+        read = read_simulation(entry.files, entry.exports, settings, field_units, notes, like)
+        case = Simulation(entry.name, values, *read, str(entry.files[0]))
         _check_alike(cases[0] if cases else case, case)
         check_points("The sweep", points := points + case.data.sizes["point"])
         cases.append(case)
+        runtime.progress("Reading the cases", len(cases), max(len(cases), entry.among))
     fields = (f"{name} [{unit}]" if unit else name for name, unit in field_units.items())
     fields = (label for label in fields if label.partition(" ")[0] in cases[0].data)
+    parameters = listed(name for name in units if name not in outputs)
     summary = (
         f"Read {len(cases):,} cases with {points:,} points in all. "
-        f"Parameters: {listed(units)}. Fields: {listed(fields)}."
+        f"Parameters: {parameters}. Fields: {listed(fields)}."
     )
     return Sweep(tuple(cases), units, (summary, *dict.fromkeys(notes)))
 
 
 def _listed(
-    table: Path, files: Sequence[Path], settings: ReadSettings, notes: list[str]
+    table: Path,
+    files: Sequence[Path],
+    settings: ReadSettings,
+    outputs: Sequence[str],
+    notes: list[str],
 ) -> Iterator[_Entry]:
     frame = read_conditions(table)
     parameters = [name for name in frame if frame[name].dtype.kind == "f"]
-    parameters = [n for n in parameters if not (LABEL.fullmatch(key(n)) and frame[n].is_unique)]
-    if FILE not in frame or not parameters:
+    parameters = [n for n in parameters if n in outputs or not _numbers_the_cases(frame, n)]
+    if missing := [name for name in outputs if name not in parameters]:
+        raise FlowfitError(
+            f"fluidgan.outputs names {listed(missing)}, but the columns of numbers in "
+            f"{table.name} are {listed(parameters)}."
+        )
+    if FILE not in frame:
         raise FlowfitError(
             f"{table.name} needs a column named {FILE} and a column of numbers for each "
             f"parameter, but it holds {listed(frame.columns)}."
@@ -112,14 +130,26 @@ def _listed(
         notes.append(f"Not listed in {table.name}, and not used: {listed(unlisted)}.")
     for source, row in zip(sources, frame.to_dict("records"), strict=True):
         paths = one_series(source, notes)
-        exports = [export for path in paths for export in read_exports(path, settings.columns)]
+        exports = [
+            export
+            for path in paths
+            for export in read_exports(path, settings.columns, settings.axes)
+        ]
+        exports = [export for export in exports if not export.aside] or exports
         if len({tuple(export.parameters.items()) for export in exports}) > 1:
             raise FlowfitError(
                 f"{row[FILE]} holds several cases, and {table.name} gives it one row. Export one "
                 "case to a file, or name that export alone as the source."
             )
         values = {name: (row[name], frame.attrs["units"].get(name, "")) for name in parameters}
-        yield _Entry(row[FILE], values, paths, exports)
+        yield _Entry(row[FILE], values, paths, exports, len(frame))
+
+
+def _numbers_the_cases(frame: pd.DataFrame, name: str) -> bool:
+    values = frame[name]
+    bare = name not in frame.attrs["units"] and values.is_unique and not (values % 1).any()
+    counts = key(name) not in ALSO_QUANTITIES or np.ptp(values) < 2 * len(values)
+    return bool(LABEL.fullmatch(key(name)) and bare and counts)
 
 
 def _find(table: Path, name: str) -> tuple[Path, ...]:
@@ -148,78 +178,7 @@ def _parametric(files: Sequence[Path], notes: list[str]) -> Iterator[_Entry]:
                     f"{CASES} beside the exports, with a column named {FILE} and one column for "
                     "each parameter."
                 )
-            yield _Entry(name, exports[0].parameters, [path], exports)
-
-
-def _data(
-    entry: _Entry, settings: ReadSettings, units: dict[str, str], notes: list[str]
-) -> xr.Dataset:
-    """Return a case's fields in `units`, to which those not yet met are added."""
-    parts = [(e.name, _fields(e, settings, units, notes)) for e in entry.exports]
-    rows, in_seconds = join(entry.files, parts, settings.field_interval, notes)
-    if not len(rows["x"]):
-        raise FlowfitError(f"{entry.name} holds no row with a position. Export it again.")
-    if "t" not in rows or np.ptp(rows["t"]) == 0:
-        rows.pop("t", None)
-    elif not in_seconds:
-        raise FlowfitError(
-            f"{entry.name} holds several fields and does not state their times. Set field_interval."
-        )
-    rows = flatten(entry.name, rows, notes)
-    if "z" in rows:
-        raise FlowfitError(
-            f"{entry.exports[0].name} is a 3D export, and a surrogate is 2D. Export one plane."
-        )
-    all_units = units | {"x": "m", "y": "m", "t": "s"}
-    rows = tidy(entry.name, rows, notes)
-    return xr.Dataset({n: ("point", v, {"units": all_units[n]}) for n, v in rows.items()})
-
-
-def _fields(
-    export: Export, settings: ReadSettings, units: dict[str, str], notes: list[str]
-) -> Rows:
-    roles = recognise(export, settings.columns)
-    require(export, roles, "xy")
-    scales = Conversions(export, roles, settings, notes)
-    notes += export.notes
-    rows = {a: numbers(export, roles[a]) * scales.length(roles[a]) for a in "xyz" if a in roles}
-    if "t" in roles:
-        rows["t"] = numbers(export, roles["t"]) * scales.time(roles["t"])
-    elif "field" in roles:
-        rows["field"] = numbers(export, roles["field"])
-    placed = np.all([np.isfinite(values) for values in rows.values()], axis=0)
-    if not placed.all():
-        notes.append(f"Dropped {np.sum(~placed):,} rows of {export.name} without a position.")
-    rejected, flags = rejected_rows(export, roles, notes)
-    fields = {name: roles[role] for role, name in FIELD_NAMES.items() if role in roles}
-    known = {column.name for column in (*roles.values(), *flags)}
-    for column in export.columns:
-        if column.name in known or BOOKKEEPING.fullmatch(key(column.name)):
-            continue
-        if not np.isfinite(column.values).any():
-            notes.append(f"Column {column.name} holds no plain number, and was not used.")
-        else:
-            name = re.sub(r"[^\w.-]+", "_", column.name)
-            fields[f"{name}_" if name in rows or name in (*fields, "z", "t") else name] = column
-    if not fields:
-        raise FlowfitError(f"{export.name} holds positions and no field. Export the fields too.")
-    for name, column in fields.items():
-        unit = getattr(settings.units, KINDS.get(name, ""), None) or column.unit
-        values = np.where(rejected, np.nan, numbers(export, column))
-        # One unit for all components, since a plane of a 3D mesh may rename them.
-        for kin in "uvw" if name in roles and KINDS.get(name) == "velocity" else [name]:
-            units.setdefault(kin, unit)
-        rows[name] = _in_unit(values, unit, units[name], f"{name} in {export.name}")
-    return {name: values[placed] for name, values in rows.items()}
-
-
-def _in_unit(values: Any, unit: str, first: str, name: str) -> Any:
-    if bool(unit) != bool(first):
-        raise FlowfitError(
-            f"{name} is in {unit or 'no stated unit'}, but the first case has it in "
-            f"{first or 'no stated unit'}. State its unit in every case."
-        )
-    return convert(values, unit, first, name)
+            yield _Entry(name, exports[0].parameters, [path], exports, len(cases))
 
 
 def _check_alike(first: Simulation, case: Simulation) -> None:

@@ -77,7 +77,7 @@ def _run_cell(
     errors = fit.errors()
     best, *_, worst = ranked_cases(errors)
     extremes = {
-        "best": compare_case(fit.contest, errors, best),
-        "worst": compare_case(fit.contest, errors, worst),
+        "best": compare_case(fit.contest, fit.surrogate, errors, best),
+        "worst": compare_case(fit.contest, fit.surrogate, errors, worst),
     }
     return Outcome(cell, fit.surrogate, errors, extremes, dict(curves))

@@ -1,26 +1,28 @@
-"""Thin nodes over `flowfit.surrogates.surrogate`."""
+"""Thin nodes over `flowfit.surrogates.surrogate`. A list holds what not every model gives."""
 
-from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import xarray as xr
 
 from flowfit.datasets.source import Source
-from flowfit.fields.cases import Layout
 from flowfit.fields.errors import FlowfitError
-from flowfit.fields.units import convert
-from flowfit.formats.sweeps.conditions import read_conditions
 from flowfit.formats.sweeps.hdf5_channels import is_hdf5, read_inputs
+from flowfit.project.config.setup import Setup
 from flowfit.project.run import current_run
-from flowfit.surrogates.questions import meant_column, question_columns
+from flowfit.surrogates.asking.answers import label_cells
+from flowfit.surrogates.asking.files import read_question_table
+from flowfit.surrogates.asking.questions import question_columns
 from flowfit.surrogates.settings import FluidGanSettings
 from flowfit.surrogates.surrogate import Surrogate
 
 BUILT_IN_QUESTIONS = {"top_speed": 1.0, "top_temperature": 20.0, "t": [0.5, 2.0, 10.0, 60.0]}
-"""A hot lid that starts to slide, at Re 100."""
+"""The built-in questions follow a hot lid that starts to slide, at Re 100."""
+
+UNCHECKED = " Outside the training range its error is unknown."
 
 
-def read_questions(source: Source | None, surrogate: Surrogate) -> dict[str, Any]:
+def read_questions(source: Source | None, surrogate: Surrogate, setup: Setup) -> dict[str, Any]:
     """Return the questions' columns, in the units that the surrogate was trained in."""
     layout = surrogate.layout
     columns = question_columns(layout)
@@ -37,43 +39,44 @@ def read_questions(source: Source | None, surrogate: Surrogate) -> dict[str, Any
     path = source.files[0]
     if len(source.files) > 1 or is_hdf5(path) == bool(layout.parameters):
         raise FlowfitError(f"{source.path.name} is not what this surrogate takes. {way_out}")
-    return _read_table(path, layout) if layout.parameters else read_inputs(path, layout)
-
-
-def _read_table(path: Path, layout: Layout) -> dict[str, Any]:
-
-    table = read_conditions(path)
-    units = {parameter.name: parameter.unit for parameter in layout.parameters} | {"t": "s"}
-    columns = {}
-    for header in table:
-        name = meant_column(header, layout)
-        if name in columns:
-            raise FlowfitError(f"{path.name} has two columns for {name}. Remove one.")
-        if name not in units and table[header].dtype.kind != "f":
-            current_run().say(f"The column {name} holds no numbers, and was not used.")
-            continue
-        columns[name], stated = table[header].to_numpy(), table.attrs["units"].get(header)
-        if stated and units.get(name) == "":
-            raise FlowfitError(
-                f"{path.name} gives {name} in {stated}, but the training cases stated no unit for "
-                "it. Give it as they did, with no unit."
-            )
-        if stated and name in units and columns[name].dtype.kind == "f":
-            columns[name] = convert(columns[name], stated, units[name], f"{name} in {path.name}")
-    if not columns:
-        raise FlowfitError(f"{path.name} holds no question. Put numbers under its header.")
-    return columns
+    if not layout.parameters:
+        return read_inputs(path, layout)
+    return read_question_table(path, surrogate, setup, current_run().say)
 
 
 def predict_fields(
-    questions: dict[str, Any], surrogate: Surrogate, settings: FluidGanSettings
-) -> xr.Dataset:
-    """Return prediction.nc."""
-    prediction = surrogate.predict(questions, extrapolate=settings.extrapolate)
-    layout = surrogate.layout
-    unchecked = " Outside the training range its error is unknown." if settings.extrapolate else ""
+    questions: dict[str, Any], surrogate: Surrogate, setup: Setup, settings: FluidGanSettings
+) -> tuple[list[xr.Dataset], list[xr.Dataset], list[Any]]:
+    """Return prediction.nc, cells.nc and the meshes for ParaView."""
+    layout, free = surrogate.layout, settings.extrapolate
+    asked = surrogate.accept(questions, {}, free)
+    model = {"model": setup.model or setup.study, "model_id": surrogate.identity}
+    grid, cells, meshes, places = [], [], [], []
+    if surrogate.placement:
+        answers = surrogate.answer_cells(asked, free)
+        cells = [label_cells(layout, asked, answers).assign_attrs(model)]
+        meshes = [(layout, asked, answers)] * any(one.geometry.mesh for one in answers)
+        places.append(f"{cells[0].sizes['cell']:,} cells")
+    if surrogate.has_grid:
+        grid = [surrogate.predict(questions, extrapolate=free).assign_attrs(model)]
+        places.append(f"{len(layout.x)} × {len(layout.y)} nodes")
     current_run().answer(
-        f"Predicted {', '.join(layout.fields)} for {prediction.sizes['sample']:,} questions on "
-        f"{len(layout.x)} × {len(layout.y)} nodes.{unchecked}"
+        f"Predicted {', '.join(layout.fields)} for {len(asked.times):,} questions on "
+        f"{' and on '.join(places)}.{UNCHECKED * free}"
     )
-    return prediction
+    return grid, cells, meshes
+
+
+def predict_outputs(
+    questions: dict[str, Any], surrogate: Surrogate, settings: FluidGanSettings
+) -> list[pd.DataFrame]:
+    """Return outputs.csv. Its columns are named as in cases.csv, with their units."""
+    if not surrogate.outputs:
+        return []
+    table = surrogate.predict_outputs(questions, extrapolate=settings.extrapolate)
+    units = {parameter.name: parameter.unit for parameter in surrogate.layout.parameters}
+    for output in surrogate.outputs:
+        units |= dict.fromkeys([output.name, f"{output.name}_uncertainty"], output.unit)
+    return [
+        table.rename(columns={name: f"{name} [{unit}]" for name, unit in units.items() if unit})
+    ]

@@ -1,12 +1,18 @@
-"""Questions and a saved surrogate to predicted fields."""
+"""Questions and a saved surrogate to predicted fields and outputs."""
+
+from typing import Any
 
 from kedro.pipeline import Node, Pipeline
 
-from flowfit.pipelines.fluidgan_predict.nodes import predict_fields, read_questions
+from flowfit.pipelines.fluidgan_predict import nodes
 
 
 def create_pipeline() -> Pipeline:
     """Return the pipeline `fluidgan_predict`."""
-    read = Node(read_questions, ["source", "saved_surrogate"], "questions", name="read_questions")
-    asked = ["questions", "saved_surrogate", "params:fluidgan"]
-    return Pipeline([read, Node(predict_fields, asked, "prediction", name="predict_fields")])
+    asked, fields = ["questions", "saved_surrogate"], ["prediction", "cells", "paraview_files"]
+    steps: list[tuple[Any, Any, Any]] = [
+        (nodes.read_questions, ["source", "saved_surrogate", "params:setup"], "questions"),
+        (nodes.predict_fields, [*asked, "params:setup", "params:fluidgan"], fields),
+        (nodes.predict_outputs, [*asked, "params:fluidgan"], "predicted_outputs"),
+    ]
+    return Pipeline(Node(*step, name=step[0].__name__) for step in steps)

@@ -18,8 +18,8 @@ from flowfit.reports.surrogate.fields import case_figure, shown_frame
 from flowfit.reports.surrogate.page import case_caption
 from flowfit.reports.surrogate.studies import studies_answer, studies_page
 from flowfit.surrogates.cases.splits import Split
-from flowfit.surrogates.evaluation.errors import summarise
 from flowfit.surrogates.evaluation.examples import ranked_cases
+from flowfit.surrogates.evaluation.summary import summarise
 from flowfit.surrogates.settings import FluidGanSettings
 
 Results = dict[str, Any]
@@ -44,7 +44,7 @@ def vary_data_and_adversary(
     run, cells, rows = current_run(), plan_cells(study, settings), []
     settings = replace(settings, steps=study.steps)
     for outcome in run_cells(cells, split, settings, setup.seed, run.runtime):
-        cell, summary = outcome.cell, summarise(outcome.errors)
+        cell, summary = outcome.cell, summarise(outcome.errors, outcome.surrogate)
         name = f"{cell.cases} cases, adversarial weight {cell.weight:g}"
         run.log_cell(name, asdict(cell), summary, outcome.curves)
         rows.append(asdict(cell) | summary)

@@ -21,14 +21,13 @@ CLEARLY = 1.5
 """The ratio from which one error is worth stating beside another."""
 
 CROSS_VALIDATED = (
-    "With this few cases the whole recipe was run again for each fifth of them, and tested on that "
-    "fifth. The saved surrogate has learned from all of them."
+    "Each case was predicted by a model that had not seen it, which gives the held-out error. The "
+    "saved surrogate has learned from all the cases, so a question has closer neighbours than a "
+    "left-out case had. Relative L2 allows for that, by the Gaussian process's own variances."
 )
 STEPPED = (
-    "These cases share a few values of each parameter, so one alone is too easy to predict. "
-    "The whole recipe was run again without all the cases of an inner value, and tested on those. "
-    "That doubles the gap to be bridged. The saved surrogate has learned from all the cases, and "
-    "usually does several times better."
+    "These cases share a few values of each parameter, so one alone is too easy to predict. All "
+    "the cases of an inner value were left out together."
 )
 BETWEEN_FRAMES = (
     "No case shows the times between its frames. The error there is an estimate, from leaving out "
@@ -38,7 +37,7 @@ BETWEEN_FRAMES = (
 
 def percent(fraction: float) -> str:
     """Return a fraction as a percentage with two or three digits."""
-    shown = round(100 * fraction, 6)  # Anything smaller is round-off.
+    shown = round(100 * fraction, 7)  # Anything smaller is round-off.
     digits = 2 if shown < 100 else None
     return (
         np.format_float_positional(
@@ -66,22 +65,37 @@ def answer_sentence(summary: Mapping[str, Any]) -> str:
     errors = by_field(summary["relative_l2"])
     if between := between_frames(summary):
         errors += f" at their frames, and up to about {by_field(between)} between frames"
-    return (
+    sentence = (
         f"On {summary['test_cases']:,} cases {how}, the surrogate's relative L2 error is {errors}."
     )
+    if few := ", ".join(summary["three_valued"]):
+        sentence = (
+            f"With only three values of {few}, the cases cannot test the gaps between them: the "
+            f"surrogate's relative L2 error there may reach {errors}."
+        )
+    if outputs := {name: one["relative_error"] for name, one in summary["outputs"].items()}:
+        sentence += f" Its outputs are off by {by_field(outputs)}."
+    if bad := ", ".join(summary["bad_runs"]):
+        sentence += f" Left out, for not fitting with the other runs: {bad}."
+    return sentence
 
 
 def accuracy_blocks(summary: Mapping[str, Any], layout: Layout) -> list[Any]:
     """Return the table of errors, and how they were measured."""
     columns = {"Relative L2": summary["relative_l2"]}
+    if summary["held_out"] != summary["relative_l2"]:
+        columns["Held out"] = summary["held_out"]
     if early := summary.get("early"):
         columns[f"Until {early['until']:.3g}\N{NO-BREAK SPACE}s"] = early["relative_l2"]
     if between := summary.get("between_frames"):
         columns["Between frames"] = between
-    columns["Worst case"] = summary["worst_case"]
+    columns["Worst case" + ", over all its times" * (not layout.steady)] = summary["worst_case"]
+    if not layout.steady:
+        columns["Worst frame"] = summary["worst_frame"]
     columns["Worst, on its own scale"] = summary["worst_case_on_its_own_scale"]
+    columns["Within one sigma"] = summary["within_one_sigma"]
     if resampling := summary.get("resampling"):
-        columns["Lost in resampling"] = resampling
+        columns["Lost on prediction.nc's grid"] = resampling
     rows = [
         [
             name,
@@ -90,14 +104,16 @@ def accuracy_blocks(summary: Mapping[str, Any], layout: Layout) -> list[Any]:
         ]
         for name, unit in zip(layout.fields, layout.units, strict=True)
     ]
+    where = "every point of the exports" if summary["on_cells"] else "the interior nodes"
     blocks: list[Any] = [
         Table(["Field", *columns, "MAE"], rows),
-        "Relative L2 is the RMS error at the interior nodes over the RMS of the truth about its "
+        f"Relative L2 is the RMS error at {where} over the RMS of the truth about its "
         "mean, so a constant scores 100%, whatever the unit or the offset. On its own scale, a "
-        "case's error is over its own spread, which is hard on a case where little happens.",
+        "case's error is over its own spread, which is hard on a case where little happens. About "
+        "seven errors in ten should lie within the stated uncertainty, one sigma.",
     ]
-    if summary["cross_validated"]:
-        blocks.append(STEPPED if summary["whole_values_left_out"] else CROSS_VALIDATED)
+    blocks += [CROSS_VALIDATED] * summary["cross_validated"]
+    blocks += [STEPPED] * summary["whole_values_left_out"]
     if between:
         blocks.append(BETWEEN_FRAMES)
     continuity = summary["continuity"]
@@ -112,10 +128,29 @@ def accuracy_blocks(summary: Mapping[str, Any], layout: Layout) -> list[Any]:
     return blocks
 
 
+def corner_blocks(summary: Mapping[str, Any]) -> list[Any]:
+    """Return the errors where several conditions are at an end of their range, if tested."""
+    if not (corners := summary.get("corners")):
+        return []
+    labels = {"relative_l2": "Relative L2", "worst_frame": "Worst frame"}
+    labels["within_two_sigma"] = "Frames within twice their uncertainty"
+    rows = [[label, *map(percent, corners[key].values())] for key, label in labels.items()]
+    caption = (
+        f"{corners['cases']} further cases, with walls at rest, at full speed, or driving rival "
+        "vortices. The errors are over the spread of the usual test cases."
+    )
+    return [Table(["", *summary["relative_l2"]], rows, caption)]
+
+
 def advice(summary: Mapping[str, Any], layout: Layout) -> Iterator[Advice]:
     """Yield what would lower the errors."""
     errors, between = summary["relative_l2"], between_frames(summary)
-    if poor := [name for name in layout.fields if errors[name] > DOUBTFUL]:
+    if few := ", ".join(summary["three_valued"]):
+        yield Advice(
+            f"Simulate a fourth value of {few}. Three cannot tell a straight line from a step at "
+            "the middle value, so the stated error allows for a step."
+        )
+    elif poor := [name for name in layout.fields if errors[name] > DOUBTFUL]:
         more = "values of each parameter" if summary["whole_values_left_out"] else "cases"
         yield Advice(
             f"The error in {', '.join(poor)} is above {DOUBTFUL:.0%}. Give more {more}, most of "
@@ -130,6 +165,6 @@ def advice(summary: Mapping[str, Any], layout: Layout) -> Iterator[Advice]:
     if coarse := [name for name in lost if lost[name] > max(NOTICEABLE, errors[name])]:
         yield Advice(
             f"For {', '.join(coarse)} the grid of {len(layout.x)} × {len(layout.y)} nodes loses "
-            "more than the surrogate does. Set a finer fluidgan.grid if you need values between "
-            "its nodes."
+            "more than the surrogate does. Use cells.nc, which is on the exports' own points, "
+            "rather than prediction.nc."
         )

@@ -10,7 +10,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 from flowfit.fields.cases import Layout
 from flowfit.reports.style import COLOURS, panels, plain
 from flowfit.reports.surrogate.fields import MOST_FIELDS
-from flowfit.surrogates.evaluation.errors import spread
+from flowfit.surrogates.evaluation.summary import spread
 
 BINS = 30
 TIME_BINS = 40
@@ -25,9 +25,11 @@ def with_unit(text: str, unit: str) -> str:
 def log_ticks(axis: Axis) -> None:
     """Give a logarithmic axis a few plain labels, be its span a tenth of a decade or ten."""
     low, high = axis.get_view_interval()
-    steps = (1.0,) if high > 30 * low else (1.0, 2.0, 5.0)
-    axis.set_major_locator(LogLocator(subs=steps, numticks=5) if high > 5 * low else MaxNLocator(3))
-    axis.set_major_formatter("{x:.4g}")
+    steps = (1.0,) if high > 300 * low else (1.0, 2.0, 5.0)
+    axis.set_major_locator(
+        LogLocator(subs=steps, numticks=8) if high > 10 * low else MaxNLocator(4)
+    )
+    axis.set_major_formatter("{x:.3g}")
     axis.set_minor_locator(NullLocator())
 
 
@@ -78,7 +80,13 @@ def error_against_time(errors: xr.Dataset, layout: Layout) -> Figure:
         for predictor, line in (("surrogate", "o-"), ("interpolation", ".--")):
             squares = errors["squared"].sel(field=name, predictor=predictor).values
             percent = 100 * np.sqrt(binned(squares)) / scale
-            panel.plot(binned(times), percent, line, markersize=4, label=predictor)
+            panel.plot(
+                binned(times),
+                percent,
+                line,
+                markersize=4,
+                label=predictor.replace("interpolation", "reduced basis"),
+            )
         panel.set(xlabel="t [s]", ylabel=with_unit(f"error in {name}", "%"))
         if percent.any():
             panel.set_yscale("log")

@@ -1,8 +1,9 @@
 """fluidgan.html: how well the surrogate predicts cases that it never saw."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import pandas as pd
 import xarray as xr
 
 from flowfit.fields.cases import Layout
@@ -13,10 +14,17 @@ from flowfit.reports.surrogate.accuracy import (
     advice,
     answer_sentence,
     between_frames,
+    corner_blocks,
     percent,
 )
 from flowfit.reports.surrogate.errors import error_against_time, error_histograms
 from flowfit.reports.surrogate.fields import case_figure, case_movie, shown_frame
+from flowfit.reports.surrogate.models import (
+    bad_run_blocks,
+    model_blocks,
+    output_blocks,
+    proposal_blocks,
+)
 from flowfit.surrogates.surrogate import Surrogate
 
 Examples = Mapping[str, list[xr.Dataset]]
@@ -33,8 +41,11 @@ def case_caption(case: xr.Dataset, kind: str, layout: Layout) -> str:
     return f"The {kind} case is {case.attrs['name']}{': ' if parts else ''}{', '.join(parts)}."
 
 
-def draw_figures(errors: xr.Dataset, examples: Examples, layout: Layout) -> dict[str, Any]:
+def draw_surrogate(
+    tested: list[xr.Dataset], examples: Examples, surrogate: Surrogate
+) -> dict[str, Any]:
     """Return the page's figures by name."""
+    errors, layout = tested[0], surrogate.layout
     figures: dict[str, Any] = {
         f"{kind}_case": case_figure(cases[0], shown_frame(cases[0], kind))
         for kind, cases in examples.items()
@@ -48,12 +59,14 @@ def draw_figures(errors: xr.Dataset, examples: Examples, layout: Layout) -> dict
 
 def surrogate_page(
     summary: Mapping[str, Any],
+    about: Sequence[str],
     examples: Examples,
+    proposed: list[pd.DataFrame],
     pictures: Mapping[str, bytes],
     surrogate: Surrogate,
     provenance: Provenance,
 ) -> str:
-    """Return the page."""
+    """Return the page. `about` says what the cases are."""
     layout = surrogate.layout
 
     def picture(name: str, caption: str) -> list[Picture]:
@@ -68,19 +81,36 @@ def surrogate_page(
             "error_against_time", "The RMS error at each time, over the spread of all samples."
         ),
     ]
-    typical = [*case_picture("typical"), *picture("over_time", "The same case over time.")]
+    cut = surrogate.placement and len(surrogate.placement.reference.axes) == 3
+    half = (
+        "Half of the test cases are better than this one."
+        + " The pictures cut through the middle z." * bool(cut)
+    )
+    typical: list[Any] = [
+        half,
+        *case_picture("typical"),
+        *picture("over_time", "The same case over time."),
+    ]
     sections = [
+        Section("Runs that were left out", bad_run_blocks(summary)),
+        Section(
+            "The cases",
+            [" ".join([*about, f"It learned from {summary['training_cases']:,} cases."])],
+        ),
         Section("Accuracy", [*accuracy_blocks(summary, layout), *advice(summary, layout)]),
-        Section("A typical case", ["Half of the test cases are better than this one.", *typical]),
-        Section("Beside simple baselines", _baselines(summary, layout)),
+        Section("Outputs", output_blocks(summary)),
+        Section("At the ends of the ranges", corner_blocks(summary)),
+        Section("A typical case", typical),
+        Section("The generator beside the reduced basis", model_blocks(summary, layout)),
         Section("How the errors are spread", distributions),
         Section("The worst cases", [_worst(examples["worst"], layout), *case_picture("worst")]),
+        Section("What to simulate next", proposal_blocks(proposed)),
         Section("Where it can be asked", _ranges(surrogate)),
     ]
     errors = between_frames(summary) or summary["relative_l2"]
     where = " between frames" if between_frames(summary) else ""
     highlights = {f"Error in {name}{where}": percent(error) for name, error in errors.items()}
-    caution = max(errors.values()) > DOUBTFUL
+    caution = max(errors.values()) > DOUBTFUL or bool(summary["bad_runs"])
     return render_page(
         "FluidGAN surrogate", answer_sentence(summary), sections, provenance, highlights, caution
     )
@@ -92,39 +122,15 @@ def _worst(cases: list[xr.Dataset], layout: Layout) -> Table:
         for index, name in enumerate(layout.fields)
     ]
     rows += [
-        [f"{p.name} [{p.unit}]" if p.unit else p.name, *(c.attrs["conditions"][k] for c in cases)]
+        [p.header, *(c.attrs["conditions"][k] for c in cases)]
         for k, p in enumerate(layout.parameters)
     ]
-    caption = "Each case's RMS error, over the spread of all test cases."
+    caption = (
+        "Each case's RMS error"
+        + " over all its times" * (not layout.steady)
+        + ", over the spread of all test cases."
+    )
     return Table(["", *(case.attrs["name"] for case in cases)], rows, caption)
-
-
-def _baselines(summary: Mapping[str, Any], layout: Layout) -> list[Any]:
-    baselines, shares = summary["baselines"], summary["interpolation_share"]
-    rows = {
-        "The surrogate": summary["relative_l2"],
-        **({"Its generator alone": baselines["generator"]} if any(shares.values()) else {}),
-        f"Interpolation between {summary['interpolated_cases']:,} training cases": baselines[
-            "interpolation"
-        ],
-        "The training cases' mean field": baselines["mean_field"],
-    }
-    table = Table(
-        ["Relative L2", *layout.fields],
-        [[label, *map(percent, errors.values())] for label, errors in rows.items()],
-    )
-    wins = [n for n in layout.fields if baselines["interpolation"][n] < baselines["generator"][n]]
-    verdict = (
-        f"Interpolation, by a Gaussian process, beats the generator on {', '.join(wins)}."
-        if wins
-        else "The generator beats interpolation, by a Gaussian process, on every field."
-    )
-    if layout.symmetries:
-        verdict += " The interpolation makes no use of the symmetries."
-    if any(shares.values()):
-        listed = ", ".join(f"{share:.0%} of {name}" for name, share in shares.items())
-        verdict += f" The surrogate blends the two, and takes from the interpolation {listed}."
-    return [table, verdict]
 
 
 def _ranges(surrogate: Surrogate) -> list[Any]:

@@ -1,1 +1,1 @@
-"""Models that interpolate between the training cases."""
+"""A reduced basis with a Gaussian process: fields, outputs, bad runs and the next cases to run."""

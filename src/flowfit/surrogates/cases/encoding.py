@@ -126,18 +126,29 @@ class Encoding:
         """Return (sample, field, y, x) as flat, scaled rows. One row of conditions serves all."""
         return self.fields.apply(self.growth.remove(conditions, fields) if self.growth else fields)
 
+    def sizes(self, conditions: Values) -> Values:
+        """Return what one scaled unit of each field amounts to, as (sample, field)."""
+        spreads = self.fields.spread[:: self.layout.defined[0].size]
+        factors = self.growth.factors(conditions)[..., 0, 0] if self.growth else 1
+        return np.ones((len(conditions), 1)) * spreads * factors
+
     def decode(self, conditions: Values, scaled: Values) -> Values:
         """Return (sample, field, y, x) in physical units, with NaN in solids."""
         fields = self.fields.undo(scaled).reshape(-1, *self.layout.defined.shape)
         return self.growth.restore(conditions, fields) if self.growth else fields
 
 
+def fit_clock(cases: Cases, log_time: bool = True) -> Clock:
+    """Return the clock that spans all of `cases`."""
+    videos = [cases.times(position) for position in range(len(cases))]
+    start, end = min(times[0] for times in videos), max(times[-1] for times in videos)
+    return Clock(float(start), float(end), log_time, shared_frames(videos))
+
+
 def fit_encoding(cases: Cases, log_time: bool = True) -> Encoding:
     """Return the encoding that suits the training `cases`."""
     layout = cases.layout
-    videos = [cases.times(position) for position in range(len(cases))]
-    start, end = min(times[0] for times in videos), max(times[-1] for times in videos)
-    clock = Clock(float(start), float(end), log_time, shared_frames(videos))
+    clock = fit_clock(cases, log_time)
     per_case = 1 if layout.steady else SURVEYED_FRAMES
     surveyed = cases.at_most(max(8, SURVEYED_VALUES // (per_case * layout.defined.size)))
     read = []
@@ -145,11 +156,13 @@ def fit_encoding(cases: Cases, log_time: bool = True) -> Encoding:
         last = len(surveyed.times(position)) - 1
         read.append(surveyed.read(position, np.unique(np.linspace(last, 0, per_case, dtype=int))))
     inputs = lay_out(layout, np.stack([case.conditions for case in read]), patterns(layout))
+    input_scale = _scale(inputs, layout, layout.inputs, None)
+    if not layout.gridded:
+        return Encoding(layout, clock, input_scale, Scale(*np.zeros((2, 0))), np.zeros(0), None)
     growth = fit_growth(read, layout)
     shapes = [growth.remove(c.conditions[None], c.fields) if growth else c.fields for c in read]
     fields = np.concatenate(shapes, dtype=float)
     fields[:, ~layout.defined] = np.nan
-    input_scale = _scale(inputs, layout, layout.inputs, None)
     field_scale = _scale(fields.reshape(len(fields), -1), layout, layout.fields, layout.interior)
     if not field_scale.spread.any():
         raise FlowfitError(

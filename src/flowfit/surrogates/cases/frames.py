@@ -34,9 +34,9 @@ def shared_frames(videos: Sequence[Values]) -> tuple[float, ...]:
 
 
 def through_frames(
-    answer: Callable[[Values, Values], Values],
+    answer: Callable[[np.ndarray, Values], Values],
     shared: Sequence[float],
-    inputs: Values,
+    inputs: np.ndarray,
     times: Values,
 ) -> Values:
     """Return `answer(inputs, times)`, asking it only at any `shared` frames. The last one holds."""

@@ -29,13 +29,14 @@ class Growth:
 
     def remove(self, conditions: Values, fields: Values) -> Values:
         """Return (sample, field, y, x) at the size of a typical case."""
-        return self.level + (fields - self.level) / self._factors(conditions)
+        return self.level + (fields - self.level) / self.factors(conditions)
 
     def restore(self, conditions: Values, fields: Values) -> Values:
         """Return the inverse of `remove`."""
-        return self.level + (fields - self.level) * self._factors(conditions)
+        return self.level + (fields - self.level) * self.factors(conditions)
 
-    def _factors(self, conditions: Values) -> Values:
+    def factors(self, conditions: Values) -> Values:
+        """Return each field's size beside a typical case's, as (sample, field, 1, 1)."""
         logarithms = np.log(conditions[:, self.columns]) - self.typical
         return np.exp(logarithms @ self.exponents)[..., None, None]
 

@@ -42,16 +42,22 @@ Labels = NDArray[np.intp]
 
 @dataclass(frozen=True)
 class Split:
-    """With no `test` cases, the error comes from cross-validation over the `training` ones."""
+    """With no `test` cases, the error comes from cross-validation over the `training` ones.
+
+    `corners` are cases at the ends of the ranges: some to fit the uncertainty, and some to test.
+    """
 
     training: Cases
     validation: Cases | None = None
     test: Cases | None = None
+    corners: tuple[Cases, Cases] | None = None
 
     @property
-    def tested(self) -> Cases:
-        """The cases on which the error is measured."""
-        return self.training if self.test is None else self.test
+    def whole(self) -> Cases:
+        """All the cases that lie on the training cases' shelf."""
+        parts = [self.training, self.validation, self.test]
+        indices = [part.indices for part in parts if part and part.key == self.training.key]
+        return replace(self.training, indices=np.concatenate(indices))
 
 
 def split_cases(cases: Cases, settings: FluidGanSettings, seed: int = 0) -> Split:
@@ -77,7 +83,7 @@ def split_cases(cases: Cases, settings: FluidGanSettings, seed: int = 0) -> Spli
     tested = round(TEST_SHARE * count)
     held = tested + min(MOST_VALIDATION_CASES, round(VALIDATION_SHARE * count))
     test, validation, training = np.split(order, np.searchsorted(ranks[order], [tested, held]))
-    return Split(*map(cases.take, (training, validation, test)))
+    return Split(cases.take(training), cases.take(validation), cases.take(test))
 
 
 def is_stepped(cases: Cases) -> bool:

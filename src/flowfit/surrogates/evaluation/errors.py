@@ -1,20 +1,14 @@
-"""Errors on unseen cases, at the interior nodes.
-
-    relative L2 = ‖prediction - truth‖ / ‖truth - mean‖
-
-over all test samples, with one mean for each field: a constant scores 1, in any unit or offset.
-"""
-
-from dataclasses import dataclass
-from typing import Any
+"""Errors on unseen cases: at an export's own points, walls included, or inside a grid."""
 
 import numpy as np
 import xarray as xr
 
 from flowfit.fields.cases import Case, Cases, Layout, Values
 from flowfit.runtime.context import IN_PROCESS, Runtime
+from flowfit.surrogates.basis.model import FittedBasis
 from flowfit.surrogates.cases.frames import squared_gap_error
-from flowfit.surrogates.models import Blend, Fitted, Shares
+from flowfit.surrogates.models import Contest
+from flowfit.surrogates.surrogate import Surrogate
 
 PREDICTORS = ("surrogate", "generator", "interpolation", "mean field")
 
@@ -22,68 +16,81 @@ EARLY_SHARE = 1 / 12
 """This first share of a video is reported apart, because the rest is often nearly steady."""
 
 
-@dataclass(frozen=True)
-class Contest:
-    """The tested cases, the models that compete on them, and each model's share of the answer."""
+def measure_errors(
+    contest: Contest,
+    surrogate: Surrogate,
+    runtime: Runtime = IN_PROCESS,
+    cases: Cases | None = None,
+) -> xr.Dataset:
+    """Return statistics of each tested sample, or of other `cases`, from which all figures follow.
 
-    cases: Cases
-    fits: dict[str, Fitted]
-    shares: Shares
-
-    def answers(self, position: int, case: Case) -> list[Values]:
-        """Return the answer of each of `PREDICTORS`, made without the case at `position`."""
-        generator, interpolation = (fit.unseen(position) for fit in self.fits.values())
-        shares = self.shares.by_fold[self.fits["generator"].fold_of[position]]
-        asked, encoding = (case.repeated_conditions, case.times), generator.encoding
-        parts = generator(*asked), interpolation(*asked)
-        mean = encoding.decode(asked[0], np.zeros((len(case.times), case.fields[0].size)))
-        return [Blend(generator, interpolation, shares).mix(*parts), *parts, mean]
-
-
-def measure_errors(contest: Contest, runtime: Runtime = IN_PROCESS) -> xr.Dataset:
-    """Return statistics of each test sample, in physical units, from which all figures follow."""
-    layout, generator = contest.cases.layout, contest.fits["generator"]
-    rows: list[dict[str, np.ndarray]] = []
-    for position in generator.fold_of:
-        case = contest.cases.read(position)
-        row = _statistics(case, contest.answers(position, case), layout)
-        labels = {"position": position, "case": len(rows)}
-        rows.append(row | {key: np.full(len(case.times), n) for key, n in labels.items()})
-        runtime.progress("Testing on unseen cases", len(rows), len(generator.fold_of))
+    They are in physical units, and NaN for a model that was not tested on that sample.
+    """
+    cases, basis, rows = cases or contest.tested, contest.fits["interpolation"], []
+    assert isinstance(basis, FittedBasis)
+    layout, clock, mean = cases.layout, surrogate.encoding.clock, basis.model.mean_field()
+    for position in range(len(cases)):
+        row = _measure_case(contest, surrogate, cases, position, mean)
+        rows.append(row | {"case": np.full(len(row["t"]), position)})
+        runtime.progress("Testing on unseen cases", position + 1, len(cases))
     dimensions = ("sample", "field", "predictor")
     columns = {key: np.concatenate([row[key] for row in rows]) for key in rows[0]}
-    clock = generator.model.encoding.clock
     early = np.nan if layout.steady else clock.start + EARLY_SHARE * (clock.end - clock.start)
+    left_out = cases.key == basis.key and int(cases.indices[0]) in basis.row_of
+    share = contest.shares.final.get("interpolation", 0) * left_out
+    factors = basis.question_factors() ** share if left_out else np.ones(len(layout.fields))
+    variables = {key: (dimensions[: values.ndim], values) for key, values in columns.items()}
     return xr.Dataset(
-        {key: (dimensions[: values.ndim], values) for key, values in columns.items()},
+        variables | {"question_factor": ("field", factors)},
         {"field": list(layout.fields), "predictor": list(PREDICTORS)},
-        {"early": early, "folds": len(generator.refits)},
+        {"early": early, "left_out": int(left_out)},
     )
 
 
-def _statistics(case: Case, predictions: list[Values], layout: Layout) -> dict[str, np.ndarray]:
-    truth = np.asarray(case.fields, float)
+def _measure_case(
+    contest: Contest, surrogate: Surrogate, cases: Cases, position: int, mean: Values
+) -> dict[str, np.ndarray]:
+    (case, way), blend = cases.truth(position), contest.unseen(cases, position)
+    asked = case.repeated_conditions, case.times
+    answers = {name: model(*asked, name in blend.shares) for name, model in blend.models.items()}
+    fields, sigma = surrogate.finish(mixed := blend.mix(answers), *asked, way)
+    parts = [answers[name].fields if name in answers else None for name in PREDICTORS[1:3]]
+    others = [way(one) if way and one is not None else one for one in (*parts, mean[None])]
+    untested = surrogate.gaps.untested(*asked, worst=True) if surrogate.gaps else None
+    row = _statistics(case, [fields, *others], sigma)
+    row["untested"] = 0 * row["mean"] if untested is None else np.nanmean(untested, axis=2)
+    both = np.full((2, len(case.times)), np.nan)
+    if surrogate.has_grid:
+        gridded = surrogate.to_grid(mixed.fields) if surrogate.to_grid else mixed.fields
+        truth = np.asarray(cases.read(position).fields, float)
+        both[:] = [
+            squared_divergence(f.reshape(truth.shape), cases.layout) for f in (truth, gridded)
+        ]
+    return row | {"t": case.times, "divergence_truth": both[0], "divergence_prediction": both[1]}
+
+
+def _statistics(case: Case, predictions: list[Values | None], sigma: Values) -> dict[str, Values]:
     by_field = []
-    for field, interior in enumerate(layout.interior):
-        true = truth[:, field, interior]
-        errors = np.stack([one[:, field, interior] - true for one in predictions], axis=1)
+    for field, truth in enumerate(case.fields.swapaxes(0, 1)):
+        answered = next(one for one in predictions if one is not None)[:, field]
+        scored = np.isfinite(truth + answered).all(axis=0)
+        points = slice(None) if scored.all() else scored
+        true, missing = truth[:, points], np.full((len(truth), 1), np.nan)
+        errors = [missing if p is None else np.abs(p[:, field, points] - true) for p in predictions]
         by_field.append(
             {
-                "absolute": np.abs(errors).mean(axis=-1),
-                "squared": np.square(errors).mean(axis=-1),
+                "absolute": np.column_stack([error.mean(axis=1) for error in errors]),
+                "squared": np.column_stack([np.vecdot(e, e) / e.shape[1] for e in errors]),
+                "covered": (errors[0] <= sigma[:, field, points]).mean(axis=1),
+                "sigma": np.sqrt(np.square(sigma[:, field, points], dtype=float).mean(axis=1)),
                 "gap": np.full(len(true), squared_gap_error(case.times, true)),
-                "mean": true.mean(axis=-1),
-                "variance": true.var(axis=-1),
-                "low": true.min(axis=-1),
-                "high": true.max(axis=-1),
+                "mean": true[:, 0] + (true - true[:, :1]).mean(axis=1),
+                "variance": (true - true[:, :1]).var(axis=1),
+                "low": true.min(axis=1),
+                "high": true.max(axis=1),
             }
         )
-    row = {key: np.stack([one[key] for one in by_field], axis=1) for key in by_field[0]}
-    return row | {
-        "t": np.asarray(case.times, float),
-        "divergence_truth": squared_divergence(truth, layout),
-        "divergence_prediction": squared_divergence(predictions[0], layout),
-    }
+    return {key: np.stack([one[key] for one in by_field], axis=1) for key in by_field[0]}
 
 
 def squared_divergence(frames: Values, layout: Layout) -> Values:
@@ -98,66 +105,3 @@ def squared_divergence(frames: Values, layout: Layout) -> Values:
     along_y = (v[:, 2:, 1:-1] - v[:, :-2, 1:-1]) / (layout.y[2:] - layout.y[:-2])[:, None]
     divergence = along_x + along_y
     return np.square(divergence).mean(axis=(1, 2), where=np.isfinite(divergence))
-
-
-def spread(errors: xr.Dataset) -> xr.DataArray:
-    """Return each field's RMS about its one mean."""
-    return (errors["variance"].mean("sample") + errors["mean"].var("sample")) ** 0.5
-
-
-def relative_l2(errors: xr.Dataset) -> xr.DataArray:
-    """Return it on (field, predictor). A constant field that is reproduced has none."""
-    error = errors["squared"].mean("sample") ** 0.5
-    return (error / spread(errors)).where(error > 0, 0)
-
-
-def case_errors(errors: xr.Dataset, own_scale: bool = False) -> xr.DataArray:
-    """Return the surrogate's RMS error on (case, field), over all cases' spread or its own."""
-    counts = np.bincount(errors["case"])
-
-    def by_case(values: np.ndarray) -> Values:
-        return np.add.reduceat(values, np.cumsum(counts) - counts) / counts[:, None]
-
-    scale = spread(errors).values
-    if own_scale:
-        means = errors["mean"].values
-        drift = means - by_case(means).repeat(counts, axis=0)
-        scale = np.sqrt(by_case(errors["variance"].values + drift**2))
-    rms = np.sqrt(by_case(errors["squared"].sel(predictor="surrogate").values))
-    relative = np.divide(rms, scale, out=np.zeros_like(rms), where=scale > 0)
-    return xr.DataArray(relative, {"field": errors["field"]}, ("case", "field"))
-
-
-def summarise(errors: xr.Dataset) -> dict[str, Any]:
-    """Return the figures of fluidgan.json."""
-
-    def by_field(values: xr.DataArray, predictor: str = "surrogate") -> dict[str, float]:
-        values = values.sel(predictor=predictor) if "predictor" in values.dims else values
-        return dict(zip(map(str, errors["field"].values), values.values.tolist(), strict=True))
-
-    mae, relative = errors["absolute"].mean("sample"), relative_l2(errors)
-    extent = errors["high"].max("sample") - errors["low"].min("sample")
-    summary: dict[str, Any] = {
-        "relative_l2": by_field(relative),
-        "mae": by_field(mae),
-        "accuracy": by_field(1 - mae / extent),
-        "worst_case": by_field(case_errors(errors).max("case")),
-        "worst_case_on_its_own_scale": by_field(case_errors(errors, own_scale=True).max("case")),
-        "continuity": {
-            name: float(np.sqrt(errors[f"divergence_{name}"].values.mean()))
-            for name in ("prediction", "truth")
-        },
-        "baselines": {name.replace(" ", "_"): by_field(relative, name) for name in PREDICTORS[1:]},
-        "test_cases": int(errors["case"].max()) + 1,
-        "cross_validated": bool(errors.attrs["folds"]),
-    }
-    if errors["gap"].notnull().any():
-        between = errors.assign(squared=errors["squared"] + errors["gap"].fillna(0))
-        summary["between_frames"] = by_field(relative_l2(between))
-    early = errors.isel(sample=errors["t"].values <= errors.attrs["early"] * (1 + 1e-9))
-    if early.sizes["sample"]:
-        summary["early"] = {
-            "until": float(errors.attrs["early"]),
-            "relative_l2": by_field(relative_l2(early)),
-        }
-    return summary

@@ -124,7 +124,7 @@ class Game:
     def _backward(self, player: int, loss: Float[Tensor, ""]) -> None:
         optimiser = self.optimisers[player]
         optimiser.zero_grad(set_to_none=not replays(self.device))
-        loss.backward(inputs=optimiser.param_groups[0]["params"])
+        loss.backward(inputs=optimiser.param_groups[0]["params"], retain_graph=replays(self.device))
 
     def _descend(self, player: int, rate: float) -> None:
         self.optimisers[player].param_groups[0]["lr"] = rate
@@ -138,8 +138,8 @@ class Game:
         return [part.state_dict() for part in self._parts()]
 
     def restore(self, state: list[Any]) -> None:
-        """Go on from `state`."""
-        for part, kept in zip(self._parts(), state, strict=True):
+        """Go on from `state`, or from its first two parts, which are the networks."""
+        for part, kept in zip(self._parts(), state, strict=False):
             part.load_state_dict(kept)
 
     def _parts(self) -> list[Any]:

@@ -6,9 +6,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from flowfit.fields.cases import Layout
+from flowfit.fields.cases import Cases
 from flowfit.formats.sweeps.hdf5_channels import TIME, write_inputs
+from flowfit.runtime.files import spreadsheet_safe
+from flowfit.surrogates.asking.questions import FILE
 from flowfit.surrogates.cases.splits import Split
+from flowfit.surrogates.cells.cases import CellCases
 
 ROWS = 3
 
@@ -20,7 +23,7 @@ def make_template(split: Split) -> pd.DataFrame | xr.DataArray:
     conditions = np.stack([case.conditions for case in read])
     times = np.concatenate([case.times for case in read])
     if layout.parameters:
-        return _table(conditions, times, layout)
+        return _table(conditions, times, few)
     channels = {name: conditions[:, index] for index, name in enumerate(layout.inputs)}
     channels[TIME] = np.broadcast_to(times[:, None, None], conditions[:, 0].shape)
     stacked = np.stack([channels[name] for name in layout.channels], axis=-1)
@@ -29,9 +32,12 @@ def make_template(split: Split) -> pd.DataFrame | xr.DataArray:
     )
 
 
-def _table(conditions: np.ndarray, times: np.ndarray, layout: Layout) -> pd.DataFrame:
-    headers = [f"{p.name} [{p.unit}]" if p.unit else p.name for p in layout.parameters]
-    table = pd.DataFrame(conditions, columns=headers)
+def _table(conditions: np.ndarray, times: np.ndarray, cases: Cases) -> pd.DataFrame:
+    layout = cases.layout
+    table = pd.DataFrame(conditions, columns=[parameter.header for parameter in layout.parameters])
+    if isinstance(cases, CellCases) and cases.placement.morph:
+        table = table.iloc[:, : table.shape[1] - len(cases.placement.shape_parameters)]
+        table.insert(0, FILE, [cases.solutions[index].path for index in cases.indices])
     return table if layout.steady else table.assign(**{"t [s]": times})
 
 
@@ -39,6 +45,6 @@ def write_template(template: pd.DataFrame | xr.DataArray, folder: Path) -> None:
     """Write template.csv or template.h5 into a new `folder`."""
     folder.mkdir()
     if isinstance(template, pd.DataFrame):
-        template.to_csv(folder / "template.csv", index=False, float_format="%.8g")
+        spreadsheet_safe(template).to_csv(folder / "template.csv", index=False, float_format="%.8g")
     else:
         write_inputs(template.values, template["channel"].values.tolist(), folder / "template.h5")

@@ -1,20 +1,90 @@
 """Named columns of conditions, as a user gives them, to the arrays that a surrogate takes."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from flowfit.fields.cases import Layout, Values
 from flowfit.fields.errors import FlowfitError
+from flowfit.fields.geometry.cells import Geometry
+from flowfit.fields.geometry.transfer import Transfer
+from flowfit.surrogates.cells.placement import Placement
+
+FILE = "file"
+"""The column that holds a mesh or points to answer at."""
 
 ENCODED = "inputs"
 """The column of a surrogate that has no parameters."""
 
 TIME = re.compile(r"t(_s)?|(?i:((flow|physical|solution)[-_ ]?)?time(_s)?)")
 """What tables call the time. T is a temperature."""
+
+
+class Questions(NamedTuple):
+    """Each question's conditions and time, and where it is to be answered if it says."""
+
+    conditions: Values
+    times: Values
+    geometries: tuple[Geometry | None, ...]
+
+    def take(self, rows: np.ndarray) -> "Questions":
+        """Return some of the questions."""
+        geometries = tuple(self.geometries[row] for row in rows)
+        return Questions(self.conditions[rows], self.times[rows], geometries)
+
+    def placed(self, placement: Placement) -> Iterator[tuple[Geometry, Transfer | None]]:
+        """Yield each question's points and the way to them. The times of one case share both."""
+        for row, (conditions, asked) in enumerate(
+            zip(self.conditions, self.geometries, strict=True)
+        ):
+            again = row and asked is self.geometries[row - 1]
+            if not (again and (placement.fixed or (conditions == self.conditions[row - 1]).all())):
+                placed = placement(conditions, asked, f"question {row + 1}")
+            yield placed
+
+
+def accept_questions(
+    columns: dict[str, Any], layout: Layout, placement: Placement | None, fields: bool = True
+) -> Questions:
+    """Return the questions in `columns`. Only those that ask for `fields` need points."""
+    geometries: list[Geometry | None] = [None]
+    if placement and FILE in columns:
+        geometries = list(_geometries(columns.pop(FILE), placement.reference))
+    elif placement and placement.morph and (fields or placement.shape_parameters):
+        raise FlowfitError(
+            f"The cases differ in shape, so each question needs a `{FILE}` with its mesh or points."
+        )
+    if placement and (morph := placement.morph) and placement.shape_parameters:
+        shapes = [morph.amounts(morph.moved(one, "a question")) for one in geometries if one]
+        columns = columns | dict(zip(placement.shape_parameters, np.transpose(shapes), strict=True))
+    conditions, times = parse_questions(columns, layout)
+    count = max(len(times), len(geometries))
+    if {len(times), len(geometries)} - {1, count}:
+        raise FlowfitError(f"There are {len(times)} questions, but {len(geometries)} files.")
+    rows = np.arange(count) % len(times)
+    return Questions(conditions[rows], times[rows], tuple(geometries * (count // len(geometries))))
+
+
+def _geometries(files: Any, like: Geometry) -> Iterator[Geometry]:
+    """Yield what each of `files` stands for: a path, or (point, axis) in metres."""
+    from flowfit.formats.sweeps.places import read_geometry
+
+    single = isinstance(files, str | Path | Geometry) or np.ndim(next(iter(files), 0)) == 1
+    read: dict[str, Geometry] = {}
+    for one in [files] if single else files:
+        if isinstance(one, str | Path):
+            read[str(one)] = one = read.get(str(one)) or read_geometry(Path(one), like)
+        elif not isinstance(one, Geometry):
+            one = Geometry(np.array(one, float), like.axes)
+        if one.points.shape[1:] != (len(like.axes),) or not np.isfinite(one.points).all():
+            raise FlowfitError(
+                f"A question's points need {len(like.axes)} finite coordinates each."
+            )
+        yield one
 
 
 def question_columns(layout: Layout) -> list[str]:

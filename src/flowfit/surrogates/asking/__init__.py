@@ -1,0 +1,1 @@
+"""Questions in and answers out: tables, files, labels and the judge's verdicts."""

@@ -1,0 +1,75 @@
+"""Runs that do not fit with the others, such as one that has not converged.
+
+A bad run spoils the answers for its neighbours too, so a large error alone does not mark it. A run
+is named only if the others predict each other much better without it, and then miss it by far
+more than their uncertainty allows. A true case at the edge of a sweep does not pass both tests.
+"""
+
+import numpy as np
+
+from flowfit.fields.cases import Cases, Values
+from flowfit.surrogates.basis.kernel import Places
+from flowfit.surrogates.basis.model import at_knots, axes_and_places, knots_of
+from flowfit.surrogates.basis.process import Process, fit_process, held_out_squares
+from flowfit.surrogates.basis.reduced import gram_and_sizes
+from flowfit.surrogates.cases.encoding import fit_clock
+
+CASES_PER_SUSPECT, MOST_SUSPECTS = 8, 4
+"""One run in so many may be bad, and at most so many in all."""
+
+MOST_CASES = 500
+"""A larger sweep is not screened: one run weighs little in it."""
+
+GAIN = 1.5
+"""Without a bad run, the others' typical error in a field falls by at least this factor."""
+
+SURPRISE = 12.0
+"""A bad run is missed by this many times more, for its uncertainty, than the others typically are,
+and by a third of this more than any of them."""
+
+SLIGHT = 1e-4
+"""A relative L2 error below this is a solver's ordinary noise."""
+
+
+def find_misfits(cases: Cases) -> dict[int, dict[str, float]]:
+    """Return the position of each bad run, with its relative error in the fields that show it."""
+    if len(cases) > MOST_CASES:
+        return {}
+    places, names = axes_and_places(cases, None)[1], cases.layout.fields
+    knots = knots_of(cases, fit_clock(cases))
+    fields = {}
+    for index, name in enumerate(names):
+        rows = at_knots(cases, index, knots)
+        gram, sizes = gram_and_sizes(rows)
+        if gram.any():
+            fields[name] = gram, sizes, np.isfinite(rows[0]).sum() * np.square(sizes).mean()
+    kept = np.ones(len(cases), bool)
+    found: dict[int, dict[str, float]] = {}
+    before = scores = {name: _scores(places, *field[:2], kept) for name, field in fields.items()}
+    for _ in range(min(MOST_SUSPECTS, len(cases) // CASES_PER_SUSPECT) if fields else 0):
+        surprises = np.max([z / np.median(z[kept]) for _, z in scores.values()], axis=0)
+        kept[np.argmax(surprises * kept)] = False
+        scores = {name: _scores(places, *field[:2], kept) for name, field in fields.items()}
+        named: dict[int, dict[str, float]] = {}
+        for name, (errors, z) in scores.items():
+            relative = errors / np.sqrt(fields[name][2] or fields[name][0].trace())
+            gain = np.median(before[name][0][kept] / errors[kept])
+            limit = SURPRISE * max(np.median(z[kept]), z[kept].max() / 3)
+            for position in np.flatnonzero(
+                ~kept & (z > limit) & (relative > SLIGHT) & (gain > GAIN)
+            ):
+                named.setdefault(int(position), {})[name] = float(relative[position])
+        if len(named) == np.count_nonzero(~kept):
+            found, before = named, scores
+    return found
+
+
+def _scores(places: Places, gram: Values, sizes: Values, kept: np.ndarray) -> tuple[Values, Values]:
+    """Return each case's error as the other `kept` ones predict it, also over its uncertainty."""
+    among = np.ix_(kept, kept)
+    process: Process = fit_process(places.take(kept), gram[among], sizes[kept], quick=True)
+    weights, doubt = np.zeros_like(gram), np.empty(len(gram))
+    weights[among], doubt[kept] = process.held_out()
+    weights[np.ix_(~kept, kept)], doubt[~kept] = process(places.take(~kept))
+    errors = np.sqrt(held_out_squares(weights, gram) + 1e-16 * gram.trace())
+    return errors, errors / doubt
