@@ -90,9 +90,9 @@ def test_the_viscosity_of_water(changes):
 
 def test_the_answer_ignores_sign_gain_mirror_and_repeated_frames(film):
     plain = measure(SMALL, frames=film).viscosity.dynamic_viscosity
-    turned = 1000 - 3.0 * film.swapaxes(1, 2)
+    mirrored = 1000 - 3.0 * film[:, ::-1, ::-1]
     repeated = film[np.sort([*range(150), *range(0, 150, 5)])]
-    for frames, tolerance in ((turned, 0.015), (repeated, 0.06)):
+    for frames, tolerance in ((mirrored, 0.01), (repeated, 0.06)):
         found = measure(SMALL, frames=frames).viscosity.dynamic_viscosity
         assert found == pytest.approx(plain, rel=tolerance)
 
