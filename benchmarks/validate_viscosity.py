@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import xarray as xr
-import yaml
 
 from benchmarks import no_answer
+from benchmarks.fluids import filmed
 from benchmarks.table import Row, run
 from flowfit.examples import decaying_water, microchannel
 from flowfit.fields.recording import Recording
@@ -30,7 +30,6 @@ from flowfit.inference.viscosity.measure import Measurement, measure_viscosity
 from flowfit.papers.viscosity.sweeps import VISCOSITY, turbulence_samples
 from flowfit.pinn.settings import PinnSettings
 from flowfit.piv.measure import measure_velocity
-from flowfit.piv.settings import PivSettings
 from flowfit.runtime.context import Runtime
 from flowfit.runtime.executor import open_executor
 
@@ -128,20 +127,13 @@ def comsol() -> Iterator[Row]:
     yield from export("cfd/comsol_unstructured/ns2d.dat", 1.0, "0.5%")
 
 
-def images(environment: str, target: str) -> Iterator[Row]:
-    conf = yaml.safe_load((ROOT / "conf" / environment / "parameters_pinn.yml").read_text("utf-8"))
-
-    def runs() -> Iterator[tuple[Measurement, float]]:
-        for seed, factor in zip(SEEDS, (0.5, 1.1, 2.0), strict=True):
-            truth = factor * decaying_water.VISCOSITY
-            frames = decaying_water.frames(seed, viscosity=truth)
-            recording = Recording(
-                frames, "consecutive", decaying_water.DT, decaying_water.PIXEL_SIZE
-            )
-            vectors = to_samples(measure_velocity(recording, PivSettings(finest=True)))
-            yield measure(vectors, seed, PinnSettings(**conf["pinn"])), truth
-
-    return accuracy(f"Images at 0.5, 1.1 and 2 times water's ν, {environment}", target, runs())
+def images() -> Iterator[Row]:
+    truths = decaying_water.VISCOSITY * np.array([0.5, 1.1, 2.0])
+    runs = (
+        (measure(filmed(seed, truth, decaying_water.FRAMES), seed), truth)
+        for seed, truth in zip(SEEDS, truths, strict=True)
+    )
+    return accuracy("Images at 0.5, 1.1 and 2 times water's ν", "2%", runs)
 
 
 def verdict(name: str, measurement: Measurement, expected: str) -> Row:
@@ -158,7 +150,7 @@ def refusals() -> Iterator[Row]:
 def real_refusals() -> Iterator[Row]:
     snapshot = read(WAKE.replace("sample", "test"))
     yield verdict("One snapshot of the wake", measure(snapshot), Verdict.POOR_FIT)
-    flow = measure(read(WAKE), settings=PinnSettings(steps=1500)).flow
+    flow = measure(read(WAKE)).flow
     mean = flow[["u", "v"]].sel(t=slice(1, 1 + 3 * 5.9)).mean("t").expand_dims(t=[0.0])
     yield verdict("The wake's mean", measure(to_samples(mean)), Verdict.POOR_FIT)
     jet = open_recording(list_source(SHARED / "piv" / "jet"))
@@ -198,8 +190,7 @@ if __name__ == "__main__":
             "wake": if_shared(wake),
             "comsol": if_shared(comsol),
             "openfoam": if_shared(partial(export, "cfd/openfoam_cavity", 0.01, "10%")),
-            "images": partial(images, "base", "2%"),
-            "thorough": partial(images, "thorough", "1%"),
+            "images": images,
             "refusals": refusals,
             "real_refusals": if_shared(real_refusals),
             "channel_refusals": channel_refusals,

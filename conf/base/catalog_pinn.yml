@@ -8,20 +8,30 @@ screened_samples:
   copy_mode: assign
   metadata: {kedro-viz: {layer: model_input}}
 
-flow_networks:
+spline_fit:
+  type: MemoryDataset
+  copy_mode: assign
+  metadata: {kedro-viz: {layer: models}}
+
+flow_fit:
   type: flowfit.datasets.archive.ArchiveDataset
-  filepath: data/06_models/${globals:study}/flow_networks.safetensors
+  filepath: data/06_models/${globals:study}/flow_fit.safetensors
   metadata: {kedro-viz: {layer: models}}
 
 verdict:
-  type: MemoryDataset
-  copy_mode: assign
+  type: flowfit.datasets.archive.ArchiveDataset
+  filepath: data/07_model_output/${globals:study}/verdict.safetensors
   metadata: {kedro-viz: {layer: model_output}}
 
-pressure_networks:
-  type: MemoryDataset
-  copy_mode: assign
+answer:
+  type: flowfit.datasets.archive.ArchiveDataset
+  filepath: data/07_model_output/${globals:study}/answer.safetensors
   metadata: {kedro-viz: {layer: model_output}}
+
+flow_curve:
+  type: flowfit.datasets.text.TableDataset
+  filepath: data/08_reporting/${globals:study}/flow_curve.csv
+  metadata: {kedro-viz: {layer: reporting}}
 
 flow:
   type: flowfit.datasets.netcdf.NetCDFDataset

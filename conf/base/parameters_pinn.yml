@@ -1,13 +1,16 @@
 pinn:
+  # when_needed trains networks only where splines leave the answer in doubt, as on sparse points,
+  # and stops once it has settled. always trains them for all steps, and reports their answer.
+  train: when_needed
   # Hidden layers. 0 takes the paper's: 8, or 10 in 3D.
   layers: 4
   # Neurons in each layer. 0 takes the paper's: 128, or 200 in 3D.
   width: 48
-  # Training steps. 0 takes the paper's: 100,000, 360,000 in 3D, 800,000 with a derived pressure.
+  # The most training steps. 0 takes the paper's: 100,000, 360,000 in 3D, 800,000 with a derived pressure.
   steps: 3000
   # Points at which each step enforces the equation.
   batch: 256
-  # Networks trained side by side, each on a core. Their spread is part of the interval.
+  # Networks for each piece of the data, each on a core. They check each other.
   networks: 2
   # sine, or the paper's swish.
   activation: sine

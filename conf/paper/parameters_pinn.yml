@@ -1,4 +1,5 @@
 pinn:
+  train: always
   layers: 0
   width: 0
   steps: 0

@@ -1,4 +1,5 @@
 pinn:
+  train: always
   layers: 2
   width: 16
   steps: 40

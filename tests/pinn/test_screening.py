@@ -25,20 +25,20 @@ def untimed(samples):
 def test_fill_values_and_nan_are_dropped():
     samples = sample_flow(Kovasznay(0.025), 0, GRID)
     samples["u"][3], samples["v"][9], samples["p"][20], samples["x"][40] = 9999, np.nan, -1e30, 1e6
-    data = screen(samples, 0)
+    data = screen(samples)
     assert data.samples.sizes["point"] == 24**2 - 4
     assert "Dropped 4 rows" in data.notes[0]
 
 
 def test_noisy_fields_of_a_steady_flow_are_averaged_even_without_times():
-    data = screen(untimed(sample_flow(Kovasznay(0.025), np.arange(16), GRID, noise=0.04)), 0)
+    data = screen(untimed(sample_flow(Kovasznay(0.025), np.arange(16), GRID, noise=0.04)))
     u, _ = Kovasznay(0.025).velocity(0, data.samples["x"].values, data.samples["y"].values)
     assert data.objection is None
     assert (data.samples["u"] - u).std() == pytest.approx(0.01 * u.std(), rel=0.15)
 
 
 def test_a_changing_flow_without_times_gets_no_viscosity():
-    data = screen(untimed(sample_flow(TaylorGreen(0.02), np.arange(4), GRID, noise=0.01)), 0)
+    data = screen(untimed(sample_flow(TaylorGreen(0.02), np.arange(4), GRID, noise=0.01)))
     assert data.objection.verdict is Verdict.POOR_FIT
     assert "field_interval" in data.objection.reason
 
@@ -47,32 +47,26 @@ def test_a_solver_start_from_rest_is_dropped_and_the_steady_rest_averaged():
     samples = sample_flow(Kovasznay(0.025), np.arange(4), GRID)
     for name in "uv":
         samples[name] = samples[name].where(samples["t"] > 0, 0)
-    data = screen(samples, 0)
+    data = screen(samples)
     assert "t" not in data.samples
     assert data.samples["u"].max() == pytest.approx(samples["u"].max())
 
 
 def test_a_short_record_of_a_slow_decay_stays_unsteady():
-    assert "t" in screen(sample_flow(TaylorGreen(0.01), [0, 0.001, 0.002], GRID), 0).samples
-
-
-def test_a_record_too_long_for_one_network_is_shortened():
-    t, (x, y) = np.arange(600)[:, None] * 0.1, grid_points(0, 6, 10)
-    data = screen(make_samples(t=t, x=x, y=y, u=np.sin(y - t), v=np.cos(x - t)), 0)
-    assert data.samples["t"].max() == pytest.approx(12, rel=0.1)
+    assert "t" in screen(sample_flow(TaylorGreen(0.01), [0, 0.001, 0.002], GRID)).samples
 
 
 def test_velocity_through_the_plane_is_an_objection():
     samples = sample_flow(TaylorGreen(0.01), 0, GRID)
-    assert screen(samples.assign(w=samples["u"]), 0).objection.verdict is Verdict.POOR_FIT
-    assert screen(samples.assign(w=xr.zeros_like(samples["u"])), 0).objection is None
+    assert screen(samples.assign(w=samples["u"])).objection.verdict is Verdict.POOR_FIT
+    assert screen(samples.assign(w=xr.zeros_like(samples["u"]))).objection is None
 
 
 @pytest.mark.parametrize(("count", "message"), [(20, "too few"), (200, "do not span an area")])
 def test_points_that_are_no_field_are_refused(count, message):
     s = np.linspace(0, 1, count)
     with pytest.raises(FlowfitError, match=message):
-        screen(make_samples(x=s, y=2 * s, u=s, v=s), 0)
+        screen(make_samples(x=s, y=2 * s, u=s, v=s))
 
 
 @pytest.mark.parametrize("scattered", [False, True])

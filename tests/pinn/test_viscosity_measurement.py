@@ -1,6 +1,5 @@
 """Samples to a viscosity, a pressure, or a refusal, on small exact flows."""
 
-from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -14,17 +13,14 @@ from flowfit.flows.exact import Kovasznay, Poiseuille, TaylorGreen
 from flowfit.flows.sampling import grid_points, sample_flow
 from flowfit.flows.turbulence import decaying_flow
 from flowfit.inference.viscosity.measure import measure_viscosity
-from flowfit.inference.viscosity.verdict import judge, weigh
 from flowfit.pinn import ensemble, flow_field
 from flowfit.pinn.settings import PinnSettings
 from flowfit.pinn.weak_form import adjoint
-from flowfit.pinn.weak_form.estimate import Estimate
-from flowfit.reports.page import Provenance
-from flowfit.reports.viscosity.page import viscosity_page
 from flowfit.runtime import checkpoint
 from flowfit.runtime.context import Runtime
 
 QUICK = PinnSettings(layers=2, width=24, steps=250, batch=64, learning_rate=0.03)
+TRAINED = replace(QUICK, train="always")
 WAKE, GRID = Kovasznay(0.025), grid_points(-0.5, 0.5, 32)
 
 
@@ -40,9 +36,11 @@ def holds(answer, truth, tolerance):
     assert answer.interval[0] < truth < answer.interval[1]
 
 
-def test_velocity_alone_gives_the_viscosity_and_the_pressure():
+@pytest.mark.parametrize("settings", [QUICK, replace(TRAINED, steps=600)])
+def test_velocity_alone_gives_the_viscosity_and_the_pressure(settings):
     samples = sample_flow(WAKE, 0, GRID).drop_vars("p")
-    found = measure_viscosity(samples, replace(QUICK, steps=600), density=2.0)
+    found = measure_viscosity(samples, settings, density=2.0, friction=0.0)
+    assert found.fit.by_networks == (settings.train == "always")
     holds(found.viscosity, WAKE.viscosity, 0.005)
     assert found.viscosity.dynamic_viscosity == 2 * found.viscosity.kinematic_viscosity
     pressure = found.flow["p"].squeeze()
@@ -86,7 +84,9 @@ def test_a_flow_in_three_dimensions():
         np.sin(y) + np.cos(x),
     ]
     samples = make_samples(t=t, x=x, y=y, z=z, u=u, v=v, w=w, p=-(u * u + v * v + w * w) / 2)
-    holds(measure_viscosity(samples, replace(QUICK, steps=600)).viscosity, 0.3, 0.02)
+    found = measure_viscosity(samples, replace(QUICK, steps=600))
+    holds(found.viscosity, 0.3, 0.02)
+    assert found.fit.curves, "So few points are the networks' task."
 
 
 def test_uncertain_vectors_count_for_less():
@@ -94,7 +94,7 @@ def test_uncertain_vectors_count_for_less():
     spoilt = rng.random(GRID.shape[1]) < 0.4
     samples["u"] += 0.2 * spoilt * np.sin(9 * samples["y"])
     samples["uncertainty"] = ("point", np.where(spoilt, 0.2, 0.002))
-    holds(measure_viscosity(samples, QUICK).viscosity, WAKE.viscosity, 0.02)
+    holds(measure_viscosity(samples, QUICK, friction=0.0).viscosity, WAKE.viscosity, 0.02)
 
 
 @pytest.mark.parametrize(
@@ -139,36 +139,26 @@ def test_a_pipe_gets_no_viscosity_though_it_is_bent_or_has_bad_rows(bend):
     assert "planar=true" in answer.reason
 
 
-def test_eddies_that_the_networks_miss_are_not_called_a_parallel_flow():
-    x, y = grid_points(0, 24, 60)
-    samples = make_samples(x=x, y=y, u=3 + np.sin(x) * np.cos(y), v=-np.cos(x) * np.sin(y))
-    found = measure_viscosity(samples, replace(QUICK, steps=20, width=8))
-    assert found.viscosity.verdict is Verdict.POOR_FIT, found.viscosity.reason
-    page = viscosity_page(found.fit, found.viscosity, found.flow, defaultdict(bytes), Provenance())
-    assert "smoothed without the equation" in page
-    assert "at t = " not in page
+def test_eddies_that_are_hardly_resolved_are_not_called_a_parallel_flow():
+    x, y = grid_points(0, 24, 40)
+    u, v = 3 + np.sin(x) * np.cos(y), -np.cos(x) * np.sin(y)
+    noise = 0.5 * np.random.default_rng(0).normal(size=(2, len(x)))
+    found = measure_viscosity(
+        make_samples(x=x, y=y, u=u + noise[0], v=v + noise[1]), replace(QUICK, steps=20)
+    )
+    assert found.viscosity.interval is None
+    assert "parallel" not in found.viscosity.reason
 
 
-def test_an_equation_that_flattens_the_fit_does_not_flatten_the_stored_flow():
+def test_an_equation_that_does_not_hold_does_not_flatten_the_stored_flow():
     """Eddies that reverse within an instant, as no laminar flow does."""
     x, y = grid_points(0, 6, 24)
     t, sign = np.array([[0], [1e-3]]), np.array([[1], [-1]])
     u, v = 3 + sign * np.sin(x) * np.cos(y), -sign * np.cos(x) * np.sin(y)
     found = measure_viscosity(make_samples(t=t, x=x, y=y, u=u, v=v), QUICK)
-    assert found.viscosity.verdict is Verdict.POOR_FIT
+    assert found.viscosity.interval is None
     assert "p" not in found.flow
     np.testing.assert_allclose(found.flow["u"].values.reshape(u.shape), u, atol=0.1)
-
-
-def test_a_wide_interval_is_blamed_on_the_training_only_where_the_data_would_do():
-    """Networks that disagree by a third, on clean data and on noisy ones."""
-    fit = measure_viscosity(sample_flow(WAKE, 0, GRID), replace(QUICK, steps=20)).fit.ensemble
-    for noise, advice in ((0.01, "more pinn.steps"), (0.5, "more and finer vectors")):
-        for member, value in zip(fit.members, (1.0, 1.3), strict=True):
-            member.estimates[:] = [Estimate(value, noise, signal=0.1, test_fields=100)] * 2
-        answer = judge(fit, planar=True)
-        assert answer.verdict is Verdict.NOT_IDENTIFIABLE
-        assert advice in answer.reason
 
 
 def test_smoothing_by_an_unknown_window_does_not_pass_for_viscosity():
@@ -176,10 +166,9 @@ def test_smoothing_by_an_unknown_window_does_not_pass_for_viscosity():
     grid, across = grid_points(0, 5, 24), grid_points(-0.12, 0.12, 2)  # Gauss's rule for W = 0.42.
     fields = [sample_flow(flow, times, grid + offset[:, None]) for offset in across.T]
     samples = (sum(fields) / len(fields)).drop_vars("p").assign_attrs(unknown_window=1)
-    found = measure_viscosity(samples, replace(QUICK, steps=400))
-    holds(found.viscosity, 0.02, 0.04)
-    estimate = weigh(found.fit.ensemble).estimate
-    assert estimate.smoothing > 0.1 * estimate.viscosity
+    holds(measure_viscosity(samples, QUICK, friction=0.0).viscosity, 0.02, 0.03)
+    uncorrected = measure_viscosity(samples.drop_attrs(deep=False), QUICK, friction=0.0)
+    assert uncorrected.fit.estimates[0][1] > 1.05 * 0.02
 
 
 def test_a_poor_fit_gives_no_pressure_even_with_the_true_viscosity():
@@ -196,6 +185,18 @@ def test_an_assumed_viscosity_gives_a_pressure_and_is_never_the_answer():
     assert found.flow["p"].differentiate("x").median() == pytest.approx(-6, rel=0.03)
 
 
+@pytest.mark.parametrize(
+    ("viscosity", "gap", "reason"),
+    [(1e-4, 0, "Reynolds stresses"), (3.0, 0.15, "levels are unrelated")],
+)
+def test_a_pressure_that_may_be_wrong_is_left_to_the_pressure_pipeline(viscosity, gap, reason):
+    grid = grid_points(-0.5, 0.5, 60)
+    samples = sample_flow(Poiseuille(3.0), 0, grid[:, abs(grid[0]) > gap]).drop_vars("p")
+    flow = measure_viscosity(samples, QUICK, assumed_viscosity=viscosity).flow
+    assert "p" not in flow
+    assert reason in flow.attrs["pressure"] and "--pipeline=pressure" in flow.attrs["pressure"]
+
+
 def test_the_papers_route_is_refused_where_it_hands_the_assumption_back():
     samples = sample_flow(Poiseuille(3.0), 0, GRID).drop_vars("p")
     route = replace(QUICK, steps=160, derive_pressure=True)
@@ -209,7 +210,7 @@ def test_the_papers_route_is_refused_where_it_hands_the_assumption_back():
 def test_an_interrupted_fit_goes_on_to_the_same_answer(tmp_path, monkeypatch):
     monkeypatch.setattr(checkpoint, "SAVE_INTERVAL", 0.0)
     monkeypatch.setattr(ensemble, "ROUND", 30)
-    samples, settings, seen = sample_flow(WAKE, 0, GRID), replace(QUICK, steps=100), []
+    samples, settings, seen = sample_flow(WAKE, 0, GRID), replace(TRAINED, steps=100), []
 
     def interrupt(task, done, total, **curves):
         if done == 90:
@@ -217,9 +218,12 @@ def test_an_interrupted_fit_goes_on_to_the_same_answer(tmp_path, monkeypatch):
 
     with pytest.raises(KeyboardInterrupt):
         measure_viscosity(samples, settings, runtime=Runtime(interrupt, checkpoints=tmp_path))
-    runtime = Runtime(lambda task, done, total, **_: seen.append(done), checkpoints=tmp_path)
+    runtime = Runtime(
+        lambda task, done, total, **_: "Training" in task and seen.append(done),
+        checkpoints=tmp_path,
+    )
     resumed = measure_viscosity(samples, settings, runtime=runtime)
-    assert seen == [90, 100]
+    assert seen[:2] == [90, 100]
     assert resumed.flow.identical(measure_viscosity(samples, settings).flow)
 
     rescaled = samples.assign(x=2 * samples["x"], y=2 * samples["y"])
@@ -230,4 +234,4 @@ def test_an_interrupted_fit_goes_on_to_the_same_answer(tmp_path, monkeypatch):
 def test_diverging_training_is_a_clear_error(monkeypatch):
     monkeypatch.setattr("flowfit.pinn.training._schedule", lambda *_: 1e30)
     with pytest.raises(FlowfitError, match=r"diverged.*pinn\.learning_rate"):
-        measure_viscosity(sample_flow(WAKE, 0, GRID), QUICK)
+        measure_viscosity(sample_flow(WAKE, 0, GRID), TRAINED)

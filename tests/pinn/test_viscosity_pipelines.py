@@ -27,7 +27,7 @@ def test_a_table_gives_the_files_that_users_were_promised(flowfit, tmp_path):
     again = flowfit(
         "--pipeline=viscosity", f"--params={settings}", "--from-nodes=inference.judge_viscosity"
     )
-    assert "Fitting" not in again.output
+    assert "Training" not in again.output
     assert (
         json.loads((again.data / "08_reporting/wake/viscosity.json").read_text("utf-8")) == answer
     )

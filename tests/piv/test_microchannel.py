@@ -104,6 +104,25 @@ def test_a_turbulent_reynolds_number_gets_no_number(density):
     assert answer.dynamic_viscosity is None
 
 
+@pytest.mark.parametrize(("index", "density"), [(0.5, 1000.0), (0.85, None), (1.0, None)])
+def test_a_view_across_a_deep_slit_gives_a_power_laws_curve(index, density):
+    """μ = K γ̇^(n−1) between walls at ±h gives u = n/(n+1) (G/K)^(1/n) (h^(1+1/n) − |y|^(1+1/n))."""
+    slit = ChannelSettings(8e-3, 400e-6, 400.0, focal_height=4e-3, offset=0.0)
+    x, y = np.meshgrid(*2 * [np.linspace(-195e-6, 195e-6, 48)])
+    power = 1 + 1 / index
+    u = (400 / 0.02) ** (1 / index) / power * (200e-6**power - abs(y) ** power)
+    noise = 0.01 * u.mean() * np.random.default_rng(0).normal(size=(2, *u.shape))
+    answer = channel_viscosity(make_samples(x=x, y=y, u=u + noise[0], v=noise[1]), slit, density)
+    assert answer.verdict is (Verdict.IDENTIFIED if index == 1 else Verdict.NON_NEWTONIAN)
+    if curve := answer.flow_curve:
+        truth = 0.02 * np.array(curve["shear_rate"]) ** (index - 1) / (density or 1)
+        assert curve["kinematic_viscosity" if density else "dynamic_viscosity"] == pytest.approx(
+            truth, rel=0.03
+        )
+        assert np.all((curve["low"] < truth) & (truth < curve["high"]))
+        assert curve["power_law"]["index"] == pytest.approx(index, abs=0.02)
+
+
 def test_the_figure_lays_the_profile_through_the_vectors():
     view = channel_figure(plane(offset=-300e-6), CHANNEL).axes[1]
     vectors, curve = view.lines[0].get_xydata(), view.lines[-1].get_xydata()

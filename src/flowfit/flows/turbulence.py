@@ -1,6 +1,7 @@
 """Decaying flow in a periodic box, in 2D or 3D, by a pseudo-spectral solution of Navier-Stokes."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -79,10 +80,18 @@ class _Box:
         pressure = -1j * (self.k * force).sum(0) / np.maximum(self.k2, 1)
         return force - 1j * self.k * pressure, pressure
 
-    def inertia(self, velocity: Spectrum) -> tuple[Spectrum, Spectrum]:
-        """Return -∇·(uu) - ∇p and p."""
+    def viscous(self, velocity: Spectrum, viscosity: Callable[[Array, Array], Array]) -> Spectrum:
+        """Return ∇·(2νS), for a ν that depends on the shear rate and on x."""
+        gradient = self.to_nodes(1j * self.k[:, None] * velocity)
+        strain = gradient + gradient.swapaxes(0, 1)
+        x = 2 * np.pi * np.indices(self.shape)[0] / self.shape[0]
+        stress = viscosity(np.sqrt((strain**2).sum((0, 1)) / 2), x) * strain
+        return np.asarray(1j * (self.k * self.to_modes(stress)).sum(1))
+
+    def inertia(self, velocity: Spectrum) -> Spectrum:
+        """Return -∇·(uu)."""
         u = self.to_nodes(velocity)
-        return self.project(-1j * (self.k * self.to_modes(u[:, None] * u)).sum(1))
+        return np.asarray(-1j * (self.k * self.to_modes(u[:, None] * u)).sum(1))
 
     def series(self, modes: Spectrum) -> Spectrum:
         """Return the kept modes in the order that `_fourier_sum` takes."""
@@ -101,26 +110,42 @@ def decaying_flow(
     length: float = 1.0,
     speed: float = 1.0,
     wavenumber: float = 2.0,
+    friction: float = 0.0,
+    stirring: float = 0.0,
+    thinning: Callable[[Array, Array], Array] | None = None,
 ) -> PeriodicFlow:
     """Return the flow that follows from random eddies of about `wavenumber` / `length`.
 
     Each component starts with an RMS of `speed`. The grid resolves speed·length/viscosity up to
     about 200 in 2D, and 100 in 3D for a `wavenumber` of 1 and a `duration` of 1.5 length/speed.
+    `friction` is in 1/s, and `stirring` the RMS of a steady random force over speed²/length.
+    `thinning(γ̇, x)` is the local viscosity over `viscosity`.
     """
     box = _Box(dimensions, 96 if dimensions == 2 else 32)
-    noise = np.random.default_rng(seed).normal(size=(dimensions, *box.shape))
-    u, _ = box.project(box.to_modes(noise) * box.k2 * np.exp(-1.5 * box.k2 / wavenumber**2))
-    u /= np.sqrt(np.mean(box.to_nodes(u) ** 2))
+    rng, ratio = np.random.default_rng(seed), viscosity / (speed * length)
 
-    h = TIME_STEP
-    decay = np.exp(-viscosity / (speed * length) * box.k2 * h / 2)
+    def eddies() -> Spectrum:
+        noise = box.to_modes(rng.normal(size=(dimensions, *box.shape)))
+        modes, _ = box.project(noise * box.k2 * np.exp(-1.5 * box.k2 / wavenumber**2))
+        return np.asarray(modes / np.sqrt(np.mean(box.to_nodes(modes) ** 2)))
+
+    def forces(u: Spectrum) -> tuple[Spectrum, Spectrum]:
+        total = box.inertia(u) + steady
+        if thinning is not None:
+            total += ratio * box.viscous(
+                u, lambda g, x: thinning(g * speed / length, x * length) - 1
+            )
+        return box.project(total)
+
+    u, steady, h = eddies(), stirring * eddies(), TIME_STEP
+    decay = np.exp(-(ratio * box.k2 + friction * length / speed) * h / 2)
     history = []
     for _ in range(math.ceil(duration * speed / length / h) + 2):
         # Fourth-order Runge-Kutta, with the viscous decay integrated exactly.
-        a, pressure = box.inertia(u)
+        a, pressure = forces(u)
         history.append(box.series(np.concatenate([u, pressure[None]])))
-        b, _ = box.inertia(decay * (u + h / 2 * a))
-        c, _ = box.inertia(decay * u + h / 2 * b)
-        d, _ = box.inertia(decay * (decay * u + h * c))
+        b, _ = forces(decay * (u + h / 2 * a))
+        c, _ = forces(decay * u + h / 2 * b)
+        d, _ = forces(decay * (decay * u + h * c))
         u = decay * (decay * (u + h / 6 * a) + h / 3 * (b + c)) + h / 6 * d
     return PeriodicFlow(viscosity, length, speed, CubicSpline(h * np.arange(len(history)), history))

@@ -1,4 +1,4 @@
-"""Points between the data, at which the equation is enforced, and each datum's neighbours."""
+"""Points between the data, at which the equation is enforced, and what neighbours share."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ from flowfit.fields.geometry.holes import in_cells
 
 POOL = 200_000
 NEIGHBOURS = 8
-MOST_PAIRS = 50_000
+MOST_PAIRS = 20_000
 LONGEST_PAUSE = 3.0
 """No point is placed farther into a pause than half of this many typical time intervals."""
 
@@ -50,4 +50,14 @@ def neighbours_in_field(
     position = coordinates[:, 1:] - coordinates[:, 1:].mean(0)
     apart = np.column_stack([field * 2.0 * np.ptp(position), position])
     rows = np.random.default_rng(0).permutation(len(apart))[:MOST_PAIRS]
-    return rows, KDTree(apart).query(apart[rows], np.minimum(np.add(ranks, 1), len(apart)))[1]
+    tree = KDTree(apart, balanced_tree=False)
+    return rows, tree.query(apart[rows], np.minimum(np.add(ranks, 1), len(apart)))[1]
+
+
+def shared_variance(coordinates: Array, values: Array, rank: int) -> float:
+    """Return the covariance of `values` with those of the `rank`th nearest point at the same time.
+
+    Noise has none; a flow that `values` still hold has. Rows of `coordinates` are (t, x, …).
+    """
+    rows, others = neighbours_in_field(coordinates, [rank])
+    return max(float(np.mean(values[rows] * values[others[:, 0]])), 0.0)

@@ -1,111 +1,91 @@
-"""Train several networks side by side, with progress and checkpoints, and estimate ν about each."""
+"""Train networks on all pieces side by side, a stage at a time, with progress and checkpoints."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import numpy as np
 
-from flowfit.pinn.network import FlowNetwork
+from flowfit.pinn.pieces import Piece
 from flowfit.pinn.problem import Problem
 from flowfit.pinn.settings import PinnSettings
+from flowfit.pinn.smooth_flow import NetworkFlow
 from flowfit.pinn.training import Snapshot, Training, train
-from flowfit.pinn.weak_form.estimate import Estimate, estimate
 from flowfit.runtime.context import Runtime
 from flowfit.runtime.device import best_device
 
 ROUND = 250
-"""Steps between two reports of progress."""
-FIRST_ESTIMATE = 0.7
-"""The share of the steps after which ν is first estimated. If the estimate is clear, the balanced
-loss holds ν there, which sharpens the pressure; its later change measures unfinished training."""
-CLEAR = 0.1
-"""A relative standard error below which an estimate is better than the network's own ν."""
-FINENESS = (1.0, 0.7)
-"""The networks take turns with these lattices, so that their spread includes the lattice's part."""
+"""Progress is reported after this many steps."""
+CURVES = ("running_network_nu_mm2_per_s", "misfit", "defect")
+"""The first is the network's own ν, which is biased and is not the answer."""
 
 
 @dataclass(frozen=True)
 class Member:
-    """One network as far as it has come. `curve` has rows of step, own ν, misfit and defect."""
+    """One network as far as it has come. `curve` has rows of the step and the `CURVES`."""
 
-    number: int
-    held: float
+    training: Training
     snapshot: Snapshot | None = None
     curve: list[list[float]] = field(default_factory=list)
-    estimates: list[Estimate] = field(default_factory=list)
+
+    @property
+    def flow(self) -> NetworkFlow:
+        """The network alone."""
+        network = self.training.restore(self.snapshot).network
+        return NetworkFlow(self.training.settings, dict(network.state_dict()))
 
 
-@dataclass(frozen=True)
-class Ensemble:
-    """Trained networks on one problem."""
-
-    problem: Problem
-    settings: PinnSettings
-    seed: int
-    members: list[Member]
-
-    def training(self, member: Member) -> Training:
-        """Return the task of `member`."""
-        seed = int(np.random.default_rng([self.seed, member.number]).integers(2**31))
-        return Training(self.problem, self.settings, seed)
-
-    def networks(self) -> list[FlowNetwork]:
-        """Return the members' networks, on the CPU."""
-        return [self.training(m).restore(m.snapshot).network for m in self.members]
+def untrained(
+    problems: Sequence[Problem], settings: PinnSettings, networks: int | None = None
+) -> list[Member]:
+    """Return so many `networks` for each problem, by default as many as the settings say."""
+    members = []
+    for problem in problems:
+        assert len(problem.collocation)  # Drawn once here, and not in each worker's round.
+        for number in range(networks or settings.networks):
+            seed = int(np.random.default_rng([problem.seed, number]).integers(2**31))
+            members.append(Member(Training(problem, settings.sized(problem.dimensions), seed)))
+    return members
 
 
-def estimate_steps(settings: PinnSettings) -> tuple[int, int]:
-    """Return the steps after which ν is estimated."""
-    return round(FIRST_ESTIMATE * settings.steps), settings.steps
+def pieces_of(members: Sequence[Member]) -> list[Piece]:
+    """Return each problem with its networks."""
+    groups = (list(group) for _, group in groupby(members, lambda m: id(m.training.problem)))
+    return [Piece(group[0].training.problem, tuple(m.flow for m in group)) for group in groups]
 
 
-def fit_ensemble(
-    problem: Problem,
-    settings: PinnSettings,
-    seed: int,
-    runtime: Runtime,
-    task: str,
-    held_viscosity: float = math.nan,
-    networks: int | None = None,
-) -> Ensemble:
-    """Train `networks`, by default the settings'. A `held_viscosity`, in SI, is not estimated."""
-    settings = settings.sized(problem.dimensions)
-    held = held_viscosity / problem.scales.viscosity
-    checkpoint = runtime.checkpoint("pinn", vars(problem), settings, seed, held, networks)
-    members = [Member(number, held) for number in range(networks or settings.networks)]
-    done, members = checkpoint.load() or (0, members)
-    ensemble = Ensemble(problem, settings, seed, members)
-
-    # A lone network serves a study of its own ν, which an early estimate would steer.
-    stops = estimate_steps(settings)[len(members) == 1 :] if math.isnan(held) else ()
-    bounds = sorted({*range(0, settings.steps, ROUND), settings.steps, *stops})
-    runtime.progress(task, done, settings.steps)
-    for start, stop in pairwise(b for b in bounds if b >= done):
-        rounds = [(ensemble.training(m), m, range(start, stop), stop in stops) for m in members]
-        members = list(runtime.map(_advance, rounds))
-        if checkpoint.due() or stop == settings.steps:
-            checkpoint.save((stop, members))
-        _, viscosity, misfit, defect = np.mean([m.curve[-1] for m in members], 0).tolist()
-        viscosity *= problem.scales.viscosity
-        runtime.progress(
-            task, stop, settings.steps, viscosity=viscosity, misfit=misfit, defect=defect
+def advance(
+    members: Sequence[Member], until: int, runtime: Runtime, task: str, held: Sequence[float] = ()
+) -> list[Member]:
+    """Train `until` that step. The first coefficients are `held` at these values in SI, or NaN."""
+    checkpoint = runtime.checkpoint("pinn", [m.training for m in members], until, list(held))
+    states = checkpoint.load() or [(member.snapshot, member.curve) for member in members]
+    done, total = (
+        int(states[0][1][-1][0]) if states[0][1] else 0,
+        members[0].training.settings.steps,
+    )
+    runtime.progress(task, done, total)
+    for start, stop in pairwise([*range(done, until, ROUND), until]):
+        rounds = (
+            (Member(member.training, *state), range(start, stop), held)
+            for member, state in zip(members, states, strict=True)
         )
-    return replace(ensemble, members=members)
+        states = list(runtime.map(_take_steps, rounds))
+        if checkpoint.due() or stop == until:
+            checkpoint.save(states)
+        means = np.mean([curve[-1][1:] for _, curve in states], 0).tolist()
+        runtime.progress(task, stop, total, **dict(zip(CURVES, means, strict=True)))
+    return [replace(m, snapshot=s, curve=c) for m, (s, c) in zip(members, states, strict=True)]
 
 
-def _advance(work: tuple[Training, Member, range, bool]) -> Member:
-    training, member, steps, then_estimate = work
-    snapshot, _ = train(training, member.snapshot, steps, best_device(), member.held)
+def _take_steps(work: tuple[Member, range, Sequence[float]]) -> tuple[Snapshot, list[list[float]]]:
+    member, steps, held = work
+    training, scales = member.training, member.training.problem.scales
+    units = [term.unit(scales.length, scales.speed) for term in training.problem.equation.terms]
+    values = np.divide([*held, *[math.nan] * len(units)][: len(units)], units)
+    snapshot, _ = train(training, member.snapshot, steps, best_device(), values.tolist())
     objective = training.restore(snapshot)
     misfit, defect, size = objective.running.tolist()
-    own = objective.own_coefficients[0].item()
-    row = [float(steps.stop), own, misfit**0.5, (defect / size) ** 0.5]
-    member = replace(member, snapshot=snapshot, curve=[*member.curve, row])
-    if not then_estimate:
-        return member
-    fineness = FINENESS[member.number % len(FINENESS)]
-    found = estimate(objective, training.problem, training.split()[1], fineness)
-    hold = objective.balanced and found.standard_error < CLEAR * found.viscosity
-    held = found.viscosity if hold else math.nan
-    return replace(member, estimates=[*member.estimates, found], held=held)
+    own = 1e6 * objective.own_coefficients[0].item() * units[0]
+    return snapshot, [*member.curve, [float(steps.stop), own, misfit**0.5, (defect / size) ** 0.5]]

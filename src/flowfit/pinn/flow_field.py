@@ -1,15 +1,16 @@
-"""The fitted flow as labelled fields in SI."""
+"""The fitted pieces as one flow in SI: at any points, or on the data's grid."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
-import torch
 import xarray as xr
+from numpy.typing import NDArray
 
-from flowfit.fields.geometry.grid import distinct_places, nodes_of
+from flowfit.fields.geometry.grid import Array, distinct_places
 from flowfit.fields.geometry.holes import fluid_grid
-from flowfit.fields.samples import UNITS
-from flowfit.pinn.ensemble import Ensemble
-from flowfit.pinn.network import POINTS_PER_PASS
-from flowfit.pinn.problem import Array, axes_of, columns
+from flowfit.pinn.pieces import Piece
+from flowfit.pinn.problem import axes_of, columns
 
 NODES = {2: 10_000, 3: 32_000}
 """Scattered points are shown on an even grid of about this many nodes, by dimension."""
@@ -17,45 +18,67 @@ MOST_VALUES = 2_000_000
 """Times are thinned so that one field holds no more than this many values."""
 
 
-@torch.no_grad()
-def fields_at(ensemble: Ensemble, coordinates: Array) -> dict[str, Array]:
-    """Return the networks' mean velocity, pressure over density and vorticity at rows of (t, x, …).
+@dataclass(frozen=True)
+class GriddedFlow:
+    """Fields on (t, [z,] y, x), with any components last, and the `lines` of those axes.
 
-    The pressure's level is arbitrary at each time.
+    `inertia` is ∂u/∂t + u·∇u. The `pressure` is over the density, and has no level.
     """
-    scales, d = ensemble.problem.scales, ensemble.problem.dimensions
-    networks = ensemble.networks()
-    passes = [
-        torch.stack([network.with_vorticity(part) for network in networks]).double().mean(0)
-        for part in torch.tensor(scales.points(coordinates)).split(POINTS_PER_PASS)
-    ]
-    spins = ["vorticity"] if d == 2 else ["vorticity_x", "vorticity_y", "vorticity_z"]
-    sizes = [scales.speed] * d + [scales.pressure] + [scales.speed / scales.length] * len(spins)
-    return dict(zip([*"uvw"[:d], "p", *spins], (torch.cat(passes).numpy() * sizes).T, strict=True))
+
+    lines: tuple[Array, ...]
+    fluid: NDArray[np.bool_]
+    velocity: Array
+    vorticity: Array
+    inertia: Array
+    laplacian: Array
+    pressure: Array
 
 
-def fitted_flow(ensemble: Ensemble, samples: xr.Dataset, density: float | None) -> xr.Dataset:
-    """Return the flow on the samples' grid, or on a regular one over scattered samples.
+def values_at(pieces: Sequence[Piece], coordinates: Array) -> Array:
+    """Return the velocity and the pressure over density at rows of (t, x, …) that were fitted."""
+    values = np.full(coordinates.shape, np.nan)
+    for piece in pieces:
+        scales, points = piece.problem.scales, piece.problem.scales.points(coordinates)
+        rows = (abs(points) <= 1.00001 * abs(piece.problem.points).max(0)).all(1)
+        if rows.any():
+            units = [*[scales.speed] * piece.problem.dimensions, scales.pressure]
+            values[rows] = piece.values(points[rows]) * units
+    return values
 
-    Outside the fluid it is NaN. The pressure has zero mean at each time, and is in Pa where there
-    is a `density`.
-    """
+
+def on_data_grid(pieces: Sequence[Piece], samples: xr.Dataset) -> GriddedFlow:
+    """Return the flow on the samples' grid, or on an even one over scattered samples."""
     axes = axes_of(samples)[0]
-    places = distinct_places(columns(samples, axes))[0]
-    lines, inside = fluid_grid(places, NODES[len(axes)])
+    space, fluid = fluid_grid(distinct_places(columns(samples, axes))[0], NODES[len(axes)])
     times = np.unique(columns(samples, ["t"]))
-    times = times[:: len(times) * inside.size // MOST_VALUES + 1]
-
-    fluid = nodes_of(lines)[inside]
-    coordinates = np.column_stack([times.repeat(len(fluid)), np.tile(fluid, (len(times), 1))])
-    coords = {name: (name, line, {"units": "m"}) for name, line in zip(axes, lines, strict=True)}
-    flow = xr.Dataset(coords={"t": ("t", times, {"units": "s"}), **coords})
-    for name, values in fields_at(ensemble, coordinates).items():
-        values, unit = values.reshape(len(times), -1), UNITS.get(name, "1/s")
-        if name == "p":
-            values = (values - values.mean(1, keepdims=True)) * (density or 1.0)
-            unit = "Pa" if density else unit
-        field = np.full((len(times), *inside.shape), np.nan, np.float32)
-        field[:, inside] = values
-        flow[name] = (("t", *axes[::-1]), field, {"units": unit})
-    return flow
+    lines = (times[:: len(times) * fluid.size // MOST_VALUES + 1], *space)
+    d, spins = len(axes), [(0, 1)] if len(axes) == 2 else [(1, 2), (2, 0), (0, 1)]
+    fields = np.full((*map(len, lines), 3 * d + len(spins) + 1), np.nan, np.float32)
+    for piece in pieces:
+        scales, ends = piece.problem.scales, 1.00001 * abs(piece.problem.points).max(0)
+        scaled = [(x - o) / e for x, o, e in zip(lines, scales.origin, scales.extent, strict=True)]
+        # One more node on each side fills the seam between two pieces of scattered points.
+        box = tuple(
+            slice(max(np.searchsorted(x, -end) - 1, 0), np.searchsorted(x, end, "right") + 1)
+            for x, end in zip(scaled, ends, strict=True)
+        )
+        scaled = [x[part] for x, part in zip(scaled, box, strict=True)]
+        motion = piece.on_grid(scaled)
+        gradient = motion.gradient.numpy() * scales.rate
+        parts = [
+            motion.velocity.numpy() * scales.speed,
+            motion.inertia(piece.problem.equation.strouhal).numpy() * scales.speed * scales.rate,
+            motion.laplacian.numpy() * scales.rate / scales.length,
+            np.stack([gradient[..., i, j] - gradient[..., j, i] for i, j in spins], -1),
+            motion.pressure.numpy()[..., None] * scales.pressure,
+        ]
+        within = np.meshgrid(
+            *(abs(x) <= e for x, e in zip(scaled, ends, strict=True)), indexing="ij"
+        )
+        own = np.all(within, 0) | np.isnan(fields[box][..., 0])
+        fields[box][own] = np.concatenate(parts, -1)[own]
+    stored = fields.transpose(0, *range(d, 0, -1), d + 1)
+    velocity, inertia, laplacian, vorticity, pressure = np.split(stored, [d, 2 * d, 3 * d, -1], -1)
+    fluid &= np.isfinite(velocity).all((0, -1))
+    lines = (lines[0], *space[::-1])
+    return GriddedFlow(lines, fluid, velocity, vorticity, inertia, laplacian, pressure[..., 0])

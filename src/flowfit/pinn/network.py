@@ -72,15 +72,6 @@ class FlowNetwork(nn.Module):
         """Return the velocity's components and the pressure."""
         return self._fields(self._propagate(points, streams(self.dimensions, 1)))
 
-    def with_vorticity(self, points: Float[Tensor, "n coordinates"]) -> Float[Tensor, "n fields"]:
-        """Return the velocity's components, the pressure and the vorticity's components."""
-        rule = streams(self.dimensions, 2)
-        out = self._propagate(points, rule)
-        gradient = self._gradient(out, rule)
-        pairs = [(0, 1)] if self.dimensions == 2 else [(1, 2), (2, 0), (0, 1)]
-        spins = [gradient[i, :, j] - gradient[j, :, i] for i, j in pairs]
-        return torch.column_stack([self._fields(out), *spins])
-
     def state(self, points: Float[Tensor, "n coordinates"]) -> State:
         """Return the velocity and the derivatives that the momentum equation holds."""
         d = self.dimensions

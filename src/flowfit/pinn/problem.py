@@ -1,12 +1,13 @@
 """Samples without dimensions, so that water in a channel is as easy to fit as a textbook flow."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from flowfit.fields.geometry.grid import Array, distinct_places, find_grid
+from flowfit.fields.geometry.grid import Array, Grid, distinct_places, find_grid
 from flowfit.pinn.domain import collocation_points, neighbours_in_field
 from flowfit.pinn.equation import Momentum
 from flowfit.pinn.settings import PinnSettings
@@ -19,6 +20,11 @@ POINTS_PER_GAUGE = 5
 """With fewer points at a time, a pressure offset for each time would absorb the pressure itself."""
 WIDEST_WINDOW = 8
 """A PIV window spans at most this many steps of its grid: an overlap of seven eighths."""
+OUTLIER, SMALLEST_OUTLIER = 6.0, 0.05
+"""A residual is reined in beyond 6 times the median one, and 5% of the velocity's spread."""
+SMALL_TURN = 0.12
+"""Alternate fields form the halves if a typical wave turns by fewer radians between two fields."""
+MANY_FIELDS = 24
 
 
 @dataclass(frozen=True)
@@ -40,6 +46,11 @@ class Scales:
         """The unit of kinematic viscosity."""
         return self.speed * self.length
 
+    @property
+    def rate(self) -> float:
+        """The unit of a shear rate or a friction."""
+        return self.speed / self.length
+
     def points(self, coordinates: Array) -> NDArray[np.float32]:
         """Return rows of (t, x, y[, z]) in the network's units."""
         return ((coordinates - self.origin) / self.extent).astype(np.float32)
@@ -52,20 +63,28 @@ class Problem:
     `values` are the velocity's components and the pressure. `weights` are their inverse variances,
     0 where there is no value. `gauge` numbers each point's pressure offset. `wavenumber` is the
     velocity's typical one, and `window` the side of our PIV's window, or 0. Another program's is
-    at most `widest_window`, which is 0 where there is none.
+    at most `widest_window`, which is 0 where there is none. `half` deals the points into two
+    halves that each cover the flow, `by_field` if whole fields take turns.
     """
 
     points: NDArray[np.float32]
     values: NDArray[np.float32]
     weights: NDArray[np.float32]
     gauge: NDArray[np.int64]
-    collocation: NDArray[np.float32]
+    half: NDArray[np.int8]
+    by_field: bool
     spread: NDArray[np.float32]
     wavenumber: float
     window: float
     widest_window: float
     equation: Momentum
     scales: Scales
+    seed: int
+
+    @cached_property
+    def collocation(self) -> NDArray[np.float32]:
+        """Points between the data, at which a network must obey the equation."""
+        return collocation_points(self.points, np.random.default_rng(self.seed))
 
     @property
     def dimensions(self) -> int:
@@ -83,6 +102,18 @@ class Problem:
         """Whether a pressure was measured."""
         return bool(self.weights[:, -1].any())
 
+    def trust(self, residuals: Array) -> Array:
+        """Return weights for least squares, under which an outlier pulls less the wilder it is."""
+        squares = (self.weights * residuals**2).sum(1)
+        limit = max(OUTLIER**2 * float(np.median(squares)), SMALLEST_OUTLIER**2)
+        return np.asarray((1 + (squares / limit) ** 2) ** -0.5)
+
+    def offsets(self, pressure: Array) -> Array:
+        """Return at each point the mean of a `pressure` over the measured points of its gauge."""
+        measured = self.weights[:, -1] > 0
+        sums, counts = (np.bincount(self.gauge, part) for part in (pressure * measured, measured))
+        return (sums / counts.clip(1))[self.gauge]
+
 
 def axes_of(samples: xr.Dataset) -> tuple[list[str], list[str]]:
     """Return the names of the space coordinates and of the velocity's components."""
@@ -96,12 +127,10 @@ def columns(samples: xr.Dataset, names: list[str]) -> Array:
     return np.stack([samples[n].values if n in samples else zeros for n in names], 1, dtype=float)
 
 
-def pose(
-    samples: xr.Dataset, settings: PinnSettings, seed: int, assumed_viscosity: float = 0.0
-) -> Problem:
+def pose(samples: xr.Dataset, settings: PinnSettings, seed: int, viscosity: float = 0.0) -> Problem:
     """Centre and scale `samples`. Without `t` they are steady.
 
-    `assumed_viscosity` sets the size of a pressure that was not measured and may be viscous.
+    A known `viscosity` sets the size of a pressure that was not measured and may be viscous.
     """
     axes, components = axes_of(samples)
     coordinates, velocity = columns(samples, ["t", *axes]), columns(samples, components)
@@ -115,7 +144,7 @@ def pose(
     if measured.any():
         pressure_scale = max(float(pressure[measured].std()), 0.1 * speed**2)
     else:
-        pressure_scale = speed**2 + 10 * assumed_viscosity * speed / length
+        pressure_scale = speed**2 + 10 * viscosity * speed / length
     scales = Scales(
         origin=(low + high) / 2,
         extent=np.array([half[0] or 1.0, *[length] * len(axes)]),
@@ -133,18 +162,30 @@ def pose(
         time_step=float(settings.time_step / scales.extent[0]) if settings.time_step else TIME_STEP,
         scheme=settings.scheme,
     )
+    places, place = distinct_places(points[:, 1:])
+    grid, wavenumber = find_grid(places), _wavenumber(points, values[:, :-1])
+    field = np.unique(points[:, 0], return_inverse=True)[1]
+    travel = np.sqrt(np.mean(values[:, :-1] ** 2)) * 2 * half[0] * scales.rate
+    full = len(points) > len(places) * (field.max() + 1) / 2
+    by_field = (
+        grid is not None
+        and full
+        and field.max() > max(MANY_FIELDS, wavenumber * travel / SMALL_TURN)
+    )
     return Problem(
         points=points,
         values=values.astype(np.float32),
         weights=weights.astype(np.float32),
         gauge=gauge,
-        collocation=collocation_points(points, np.random.default_rng(seed)),
+        half=(field % 2 if by_field else _chequered(grid, place, field, seed)).astype(np.int8),
+        by_field=bool(by_field),
         spread=spread.astype(np.float32),
-        wavenumber=_wavenumber(points, values[:, :-1]),
+        wavenumber=wavenumber,
         window=float(samples.attrs.get("window", 0)) / length,
-        widest_window=_widest_window(points) if samples.attrs.get("unknown_window") else 0.0,
+        widest_window=_widest_window(grid) if samples.attrs.get("unknown_window") else 0.0,
         equation=equation,
         scales=scales,
+        seed=seed,
     )
 
 
@@ -173,9 +214,17 @@ def _wavenumber(points: Array, velocity: Array) -> float:
     return float(np.sqrt(max(slope, 0) * velocity.shape[1]))
 
 
-def _widest_window(points: Array) -> float:
+def _chequered(grid: Grid | None, place: np.ndarray, field: np.ndarray, seed: int) -> np.ndarray:
+    """Return 0 or 1 for each point: by turns along each axis of a grid, and else at random."""
+    if grid is not None:
+        colour = (np.sum(grid.index, 0)[place] + field) % 2
+        if abs(colour.mean() - 0.5) < 0.1:  # Staggered rows are all of one colour.
+            return np.asarray(colour)
+    return np.random.default_rng(seed).permutation(len(place)) % 2
+
+
+def _widest_window(grid: Grid | None) -> float:
     """Return 0 for points on no grid: those are tracked particles, which no window smooths."""
-    grid = find_grid(distinct_places(points[:, 1:])[0])
     lines = grid.lines if grid else ()
     return WIDEST_WINDOW * max((float(np.median(np.diff(line))) for line in lines), default=0.0)
 

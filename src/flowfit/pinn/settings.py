@@ -21,6 +21,8 @@ PAPER_SIZES = {
     "volume": {"layers": 10, "width": 200, "steps": 360_000},
     "derived pressure": {"layers": 8, "width": 128, "steps": 800_000},
 }
+FEWEST_STAGED = 1500
+"""A training of fewer steps than this runs to its end."""
 SECONDS_PER_PRODUCT = 7e-10
 """One core's seconds for each weight, collocation point and step in 2D; 3D takes 1.5 times that."""
 
@@ -41,10 +43,21 @@ class PinnSettings:
     scheme: Literal["midpoint", "backward_euler"] = "midpoint"
     time_step: float | None = field(default=None, metadata={"unit": "s"})
     derive_pressure: bool = False
+    train: Literal["when_needed", "always"] = "when_needed"
 
     def __post_init__(self) -> None:
         papers = [name for name in PAPER_SIZES["plane"] if getattr(self, name) == 0]
         check_ranges(self, "pinn", **{k: ends for k, ends in LIMITS.items() if k not in papers})
+
+    @property
+    def stages(self) -> tuple[int, ...]:
+        """The steps after which the rate has fallen to zero, so that training may end there."""
+        staged = self.optimizer == "soap" and self.loss == "balanced" and self.train != "always"
+        return (
+            (self.steps // 3, self.steps)
+            if staged and self.steps >= FEWEST_STAGED
+            else (self.steps,)
+        )
 
     def sized(self, dimensions: int) -> "PinnSettings":
         """Return the settings with each size that is 0 set to the paper's for such data."""
@@ -71,6 +84,7 @@ PAPER = PinnSettings(
     learning_rate=2.5e-3,
     loss="paper",
     scheme="backward_euler",
+    train="always",
 )
 
 

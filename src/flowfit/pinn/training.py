@@ -1,6 +1,7 @@
 """Train one network, a round of steps at a time, so that a round can run anywhere and be kept."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -13,17 +14,15 @@ from flowfit.fields.errors import FlowfitError
 from flowfit.pinn.objective import Objective
 from flowfit.pinn.problem import Problem
 from flowfit.pinn.settings import PinnSettings
-from flowfit.runtime.replay import replayed, replays
+from flowfit.runtime.replay import TRIAL_STEPS, replayed, replays, try_replays
 
 Snapshot = dict[str, Any]
 """The state of an objective and its optimiser."""
 
-HELD_OUT = 0.1
-MOST_HELD_OUT = 2000
 RAMP = 0.3
-"""The share of the steps over which the equation is brought in, so that the data come first."""
+"""The share of the first stage over which the equation is brought in: the data come first."""
 DECAY = 0.7
-"""The share of the steps over which SOAP's rate falls to zero."""
+"""The share of a stage over which SOAP's rate falls to zero."""
 WARM_UP = 50
 FINAL_RATE = 1e-3
 """The paper's cosine schedule ends at this fraction of its first learning rate."""
@@ -31,17 +30,11 @@ FINAL_RATE = 1e-3
 
 @dataclass(frozen=True)
 class Training:
-    """One network's task. Its seed picks the first weights, the batches and the held-out points."""
+    """One network's task. Its seed picks the first weights and the batches."""
 
     problem: Problem
     settings: PinnSettings
     seed: int
-
-    def split(self) -> tuple[np.ndarray, np.ndarray]:
-        """Return the rows that are fitted, and those held out to measure the noise."""
-        rows = np.random.default_rng(self.seed).permutation(len(self.problem.points))
-        count = min(math.ceil(HELD_OUT * len(rows)), MOST_HELD_OUT)
-        return rows[count:], rows[:count]
 
     def restore(self, snapshot: Snapshot | None) -> Objective:
         """Return the objective as it was at `snapshot`, or untrained."""
@@ -56,14 +49,26 @@ def train(
     snapshot: Snapshot | None,
     steps: range,
     device: torch.device,
-    held_viscosity: float = math.nan,
+    held: Sequence[float] = (math.nan,),
 ) -> tuple[Snapshot, list[float]]:
-    """Take `steps` from `snapshot`, with ν held unless that is NaN; return the state and losses."""
+    """Return the state and losses after `steps`, with each coefficient `held` unless it is NaN."""
+    trial = partial(_train, training, None, range(TRIAL_STEPS), device, held)
+    try_replays(lambda: trial()[1], device, key=(training.settings, training.problem.dimensions))
+    return _train(training, snapshot, steps, device, held)
+
+
+def _train(
+    training: Training,
+    snapshot: Snapshot | None,
+    steps: range,
+    device: torch.device,
+    held: Sequence[float],
+) -> tuple[Snapshot, list[float]]:
     settings = training.settings
     # Freeing a large block makes glibc reuse memory instead of mapping it anew at every step.
     torch.empty(30 << 20, dtype=torch.uint8)
     objective = training.restore(snapshot).to(device)
-    objective.held.fill_(held_viscosity)
+    objective.held.copy_(torch.tensor(held))
     optimizer = _optimizer(objective, settings, device)
     if snapshot is not None:
         optimizer.load_state_dict(snapshot["optimizer"])
@@ -74,7 +79,7 @@ def train(
     for i, step in enumerate(steps):
         optimizer.param_groups[0]["lr"] = settings.learning_rate * _schedule(step, settings)
         if objective.balanced:
-            objective.ramp.fill_(min(1.0, step / settings.steps / RAMP) ** 2)
+            objective.ramp.fill_(min(1.0, step / settings.stages[0] / RAMP) ** 2)
         losses[i] = backward(rows[i], places[i])
         try:
             optimizer.step()
@@ -108,11 +113,13 @@ def _optimizer(
 
 
 def _schedule(step: int, settings: PinnSettings) -> float:
-    """Return the learning rate over its peak: the paper's cosine, or for SOAP a trapezium."""
-    done = step / settings.steps
+    """Return the learning rate over its peak: the paper's cosine, or a trapezium a stage."""
+    start = max((end for end in settings.stages if end <= step), default=0)
+    stop = min((end for end in settings.stages if end > step), default=step + 1)
+    done = (step - start) / (stop - start)
     if settings.optimizer == "adam":
         return FINAL_RATE + (1 - FINAL_RATE) * (1 + math.cos(math.pi * done)) / 2
-    return min(1.0, (step + 1) / WARM_UP, (1 - done) / DECAY)
+    return min(1.0, (step - start + 1) / WARM_UP, (1 - done) / DECAY)
 
 
 def _batches(training: Training, steps: range, device: torch.device) -> tuple[Tensor, Tensor]:
@@ -121,7 +128,7 @@ def _batches(training: Training, steps: range, device: torch.device) -> tuple[Te
     batch = training.settings.batch
     # A datum costs a fifth of a collocation point, so the balanced loss can afford more of them.
     data_batch = 2 * batch if training.settings.loss == "balanced" else batch
-    rows = rng.choice(training.split()[0], (len(steps), data_batch))
+    rows = rng.integers(len(training.problem.points), size=(len(steps), data_batch))
     places = rng.integers(len(training.problem.collocation), size=(len(steps), batch))
     return torch.tensor(rows, device=device), torch.tensor(places, device=device)
 

@@ -64,3 +64,14 @@ def fluid_grid(places: Array, nodes: int) -> tuple[tuple[Array, ...], NDArray[np
         # On the data's own grid a hole reaches right up to the nodes that hold data.
         inside = ~binary_dilation(~inside, iterations=3, mask=own.rows < 0)
     return lines, inside
+
+
+def is_cut(lines: tuple[Array, ...], fluid: NDArray[np.bool_]) -> bool:
+    """Say whether a gap runs right across a grid between two lines, where no node shows it."""
+    places = nodes_of(lines)[fluid]
+    for axis, line in enumerate(lines):
+        between = nodes_of((*lines[:axis], (line[1:] + line[:-1]) / 2, *lines[axis + 1 :]))
+        inside = in_fluid(places, between.reshape(-1, len(lines))).reshape(between.shape[:-1])
+        if not np.moveaxis(inside, -1 - axis, 0).reshape(len(line) - 1, -1).any(1).all():
+            return True
+    return False

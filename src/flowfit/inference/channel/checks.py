@@ -1,10 +1,13 @@
 """Whether measured vectors are the flow of the channel that the settings describe."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
 from flowfit.fields.results import Verdict
+from flowfit.inference.channel.curve import ChannelCurve, fit_curve
 from flowfit.inference.channel.profile import STRIPS, Profile, Stream, fit_profile, parts, pattern
 from flowfit.inference.channel.settings import Channel
 
@@ -27,6 +30,10 @@ OFFSETS = 81
 """This many places across the channel are tried, to check the offset that was given."""
 SURE = 0.999
 """The given offset is refused only if the profile contradicts it with this confidence."""
+WIDEST = 0.2
+"""An interval of a larger relative half-width than this is no answer."""
+FAINTEST = 0.004
+"""A flow curve is tried where the profile is off by more than this fraction of the speed."""
 
 
 class RefusalError(Exception):
@@ -78,17 +85,54 @@ def inside_walls(stream: Stream, channel: Channel, window: float) -> Stream:
     return stream.only(tame) if np.mean(~tame) < MOST_WILD else stream
 
 
+def better_curve(
+    stream: Stream, profile: Profile, channel: Channel, strips: NDArray[np.intp], window: float
+) -> ChannelCurve | None:
+    """Return a flow curve, if it explains a profile that no Newtonian fluid has at any offset."""
+    speed = np.average(stream.speed, weights=stream.weight)
+    wrong, chance = _off_profile(stream, profile, strips)
+    if wrong < max(FAINTEST * speed, CHANCE * chance):
+        return None
+    curve = fit_curve(stream, channel, window)
+    if curve is None or np.sum(curve.margin < WIDEST) < len(curve.rates) / 3:
+        return None
+    fitted = replace(profile, speed=np.interp(stream.across, curve.across, curve.speed))
+    left = _misfit(stream, fitted, strips)
+    if 4 * left > _misfit(stream, _best_offset(stream, channel, strips)[0], strips):
+        return None
+    _check_pattern(stream, fitted, strips)
+    return curve
+
+
 def check_profile(
     stream: Stream, profile: Profile, channel: Channel, strips: NDArray[np.intp]
 ) -> None:
     """Refuse a flow that the fitted `profile` does not describe."""
+    _check_offset(stream, profile, channel, strips)
+    _check_pattern(stream, profile, strips)
+
+
+def _off_profile(stream: Stream, profile: Profile, strips: NDArray[np.intp]) -> tuple[float, float]:
+    c, residual = (stream.means(v, strips) for v in (stream.across, stream.speed - profile.speed))
+    return pattern(residual, [c**k for k in range(5 if c.size > 8 else 3)])
+
+
+def _misfit(stream: Stream, profile: Profile, strips: NDArray[np.intp]) -> float:
+    return float(np.sum(stream.means(stream.speed - profile.speed, strips) ** 2))
+
+
+def _best_offset(
+    stream: Stream, channel: Channel, strips: NDArray[np.intp]
+) -> tuple[Profile, float]:
+    offsets = np.linspace(-0.5, 0.5, OFFSETS + 2)[1:-1] * channel.width
+    fits = ((fit_profile(stream, channel._replace(offset=at)), at) for at in offsets.tolist())
+    return min(fits, key=lambda fit: _misfit(stream, fit[0], strips))
+
+
+def _check_pattern(stream: Stream, profile: Profile, strips: NDArray[np.intp]) -> None:
     speed = np.average(stream.speed, weights=stream.weight)
     residual = stream.speed - profile.speed
-    _check_offset(stream, profile, channel, strips)
-    c = stream.means(stream.across, strips)
-    wrong, chance = pattern(
-        stream.means(residual, strips), [c**k for k in range(5 if c.size > 8 else 3)]
-    )
+    wrong, chance = _off_profile(stream, profile, strips)
     if wrong > max(TOLERANCE * speed, CHANCE * chance):
         raise RefusalError(
             f"Across the view the speed is {wrong / speed:.1%} off the profile of a rectangular "
@@ -110,17 +154,11 @@ def _check_offset(
     stream: Stream, given: Profile, channel: Channel, strips: NDArray[np.intp]
 ) -> None:
     """Refuse an offset that the profile's slope contradicts: a narrow view hides that otherwise."""
-
-    def misfit(profile: Profile) -> float:
-        return float(np.sum(stream.means(stream.speed - profile.speed, strips) ** 2))
-
-    offsets = np.linspace(-0.5, 0.5, OFFSETS + 2)[1:-1] * channel.width
-    fits = ((fit_profile(stream, channel._replace(offset=at)), at) for at in offsets.tolist())
-    best, offset = min(fits, key=lambda fit: misfit(fit[0]))
-    freedom = strips.max() - 1
-    gain = (misfit(given) - misfit(best)) * freedom
+    best, offset = _best_offset(stream, channel, strips)
+    freedom, least = strips.max() - 1, _misfit(stream, best, strips)
+    gain = (_misfit(stream, given, strips) - least) * freedom
     change = abs(given.drive / best.drive - 1)
-    if gain > stats.f.ppf(SURE, 1, freedom) * misfit(best) and change > TOLERANCE:
+    if gain > stats.f.ppf(SURE, 1, freedom) * least and change > TOLERANCE:
         raise RefusalError(
             f"The profile has the slope of a view {abs(offset) * 1e6:,.0f} µm from the axis, not "
             f"of channel.offset={abs(channel.offset) * 1e6:,.0f} um, which changes the viscosity "

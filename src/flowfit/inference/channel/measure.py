@@ -12,14 +12,18 @@ import numpy as np
 import xarray as xr
 from scipy import stats
 
-from flowfit.fields.results import Verdict, Viscosity
+from flowfit.fields.results import TWO_SIDED_95, Verdict, Viscosity
 from flowfit.flows.duct import Duct
+from flowfit.inference.calibration import calibrated
 from flowfit.inference.channel.checks import (
+    WIDEST,
     RefusalError,
+    better_curve,
     check_parallel,
     check_profile,
     inside_walls,
 )
+from flowfit.inference.channel.curve import ChannelCurve
 from flowfit.inference.channel.profile import (
     STRIPS,
     Profile,
@@ -31,6 +35,7 @@ from flowfit.inference.channel.profile import (
     streamwise,
 )
 from flowfit.inference.channel.settings import Channel, ChannelSettings
+from flowfit.inference.rheology import with_laws
 
 FEWEST_VECTORS = 30
 FEWEST_STRIPS = 6
@@ -39,8 +44,6 @@ PERIODS = 8
 """A recording is cut into this many periods, whose scatter measures the pump's unsteadiness."""
 PIV_BIAS = 0.005
 """Relative error of a mean speed that no averaging removes, as from the depth of field."""
-WIDEST = 0.2
-"""An interval of a larger relative half-width than this is no answer."""
 LAMINAR = 2000
 """A channel's flow is laminar up to this Reynolds number, on the hydraulic diameter."""
 WATER = 1000.0
@@ -48,11 +51,12 @@ WATER = 1000.0
 NUDGE = -1e-4
 """Sensitivities come from this relative change of a setting. It is downward, since the image plane
 may lie just under the ceiling."""
+ACROSS, OVER_TIME, BIAS = "scatter across the stream", "scatter over time", "bias of the PIV"
 ASSUMPTIONS = (
-    "Laminar, fully developed flow of a Newtonian fluid in a rigid rectangular channel, no slip.",
+    "Laminar, fully developed flow in a rigid rectangular channel, without slip.",
+    "The fluid is Newtonian, unless the view spans enough of the profile to show otherwise.",
     "The pressure gradient is the channel's alone, without the tubing, the inlet or gravity.",
     "The focal height is the one in the fluid: the stage's travel, corrected for refraction.",
-    "Calibration lies outside the interval.",
 )
 
 
@@ -63,10 +67,18 @@ def channel_viscosity(
 
     The sensitivities are those of the dynamic viscosity. The kinematic one needs `density`.
     """
+    answer = profile_viscosity(samples, channel, density)
+    return calibrated(answer, {"density": density} | channel.by_name)
+
+
+def profile_viscosity(
+    samples: xr.Dataset, channel: ChannelSettings, density: float | None
+) -> Viscosity:
+    """Return the same, with the calibration taken as exact."""
     try:
         return _measure(samples, channel.values(), density)
     except RefusalError as refusal:
-        return Viscosity(refusal.verdict, refusal.reason, assumptions=ASSUMPTIONS)
+        return Viscosity(refusal.verdict, refusal.reason, assumptions=ASSUMPTIONS, method="channel")
 
 
 def _measure(samples: xr.Dataset, channel: Channel, density: float | None) -> Viscosity:
@@ -85,13 +97,18 @@ def _measure(samples: xr.Dataset, channel: Channel, density: float | None) -> Vi
     groups = parts(stream.across, max(strips, 1))
     _check_enough(stream.speed.size, int(groups.max()) + 1)
     profile = fit_profile(stream, channel)
+    if curve := better_curve(stream, profile, channel, groups, window):
+        _check_laminar(profile.drive, curve.viscosity.min() / (density or WATER), channel)
+        return _flow_curve(curve, density, _sensitivity(stream, profile, channel))
     check_profile(stream, profile, channel, groups)
 
-    margins = [stats.norm.ppf(0.975) * PIV_BIAS]
-    for blocks in (groups, parts(stream.t, PERIODS)):
-        if blocks.max():
-            margins.append(stats.t.ppf(0.975, blocks.max()) * scatter(stream, profile, blocks))
-    margin = float(np.linalg.norm(margins))
+    errors = {BIAS: PIV_BIAS}
+    for source, blocks in ((ACROSS, groups), (OVER_TIME, parts(stream.t, PERIODS))):
+        if blocks.max():  # Widened as Student's t widens an interval.
+            errors[source] = float(
+                stats.t.ppf(0.975, blocks.max()) / TWO_SIDED_95 * scatter(stream, profile, blocks)
+            )
+    margin = TWO_SIDED_95 * float(np.linalg.norm(list(errors.values())))
     if margin > WIDEST:
         raise RefusalError(
             f"The speed is known to no better than {margin:.0%}. Record more frames, or steady "
@@ -109,11 +126,41 @@ def _measure(samples: xr.Dataset, channel: Channel, density: float | None) -> Vi
         dynamic_interval=(low, high),
         assumptions=ASSUMPTIONS,
         sensitivity=_sensitivity(stream, profile, channel),
+        method="channel",
+        parts=errors,
     )
     if density is None:
         return answer
     return replace(
         answer, kinematic_viscosity=viscosity / density, interval=(low / density, high / density)
+    )
+
+
+def _flow_curve(
+    curve: ChannelCurve, density: float | None, sensitivity: dict[str, float]
+) -> Viscosity:
+    """The curve is of the kinematic viscosity where there is a density, and else of the dynamic."""
+    margin = np.hypot(curve.margin, TWO_SIDED_95 * PIV_BIAS)
+    name, values = (
+        "kinematic_viscosity" if density else "dynamic_viscosity",
+        curve.viscosity / (density or 1),
+    )
+    columns = {
+        "shear_rate": curve.rates,
+        name: values,
+        "low": values / (1 + margin),
+        "high": values * (1 + margin),
+    }
+    kept = {key: column[curve.margin < WIDEST].tolist() for key, column in columns.items()}
+    return Viscosity(
+        Verdict.NON_NEWTONIAN,
+        "The profile is not that of a Newtonian fluid in this channel, but that of one which "
+        f"{'thins' if values[-1] < values[0] else 'thickens'} with shear.",
+        assumptions=ASSUMPTIONS,
+        sensitivity=sensitivity,
+        method="channel",
+        parts={ACROSS: float(np.median(curve.margin)) / TWO_SIDED_95, BIAS: PIV_BIAS},
+        flow_curve=with_laws(kept, name),
     )
 
 

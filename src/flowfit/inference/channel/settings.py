@@ -63,6 +63,11 @@ class ChannelSettings:
         """Whether there is a channel."""
         return self.depth is not None
 
+    @property
+    def by_name(self) -> dict[str, float | None]:
+        """The settings under their full names."""
+        return {f"channel.{name}": value for name, value in vars(self).items()}
+
     def values(self) -> Channel:
         """Return the five settings of a channel that is given."""
         return Channel(*map(float, vars(self).values()))

@@ -1,19 +1,43 @@
-"""Networks fitted to an experiment. A fit knows no verdict: each answer judges it for itself."""
+"""Smooth flows fitted to an experiment. A fit knows no verdict: each answer judges it for itself.
 
+Splines come first, since they take seconds. Networks that also obey the momentum equation follow
+where the splines' own error limits the answer, as it does between sparse points or distant fields.
+"""
+
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+import numpy as np
 import xarray as xr
 
 from flowfit.inference.channel.settings import ChannelSettings
+from flowfit.inference.viscosity.evidence import FRICTION, Evidence, gather
+from flowfit.inference.viscosity.regression import MISSED, NOISE, UNEXPLAINED, regress
 from flowfit.inference.viscosity.screening import Screened, screen
-from flowfit.pinn.ensemble import Ensemble, fit_ensemble
-from flowfit.pinn.flow_field import fields_at
-from flowfit.pinn.problem import axes_of, columns, pose
+from flowfit.pinn.ensemble import Member, advance, pieces_of, untrained
+from flowfit.pinn.equation import Friction, Viscous
+from flowfit.pinn.flow_field import values_at
+from flowfit.pinn.pieces import MOST_POINTS, Piece, cut
+from flowfit.pinn.problem import Problem, axes_of, columns, pose
 from flowfit.pinn.settings import PinnSettings, check_route
+from flowfit.pinn.splines.smoothing import fit_splines
 from flowfit.runtime.context import Runtime
 
-SMOOTHING_STEPS = 500
-"""Networks that only smooth take this many steps: more would fit the noise."""
+FINE_ENOUGH = 0.003
+"""No network is trained to lessen a relative standard error that is smaller than this."""
+SPARSE = 0.025
+"""A fit that misses more than this fraction of the velocity's spread adds much noise of its own."""
+CLEAR = 0.1
+"""The networks' loss holds ν at the estimate so far, if its relative error is below this."""
+HOPELESS = 3.0
+"""Training ends after a stage whose networks miss this many times as much as the splines."""
+NO_FLOW = 0.9
+"""Vectors that scatter about the splines by more than this fraction of their spread are noise."""
+LOST = 0.15
+"""A fit that misses more than this share of the velocity's spread cannot show a parallel flow."""
+MOST_TRAINED = 400_000
+"""Unless they are asked for, no networks are trained on more points than this."""
 
 
 @dataclass(frozen=True)
@@ -26,57 +50,166 @@ class Experiment:
     assumed_viscosity: float | None = None
     channel: ChannelSettings = field(default_factory=ChannelSettings)
     seed: int = 0
+    friction: float | None = None
 
 
 @dataclass(frozen=True)
 class Fit:
-    """Networks trained on screened data. `control` was trained on a pressure derived with twice
-    the assumed viscosity, where the pressure is derived. `by_channel` says that the viscosity
-    comes from a channel's profile instead."""
+    """Flows through screened data, and what they say. A channel's answer needs no `evidence`.
+
+    `by_networks` tells what the pieces hold. `curves` are those of any networks that were trained,
+    and `estimates` the weak form's ν by training step. `control` comes from a pressure derived
+    with twice the assumed viscosity, where the pressure is derived.
+    """
 
     data: Screened
-    ensemble: Ensemble
-    control: Ensemble | None = None
-    by_channel: bool = False
+    pieces: Sequence[Piece]
+    evidence: Evidence | None = None
+    by_networks: bool = False
+    curves: Sequence[Sequence[Sequence[float]]] = ()
+    estimates: Sequence[tuple[int, float]] = ()
+    control: Evidence | None = None
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The ν of a Newtonian fluid, and its standard errors by the fit's fault and by the data's."""
+
+    viscosity: float = math.nan
+    friction: float = 0.0
+    of_fit: float = math.inf
+    of_data: float = 0.0
+
+    @property
+    def error(self) -> float:
+        """The whole standard error."""
+        return math.hypot(self.of_fit, self.of_data)
+
+    @property
+    def settled(self) -> bool:
+        """Whether a better fit would leave the answer much as it is."""
+        return bool(self.of_fit <= max(self.of_data, FINE_ENOUGH * abs(self.viscosity)))
 
 
 def prepare(experiment: Experiment, settings: PinnSettings) -> Screened:
     """Return the samples to fit. A channel and the paper's micro-PIV route take the mean field."""
     check_route(settings, experiment.assumed_viscosity)
     mean_field = settings.derive_pressure or experiment.channel.given
-    return screen(experiment.samples, experiment.seed, mean_field=mean_field)
+    return screen(experiment.samples, mean_field=mean_field)
 
 
-def fit_flow(
+def smooth(experiment: Experiment, data: Screened, settings: PinnSettings, runtime: Runtime) -> Fit:
+    """Fit splines to each piece of the data, and test the equation on them."""
+    if not data.samples.sizes.get("point"):
+        return Fit(data, [])
+    problems, pieces = list(cut(data.samples, settings, experiment.seed)), []
+    each = runtime.map if len(problems) > 1 else map
+    for problem, flows in zip(problems, each(fit_splines, problems), strict=True):
+        pieces.append(Piece(problem, flows))
+        runtime.progress("Smoothing the flow", len(pieces), len(problems))
+    if experiment.channel.given:
+        return Fit(data, pieces)
+    evidence = gather(pieces, runtime, "Testing the equation")
+    return Fit(data, pieces, evidence, estimates=[(0, read(evidence, experiment).viscosity)])
+
+
+def read(evidence: Evidence, experiment: Experiment) -> Reading:
+    """Return how well the evidence fixes a constant viscosity."""
+    if not evidence.witnesses:
+        return Reading(of_fit=0.0)
+    found = regress(evidence, 0, experiment.friction or 0.0)
+    if experiment.friction is None and "z" not in experiment.samples:
+        joint = regress(evidence, 0, None)
+        found = joint if joint.shows(FRICTION) else found
+    errors, leverage = found.errors(found.unit(0)), found.leverage(found.unit(0))
+    if math.isinf(leverage):
+        return Reading(of_fit=0.0 if evidence.rms("unresolved") < SPARSE else math.inf)
+    # A misfit is the fit's fault as far as the fit's known errors can explain it.
+    possible = evidence.rms("between_fields") + evidence.rms("unresolved") ** 2
+    blamed = min(errors[UNEXPLAINED], leverage * possible)
+    sparse = errors.pop(NOISE, 0.0) if evidence.rms("unresolved") > SPARSE else 0.0
+    of_fit = math.hypot(errors.pop(MISSED, 0.0), blamed, sparse)
+    errors[UNEXPLAINED] -= blamed
+    return Reading(
+        found.parameters[0], found.coefficient(FRICTION), of_fit, math.hypot(*errors.values())
+    )
+
+
+def train_networks(
+    experiment: Experiment, fit: Fit, settings: PinnSettings, runtime: Runtime
+) -> Fit:
+    """Return the fit by networks where that is better or asked for, and else `fit` itself."""
+    if fit.evidence is None:
+        return fit
+    if settings.derive_pressure:
+        return _on_derived_pressure(experiment, fit.data, settings, runtime)
+    asked, best = settings.train == "always", read(fit.evidence, experiment)
+    if not asked and (best.settled or _is_hopeless(experiment, fit.data, fit.evidence)):
+        return fit
+    if settings.loss == "paper":  # One network for the whole record, whose ν is its own.
+        problems = [pose(_at_most(fit.data.samples, experiment.seed), settings, experiment.seed)]
+        return _trained(fit.data, untrained(problems, settings), runtime, "Training the networks")
+
+    members = untrained([_with_friction(piece.problem) for piece in fit.pieces], settings)
+    missed, estimates = fit.evidence.rms("unresolved"), list(fit.estimates)
+    for until in members[0].training.settings.stages:
+        held = best.viscosity if best.error < CLEAR * best.viscosity else math.nan
+        members = advance(members, until, runtime, "Training the networks", [held, best.friction])
+        pieces = pieces_of(members)
+        evidence = gather(pieces, runtime, "Testing the equation on the networks")
+        reading = read(evidence, experiment)
+        estimates.append((until, reading.viscosity))
+        if asked or fit.by_networks or reading.error <= best.error:
+            fit, best = Fit(fit.data, pieces, evidence, by_networks=True), reading
+        if not asked and (best.settled or evidence.rms("unresolved") > HOPELESS * missed):
+            break
+    runtime.progress("Training the networks", until, until)
+    return replace(fit, curves=[member.curve for member in members], estimates=estimates)
+
+
+def _is_hopeless(experiment: Experiment, data: Screened, evidence: Evidence) -> bool:
+    """Say whether the data are refused whatever fits them, or are too many to train on."""
+    parallel = not experiment.planar and all(seen.straight for seen in evidence.surveys)
+    return bool(
+        data.objection
+        or data.samples.sizes["point"] > MOST_TRAINED
+        or evidence.rms("scatter") > NO_FLOW
+        or (parallel and evidence.rms("unresolved") < LOST)
+    )
+
+
+def _with_friction(problem: Problem) -> Problem:
+    return replace(problem, equation=replace(problem.equation, terms=(Viscous(), Friction())))
+
+
+def _at_most(samples: xr.Dataset, seed: int) -> xr.Dataset:
+    order = np.random.default_rng(seed).permutation(samples.sizes["point"])
+    return samples.isel(point=order < MOST_POINTS[2])
+
+
+def _trained(data: Screened, members: list[Member], runtime: Runtime, task: str) -> Fit:
+    members = advance(members, members[0].training.settings.steps, runtime, task)
+    pieces, curves = pieces_of(members), [member.curve for member in members]
+    evidence = gather(pieces, runtime, "Testing the equation on the networks")
+    return Fit(data, pieces, evidence, by_networks=True, curves=curves)
+
+
+def _on_derived_pressure(
     experiment: Experiment, data: Screened, settings: PinnSettings, runtime: Runtime
 ) -> Fit:
-    """Train the networks, where `settings` say so on a pressure derived from the velocity."""
-
-    def fitted(samples: xr.Dataset, task: str) -> Ensemble:
-        problem = pose(samples, settings, experiment.seed)
-        return fit_ensemble(problem, settings, experiment.seed, runtime, task)
-
-    if by_channel := experiment.channel.given:
-        settings = for_smoothing(settings)
-    if by_channel or not settings.derive_pressure:
-        return Fit(data, fitted(data.samples, "Fitting the flow"), by_channel=by_channel)
-    coordinates = columns(data.samples, ["t", *axes_of(data.samples)[0]])
-    ensembles = []
+    """The paper's micro-PIV route, and the same at twice the assumed viscosity as its control."""
+    samples, fits = _at_most(data.samples, experiment.seed).drop_vars("p", errors="ignore"), []
+    settings = replace(settings, train="always")
     for factor in (1, 2):
         viscosity = factor * (experiment.assumed_viscosity or 0.0)
-        held = fit_with(viscosity, data.samples, settings, experiment.seed, runtime)
-        derived = data.samples.assign(p=("point", fields_at(held, coordinates)["p"]))
-        ensembles.append(fitted(derived, f"Fitting the flow and derived pressure {factor} of 2"))
-    return Fit(data, ensembles[0], control=ensembles[1])
-
-
-def for_smoothing(settings: PinnSettings) -> PinnSettings:
-    return replace(settings, steps=min(settings.sized(2).steps, SMOOTHING_STEPS))
-
-
-def fit_with(
-    viscosity: float, samples: xr.Dataset, settings: PinnSettings, seed: int, runtime: Runtime
-) -> Ensemble:
-    problem = pose(samples.drop_vars("p", errors="ignore"), settings, seed, viscosity)
-    task = f"Deriving the pressure for ν = {viscosity:g}"
-    return fit_ensemble(problem, settings, seed, runtime, task, viscosity)
+        members = untrained([pose(samples, settings, experiment.seed, viscosity)], settings)
+        steps, task = (
+            members[0].training.settings.steps,
+            f"Deriving the pressure for ν = {viscosity:g}",
+        )
+        pieces = pieces_of(advance(members, steps, runtime, task, [viscosity]))
+        pressure = values_at(pieces, columns(samples, ["t", *axes_of(samples)[0]]))[:, -1]
+        problem = pose(samples.assign(p=("point", pressure)), settings, experiment.seed)
+        task = f"Fitting the flow and derived pressure {factor} of 2"
+        fits.append(_trained(data, untrained([problem], settings), runtime, task))
+    return replace(fits[0], control=fits[1].evidence)

@@ -9,19 +9,14 @@ from flowfit.fields.errors import FlowfitError
 from flowfit.fields.geometry.grid import distinct_places
 from flowfit.fields.results import Verdict, Viscosity
 from flowfit.fields.velocity import UNKNOWN_TIME
+from flowfit.pinn.domain import shared_variance
 from flowfit.pinn.problem import Array, axes_of, columns
-from flowfit.pinn.weak_form.residuals import shared_variance
 
 FEWEST_POINTS = 50
-MOST_POINTS = 400_000
-"""A random choice of this many is fitted: more add time, and no accuracy."""
 WILD = 10.0
 """A row this many times the central 98% range away from that range is a fill value or a slip."""
 THINNEST = 1e-4
 """Points thinner than this fraction of their length are a line or a sheet, and cannot be fitted."""
-PATH = 12.0
-"""How far a flow may change, in spreads of its velocity, for one network to follow it."""
-FEWEST_FIELDS = 16
 STILL = 1e-3
 """A change per flow-through time, over the velocity's spread, below which a flow is steady."""
 APART = 25
@@ -56,8 +51,8 @@ class Screened:
         return replace(self, objection=self.objection or Viscosity(verdict, reason))
 
 
-def screen(samples: xr.Dataset, seed: int, *, mean_field: bool = False) -> Screened:
-    """Drop wild rows, settle whether the flow is steady, and keep what a network can follow.
+def screen(samples: xr.Dataset, *, mean_field: bool = False) -> Screened:
+    """Drop wild rows, and settle whether the flow is steady.
 
     With `mean_field` the fields are averaged whatever their times.
     """
@@ -68,9 +63,6 @@ def screen(samples: xr.Dataset, seed: int, *, mean_field: bool = False) -> Scree
             data = _averaged(_object_to_fluctuations(data))
         else:
             data = _settle_time(data)
-    count = data.samples.sizes["point"]
-    keep = np.random.default_rng(seed).permutation(count) < MOST_POINTS
-    data = data.keeping(keep, f"A random {MOST_POINTS:,} of the {count:,} points are fitted.")
     _check_extent(data.samples)
     if reason := samples.attrs.get("not_laminar_planar"):
         data = data.objecting(
@@ -164,7 +156,7 @@ def _object_to_fluctuations(data: Screened) -> Screened:
 
 
 def _settle_time(data: Screened) -> Screened:
-    """Average a flow that does not change, and shorten a record that changes too much."""
+    """Average a flow that does not change, and keep one run of fields without a long pause."""
     t = data.samples["t"].values
     times, field = np.unique(t, return_inverse=True)
     if len(times) == 1:
@@ -177,23 +169,15 @@ def _settle_time(data: Screened) -> Screened:
 
     place, velocity = _places(data.samples), _velocity(data.samples)
     order = np.lexsort((field, place))
-    changes = []
-    for lag in (1, 2):
-        before, after = order[:-lag], order[lag:]
-        same = (place[before] == place[after]) & (field[after] - field[before] == lag)
-        squares = (velocity[after[same]] - velocity[before[same]]) ** 2
-        changes.append(squares.mean() if same.mean() > 0.25 else np.nan)
+    before, after = order[:-1], order[1:]
+    same = (place[before] == place[after]) & (field[after] - field[before] == 1)
+    if same.mean() <= 0.25:
+        return data
+    change = np.sqrt(np.mean((velocity[after[same]] - velocity[before[same]]) ** 2))
     spread = _spread(data.samples) or 1.0
     flow_through = np.ptp(columns(data.samples, axes_of(data.samples)[0]), axis=0).max() / spread
-    if np.sqrt(changes[0]) / spread < STILL * min(1, np.diff(times).min() / flow_through):
-        return _averaged(data)
-    # Noise adds alike to the changes over one and two intervals; the flow's part grows fourfold.
-    per_field = np.sqrt(max(changes[1] - changes[0], 0) / 3) / spread
-    if not per_field * len(times) > PATH:
-        return data
-    count = max(FEWEST_FIELDS, int(PATH / per_field))
-    note = f"The first {count:,} of {len(times):,} fields are fitted: one network follows no more."
-    return data.keeping(field < count, note)
+    still = change / spread < STILL * min(1, np.diff(times).min() / flow_through)
+    return _averaged(data) if still else data
 
 
 def _object_to_third_component(data: Screened) -> Screened:

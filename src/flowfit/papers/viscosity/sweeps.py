@@ -10,8 +10,10 @@ import xarray as xr
 
 from flowfit.flows.sampling import sample_flow
 from flowfit.flows.turbulence import decaying_flow
+from flowfit.inference.viscosity.evidence import gather
+from flowfit.inference.viscosity.regression import regress
 from flowfit.papers.viscosity.settings import ViscosityStudySettings
-from flowfit.pinn.ensemble import fit_ensemble
+from flowfit.pinn.ensemble import CURVES, advance, pieces_of, untrained
 from flowfit.pinn.problem import pose
 from flowfit.pinn.settings import LIMITS, PinnSettings
 from flowfit.runtime.context import IN_PROCESS, Runtime
@@ -68,7 +70,7 @@ def plan(settings: ViscosityStudySettings) -> list[Cell]:
 
 def cell_settings(cell: Cell, settings: ViscosityStudySettings, pinn: PinnSettings) -> PinnSettings:
     """Return the network and training of `cell`."""
-    pinn = replace(pinn, derive_pressure=False).sized(cell.dimensions)
+    pinn = replace(pinn, derive_pressure=False, train="always").sized(cell.dimensions)
     steps = int(np.clip(round(settings.effort * pinn.steps), *LIMITS["steps"]))
     return replace(pinn, steps=steps, scheme=settings.scheme, time_step=cell.time_step)
 
@@ -94,13 +96,14 @@ def run_cells(
 def _fit(work: tuple[Cell, PinnSettings], seed: int) -> dict[str, Any]:
     cell, settings = work
     samples = turbulence_samples(cell.dimensions, cell.slices, cell.points, cell.noise, seed)
-    problem = pose(samples, settings, seed)
-    (member,) = fit_ensemble(problem, settings, seed, IN_PROCESS, cell.name, networks=1).members
-    _, own, misfit, defect = np.transpose(member.curve)
-    unit = problem.scales.viscosity / VISCOSITY[cell.dimensions]
+    members = untrained([pose(samples, settings, seed)], settings, networks=1)
+    (member,) = advance(members, settings.steps, IN_PROCESS, cell.name)
+    evidence = gather(pieces_of([member]), IN_PROCESS, cell.name)
+    weak_form = regress(evidence, 0, 0.0).parameters[0] if evidence.witnesses else np.nan
+    _, *curves = np.transpose(member.curve)
+    truth = VISCOSITY[cell.dimensions]
     errors = {
-        "network_error": own[-1] * unit - 1,
-        "weak_form_error": member.estimates[-1].viscosity * unit - 1,
+        "network_error": curves[0][-1] / 1e6 / truth - 1,
+        "weak_form_error": weak_form / truth - 1,
     }
-    curves = {"viscosity": own * problem.scales.viscosity, "misfit": misfit, "defect": defect}
-    return {"errors": errors, "curves": curves}
+    return {"errors": errors, "curves": dict(zip(CURVES, curves, strict=True))}

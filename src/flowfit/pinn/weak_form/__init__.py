@@ -1,1 +1,1 @@
-"""The equation's coefficients, corrected for a fit's errors. The outside uses `estimate`."""
+"""The equation against test fields, corrected for a fit's errors. The outside uses `moments`."""

@@ -1,17 +1,16 @@
 """Test fields φ for the momentum equation, and how an error in the flow shows through them.
 
 If φ vanishes at the edge of the fluid, an error e in the velocity and e_p in the pressure change
-the weighted defect ∫ φ·(S ∂u/∂t + u·∇u + E ∇p - ν ∇²u), to first order, by
+∫ φ·(S ∂u/∂t + u·∇u + E ∇p), to first order, by
 
-    ∫ e·(-S ∂φ/∂t - u·∇φ + (∇u) φ - ν ∇²φ + ∇q) - E ∫ e_p ∇·φ
+    ∫ e·(-S ∂φ/∂t - u·∇φ + (∇u) φ + ∇q) - E ∫ e_p ∇·φ
 
-where q is any field that vanishes at the edge, since e has no divergence. The factors of e and e_p
+where q is any field that vanishes at the edge, and tests the divergence. The factors of e and e_p
 are the influence of (φ, q). With no measured pressure φ is a curl, so that e_p drops out.
 """
 
 from dataclasses import dataclass
-from functools import cache
-from types import SimpleNamespace
+from functools import cache, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -25,25 +24,30 @@ from flowfit.pinn.problem import Problem
 from flowfit.pinn.weak_form.lattice import Axis, Lattice
 
 CELLS = {2: 1500, 3: 600}
-"""Fluid cells for each number of dimensions: about 5,000 test fields, solved for in a second."""
+"""The fluid is cut into this many cells, by dimension: 5,000 test fields, solved in a second."""
 POINTS_PER_CELL = 4
 FEWEST_CELLS = 3
-"""Along an axis of space: fewer hold no curl that vanishes at both ends."""
+"""An axis of space has at least this many cells: fewer hold no curl that vanishes at its ends."""
 MOST_CELLS = 200
 REFINEMENTS = 5
+BLOCKS = (8, 27)
+"""Errors are taken as independent only between this many blocks of time, or of space."""
 
 
 class Design(NamedTuple):
     """The numbers of the test fields that touch some cells, and their values at the nodes.
 
-    `stress` is ∇φ : (∇u)ᵀ∇u, the work of the stress that a smoothing window leaves out.
+    The φ come first, and have a `velocity`, `gradient` and `laplacian`. The q follow. `inertia`
+    is 0 for the equation of creeping flow, and else 1.
     """
 
     numbers: Int[Tensor, "cells local"]
-    velocity: Float[Tensor, "cells nodes d local"]
-    laplacian: Float[Tensor, "cells nodes d local"]
+    velocity: Float[Tensor, "cells nodes d phi"]
+    gradient: Float[Tensor, "cells nodes d d phi"]
+    laplacian: Float[Tensor, "cells nodes d phi"]
+    q: Float[Tensor, "cells nodes local"]
     influence: Float[Tensor, "cells nodes fields local"]
-    stress: Float[Tensor, "cells nodes local"]
+    inertia: float
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,7 @@ class Splines:
     """Splines that lie wholly in the fluid, as the components of φ (or of its potential) and q.
 
     `index` numbers the fields that touch each cell; `count` stands for a spline that is left out.
+    `blocks` holds each field's block of time and of space.
     """
 
     problem: Problem
@@ -58,8 +63,9 @@ class Splines:
     fluid: Bool[Tensor, " all_cells"]
     index: Int[Tensor, "all_cells local"]
     count: int
+    blocks: tuple[np.ndarray, np.ndarray]
 
-    def design(self, cells: Tensor, velocity: Tensor, gradient: Tensor, viscosity: float) -> Design:
+    def design(self, cells: Tensor, velocity: Tensor, gradient: Tensor, inertia: bool) -> Design:
         """Evaluate the fields of `cells` about this flow; `gradient[..., i, j]` is ∂u_j/∂x_i."""
         d, equation = self.problem.dimensions, self.problem.equation
         space = range(1, d + 1)
@@ -75,28 +81,22 @@ class Splines:
             slopes = torch.stack([spline(*sorted((*along, k))) for k in space])
             return torch.einsum("kcnl,kmj->cnjml", slopes, curl_symbol(d)).flatten(3)
 
-        value, slopes = phi(), torch.stack([phi(k) for k in space])
-        laplacian = torch.stack([phi(k, k) for k in space]).sum(0)
-        convection = (velocity.permute(2, 0, 1)[..., None, None] * slopes).sum(0)
-        on_velocity = gradient @ value - convection
-        on_velocity -= equation.force(
-            SimpleNamespace(velocity=value, laplacian=laplacian), [viscosity]
-        )
+        value, slopes = phi(), torch.stack([phi(k) for k in space], 2)
+        on_velocity = gradient @ value - (velocity[..., None, None] * slopes).sum(2)
         if equation.strouhal:
             on_velocity -= equation.strouhal * phi(0)
-        on_pressure = -equation.euler * torch.einsum("kcnkl->cnl", slopes)
-        of_phi = torch.cat([on_velocity, on_pressure[:, :, None]], 2)
-        q_slopes = [derivative(k)[..., used[-1]] for k in space]
-        of_q = torch.stack([*q_slopes, torch.zeros_like(q_slopes[0])], 2)
-        products = (gradient.mT @ gradient).permute(2, 0, 1, 3)
-        stress = (products[..., None] * slopes).sum((0, 3))
-        no_q = (0, of_q.shape[-1])
+        on_pressure = -equation.euler * torch.einsum("cnkkl->cnl", slopes)
+        of_phi = torch.cat([on_velocity * inertia, on_pressure[:, :, None]], 2)
+        q, *q_slopes = (derivative(*k)[..., used[-1]] for k in [(), *zip(space)])
+        of_q = torch.stack([*q_slopes, torch.zeros_like(q)], 2)
         return Design(
-            index[:, used],
-            nn.functional.pad(value, no_q),
-            nn.functional.pad(laplacian, no_q),
-            torch.cat([of_phi, of_q], 3),
-            nn.functional.pad(stress, no_q),
+            numbers=index[:, used],
+            velocity=value,
+            gradient=slopes,
+            laplacian=reduce(torch.add, (phi(k, k) for k in space)),
+            q=nn.functional.pad(q, (value.shape[-1], 0)),
+            influence=torch.cat([of_phi, of_q], 3),
+            inertia=float(inertia),
         )
 
 
@@ -152,6 +152,21 @@ def _splines(problem: Problem, counts: np.ndarray) -> tuple[Splines, float]:
     kept[:, lattice.index[~fluid].flatten()] = False
     count = int(kept.sum())
     numbers = torch.full(kept.shape, count)
-    numbers[kept] = torch.arange(count)
+    numbers.T[kept.T] = torch.arange(count)
     index = numbers[:, lattice.index].transpose(0, 1).flatten(1)
-    return Splines(problem, lattice, fluid, index, count), float(kept[0].sum() / of_phi.sum())
+    blocks = _blocks(lattice, kept.T.nonzero()[:, 0].numpy())
+    share = float(kept[0].sum() / of_phi.sum())
+    return Splines(problem, lattice, fluid, index, count, blocks), share
+
+
+def _blocks(lattice: Lattice, splines: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the block of time and of space in which each of these `splines` is centred."""
+    shape = np.array([axis.cells + axis.degree for axis in lattice.axes])
+    place = np.array(np.unravel_index(splines, shape)) / shape[:, None]
+    cuts = np.ones(len(shape) - 1, int)
+    while (
+        finer := cuts + np.eye(len(cuts), dtype=int)[np.argmax(shape[1:] / cuts)]
+    ).prod() <= BLOCKS[1]:
+        cuts = finer
+    space = np.ravel_multi_index(tuple((place[1:] * cuts[:, None]).astype(int)), cuts)
+    return (place[0] * BLOCKS[0]).astype(int), space

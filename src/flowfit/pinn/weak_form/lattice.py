@@ -67,6 +67,18 @@ class Lattice:
         along = zip(self.axes, self._cells, within, strict=True)
         return torch.stack([a.quadrature[0][cell][:, node] for a, cell, node in along], -1).float()
 
+    @property
+    def lines(self) -> list[np.ndarray]:
+        """The quadrature's coordinates along each axis."""
+        return [axis.quadrature[0].numpy().ravel() for axis in self.axes]
+
+    def by_cell(self, on_grid: Tensor) -> Tensor:
+        """Return values at the crossings of `lines` as (cells, nodes, …)."""
+        count, rest = len(self.axes), on_grid.shape[len(self.axes) :]
+        split = on_grid.reshape(*(n for axis in self.axes for n in (axis.cells, axis.nodes)), -1)
+        ordered = split.permute(*range(0, 2 * count, 2), *range(1, 2 * count, 2), 2 * count)
+        return ordered.reshape(*self.nodes.shape[:2], *rest)
+
     @cached_property
     def weights(self) -> Float[Tensor, " nodes"]:
         """The quadrature's weights in any cell; over all cells they sum to 1."""

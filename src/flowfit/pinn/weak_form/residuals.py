@@ -1,99 +1,92 @@
-"""What a network leaves of the data, and the means of that about any points."""
+"""What smooth flows leave of the data, and that as a field on the lattice."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
-from jaxtyping import Float, Int
 from scipy.spatial import KDTree
 from torch import Tensor
 
-from flowfit.pinn.domain import neighbours_in_field
-from flowfit.pinn.network import POINTS_PER_PASS
-from flowfit.pinn.objective import Objective, robust_weight
-from flowfit.pinn.problem import Array, Problem
+from flowfit.fields.geometry.grid import Array
+from flowfit.pinn.domain import shared_variance
+from flowfit.pinn.problem import Problem
+from flowfit.pinn.smooth_flow import SmoothFlow
+from flowfit.pinn.weak_form.adjoint import Splines
 
-NEIGHBOURS = 6
-BLOCKS = 150
-"""Errors are taken as independent only between this many blocks of the data."""
+NEIGHBOURS = 8
+"""A mean about a point takes at least this many data of one half."""
+APART = 10
+"""A vector's tenth nearest neighbour shares little of its PIV window, and so of its noise."""
 ROUND_OFF = 1e-5
 
 
 @dataclass(frozen=True)
 class Residuals:
-    """Data less network, with outliers reined in.
+    """Each datum less the flow of its half, with outliers reined in.
 
-    `variance` is 0 for a field that was not measured. `optimism` is how much larger the residuals
-    would be had the network not seen these data.
+    `variance` is that of each field about the other half's flow, and 0 for one that was not
+    measured. `unresolved` is the RMS of the velocity that the flows miss or disagree on.
     """
 
-    values: Float[Tensor, "points fields"]
-    variance: Float[Tensor, " fields"]
-    optimism: float
+    values: Array
+    variance: Array
+    unresolved: float
 
 
-def residuals_of(objective: Objective, problem: Problem, held_out: np.ndarray) -> Residuals:
-    """Return the residuals at all points, of which those `held_out` were not fitted."""
-    passes = torch.arange(len(problem.points)).split(POINTS_PER_PASS)
-    values = torch.cat(
-        [objective.residual(objective.network(objective.points[p]), p) for p in passes]
-    )
-    measured = objective.weights > 0
-    squares = (objective.weights * values**2).sum(1)
-    values = values * measured * robust_weight(squares, 4 * squares[held_out].median())[:, None]
-    squares = (objective.weights * values**2).sum(1)
-    variance = (values**2).sum(0) / measured.sum(0).clamp(min=1) + ROUND_OFF**2
+def residuals_of(problem: Problem, halves: Sequence[Sequence[SmoothFlow]]) -> Residuals:
+    """Return the residuals about the mean of each half's flows."""
+    first, second = (np.mean([f.values(problem.points) for f in flows], 0) for flows in halves)
+    in_first, measured = problem.half[:, None] == 0, problem.weights > 0
+    own, other = (problem.values - np.where(side, first, second) for side in (in_first, ~in_first))
+    for residual in (own, other):
+        residual[:, -1] -= problem.offsets(residual[:, -1])
+    trust = measured * problem.trust(other)[:, None]
+    own, other = trust * own, trust * other
+    variance = (other**2).sum(0) / measured.sum(0).clip(1) + ROUND_OFF**2
     variance[:-1] = variance[:-1].mean()
     variance[-1] *= problem.has_pressure
-    optimism = math.sqrt(squares[held_out].mean() / (squares.mean() + ROUND_OFF**2))
-    return Residuals(values, variance, max(1.0, optimism))
+    disagreement = np.mean((trust * (first - second))[:, :-1] ** 2) / 2
+    missed = shared_variance(problem.points, own[:, :-1], APART)
+    return Residuals(own, variance, math.sqrt(disagreement + missed))
 
 
-@dataclass(frozen=True)
-class LocalMeans:
-    """The weighted mean of the data nearest to each node. `confidence` is their mean weight."""
+class ErrorField(NamedTuple):
+    """One half's residuals at the fluid's nodes, as (cells, nodes, fields).
 
-    near: Int[Tensor, "nodes neighbours"]
-    shares: Float[Tensor, "nodes neighbours fields"]
-    confidence: Float[Tensor, "nodes fields"]
-    points: int
-
-    def __call__(self, values: Float[Tensor, "points fields"]) -> Float[Tensor, "nodes fields"]:
-        """Return the means of `values`."""
-        return (values[self.near] * self.shares).sum(1)
-
-    def transposed(self, at_nodes: Float[Tensor, "nodes fields"]) -> Float[Tensor, "points fields"]:
-        """Return each datum's factor in the sum of the means times `at_nodes`."""
-        parts = (at_nodes[:, None] * self.shares).flatten(0, 1)
-        return parts.new_zeros(self.points, parts.shape[1]).index_add_(0, self.near.ravel(), parts)
-
-
-def local_means(problem: Problem, nodes: Float[Tensor, "nodes coordinates"]) -> LocalMeans:
-    """Return means about `nodes`, over enough neighbours that every datum is used."""
-    metric = np.array([problem.half_sides[0], *[1.0] * problem.dimensions])
-    points, weights = len(problem.points), torch.tensor(problem.weights)
-    count = min(max(NEIGHBOURS, 4 * points // len(nodes)), points)
-    near = torch.tensor(KDTree(problem.points * metric).query(nodes.numpy() * metric, count)[1])
-    shares = (weights / weights.mean(0).clamp(min=ROUND_OFF))[near]
-    confidence = shares.mean(1).clamp(min=1e-3)
-    return LocalMeans(near, shares / (count * confidence[:, None]), confidence, points)
-
-
-def block_deviation(pulls: Array, problem: Problem) -> float:
-    """Return the standard deviation of the sum of `pulls`, under the worst kind of correlation:
-    none, within a patch of space at all times, or within a stretch of time."""
-    bins = round(BLOCKS ** (1 / problem.dimensions))
-    groups = [pulls, np.histogramdd(problem.points[:, 1:], bins, weights=pulls)[0]]
-    if problem.equation.strouhal:
-        groups.append(np.histogram(problem.points[:, 0], BLOCKS, weights=pulls)[0])
-    return max(float(np.linalg.norm(group)) for group in groups)
-
-
-def shared_variance(coordinates: Array, values: Array, rank: int) -> float:
-    """Return the covariance of `values` with those of the `rank`th nearest point at the same time.
-
-    Noise has none; a flow that `values` still hold has. Rows of `coordinates` are (t, x, …).
+    `lumped` holds each residual at its nearest node, times the volume that it stands for. Unlike
+    the local `mean`, that blurs nothing, however sparse the data. `confidence` is the mean weight.
     """
-    rows, others = neighbours_in_field(coordinates, [rank])
-    return max(float(np.mean(values[rows] * values[others[:, 0]])), 0.0)
+
+    lumped: Tensor
+    mean: Tensor
+    confidence: Tensor
+
+
+def error_field(splines: Splines, residuals: Residuals, half: int) -> ErrorField:
+    """Return the field. Each node shares its volume among enough data that all are used."""
+    problem, lattice = splines.problem, splines.lattice
+    rows, metric = problem.half == half, [problem.half_sides[0], *[1.0] * problem.dimensions]
+    points, values, weights = problem.points[rows], residuals.values[rows], problem.weights[rows]
+    nodes = lattice.nodes[splines.fluid].numpy()
+    count = min(max(NEIGHBOURS, 3 * len(points) // nodes[..., 0].size), len(points))
+    near = KDTree(points * metric, balanced_tree=False).query(nodes * metric, count)[1]
+    weights = weights / weights.mean(0).clip(ROUND_OFF)
+    confidence = weights[near].mean(2).clip(1e-3)
+    shares = lattice.weights.numpy()[:, None] / (count * confidence)
+    shape = tuple(map(len, lattice.lines))
+    along = zip(lattice.lines, points.T, strict=True)
+    nearest = np.ravel_multi_index(
+        [np.searchsorted((a[1:] + a[:-1]) / 2, x) for a, x in along], shape
+    )
+    sums = []
+    for share, weighted in zip(np.moveaxis(shares, -1, 0), (weights * values).T, strict=True):
+        volume = np.bincount(near.ravel(), share.repeat(count), len(points))
+        sums.append(np.bincount(nearest, volume * weighted, math.prod(shape)).reshape(shape))
+    lumped = (
+        lattice.by_cell(torch.tensor(np.stack(sums, -1)))[splines.fluid] / lattice.weights[:, None]
+    )
+    mean = torch.tensor((weights * values)[near].mean(2) / confidence)
+    return ErrorField(lumped.float(), mean.float(), torch.tensor(confidence).float())

@@ -3,20 +3,23 @@
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
 import xarray as xr
 
 from flowfit.datasets.source import Source
 from flowfit.fields.errors import FlowfitError
 from flowfit.fields.results import Verdict, Viscosity
+from flowfit.fields.samples import make_samples
 from flowfit.pinn.settings import PinnSettings
 from flowfit.project.config.setup import Setup
+from flowfit.project.config.validation import flatten
 from flowfit.project.run import current_run
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from flowfit.inference.brownian.summary import BeadSummary
     from flowfit.inference.viscosity.fit import Experiment, Fit
-    from flowfit.inference.viscosity.recovery import Recovery
     from flowfit.inference.viscosity.screening import Screened
 
 
@@ -39,54 +42,88 @@ def take_vectors(velocity: xr.Dataset, setup: Setup) -> "Experiment":
     """Return the valid vectors, which the PIV has calibrated already."""
     from flowfit.formats.velocity import velocity_samples
 
-    return _experiment(velocity_samples(velocity), setup)
+    try:
+        return _experiment(velocity_samples(velocity), setup)
+    except FlowfitError:
+        if not _has_beads(setup):
+            raise
+        return _experiment(make_samples(x=[], y=[], u=[], v=[]), setup)
 
 
-def screen_samples(experiment: "Experiment", settings: PinnSettings) -> "Screened":
-    """Return the samples to fit."""
+def screen_samples(experiment: "Experiment", settings: PinnSettings, setup: Setup) -> "Screened":
+    """Return the samples to fit. Too few end the run, unless beads may still give the answer."""
     from flowfit.inference.viscosity.fit import prepare
+    from flowfit.inference.viscosity.screening import Screened
 
-    data = prepare(experiment, settings)
+    try:
+        data = prepare(experiment, settings)
+    except FlowfitError as error:
+        if not _has_beads(setup):
+            raise
+        nothing = Screened(experiment.samples.isel(point=slice(0)))
+        data = nothing.objecting(Verdict.NOT_IDENTIFIABLE, str(error))
     for note in data.notes:
         current_run().say(note)
     return data
 
 
+def fit_splines(experiment: "Experiment", data: "Screened", settings: PinnSettings) -> "Fit":
+    """Return splines through the data, and show what they say of ν as a first estimate."""
+    from flowfit.inference.viscosity.fit import CLEAR, read, smooth
+
+    run = current_run()
+    fit = smooth(experiment, data, settings, run.runtime)
+    if fit.evidence and not data.objection:
+        first = read(fit.evidence, experiment)
+        if first.error < CLEAR * first.viscosity:
+            run.say(f"First estimate, before its checks: ν ≈ {first.viscosity:.3g} m²/s.")
+    return fit
+
+
 def train_consistent_networks(
-    experiment: "Experiment", data: "Screened", settings: PinnSettings
+    experiment: "Experiment", splines: "Fit", settings: PinnSettings
 ) -> "Fit":
-    """Return networks that fit the data and are consistent with the momentum equation."""
-    from flowfit.inference.viscosity.fit import fit_flow
+    """Return networks that are consistent with the momentum equation, where they do better."""
+    from flowfit.inference.viscosity.fit import train_networks
 
     run = current_run()
     if run.env == "paper":
         fits = settings.networks * (4 if settings.derive_pressure else 1)
-        run.state_cost(fits / 2 * settings.core_hours(3 if "z" in data.samples else 2), 0.1)
-    return fit_flow(experiment, data, settings, run.runtime)
+        run.state_cost(fits / 2 * settings.core_hours(3 if "z" in experiment.samples else 2), 0.1)
+    fit = train_networks(experiment, splines, settings, run.runtime)
+    if fit.evidence and not fit.curves:
+        run.say("No network can improve on the splines here. pinn.train=always trains them anyway.")
+    return fit
 
 
-def judge_viscosity(experiment: "Experiment", fit: "Fit") -> tuple[Viscosity, dict[str, Any]]:
-    """Return the verdict, and the content of `viscosity.json`."""
-    from flowfit.inference.viscosity.measure import conclude
+def judge_viscosity(experiment: "Experiment", fit: "Fit") -> Viscosity:
+    """Return the verdict, with any numbers."""
+    from flowfit.inference.viscosity.verdict import conclude
 
-    viscosity = conclude(experiment, fit)
-    return viscosity, asdict(viscosity) | {"notes": fit.data.all_notes}
-
-
-def refit_for_pressure(experiment: "Experiment", fit: "Fit", viscosity: Viscosity) -> "Recovery":
-    """Return networks whose pressure goes with the viscosity, trained again if need be."""
-    from flowfit.inference.viscosity import recovery
-
-    return recovery.refit(experiment, fit, viscosity, current_run().runtime)
+    return conclude(experiment, fit)
 
 
-def recover_pressure(
-    experiment: "Experiment", fit: "Fit", viscosity: Viscosity, recovery: "Recovery"
-) -> xr.Dataset:
+def recover_pressure(experiment: "Experiment", fit: "Fit", viscosity: Viscosity) -> xr.Dataset:
     """Return the fitted velocity, pressure and vorticity."""
     from flowfit.inference.viscosity.recovery import recover_flow
 
-    return recover_flow(experiment, fit, viscosity, recovery)
+    return recover_flow(experiment, fit, viscosity)
+
+
+def state_answer(
+    fit: "Fit", verdict: Viscosity, setup: Setup, beads: "BeadSummary | tuple[()]" = ()
+) -> tuple[Viscosity, dict[str, Any], pd.DataFrame]:
+    """Return the final answer, and the content of `viscosity.json` and of `flow_curve.csv`."""
+    from flowfit.inference.agreement import combined
+    from flowfit.inference.calibration import calibrated
+
+    settings = flatten(setup)
+    answer = combined(calibrated(verdict, settings), beads.viscosity if beads else None, settings)
+    empty: dict[str, Any] = {
+        name: [] for name in ("shear_rate", "kinematic_viscosity", "low", "high")
+    }
+    curve = {name: v for name, v in (answer.flow_curve or empty).items() if isinstance(v, list)}
+    return answer, asdict(answer) | {"notes": fit.data.all_notes}, pd.DataFrame(curve)
 
 
 def draw_fit(
@@ -105,14 +142,17 @@ def report_viscosity(
     flow: xr.Dataset,
     figures: dict[str, bytes],
     setup: Setup,
+    beads: "BeadSummary | tuple[()]" = (),
+    bead_figures: dict[str, bytes] | None = None,
 ) -> str:
     """Return the page, and give the run its answer."""
     from flowfit.examples import decaying_water, microchannel
-    from flowfit.reports.viscosity.page import answer_sentence, viscosity_page
+    from flowfit.reports.viscosity.answer import REFUSALS, answer_sentence
+    from flowfit.reports.viscosity.page import viscosity_page
 
     run = current_run()
-    run.answer(answer_sentence(fit, viscosity))
-    if viscosity.verdict is not Verdict.IDENTIFIED:
+    run.answer(answer_sentence(viscosity))
+    if viscosity.verdict in REFUSALS:
         run.answer(viscosity.reason)
     inputs = {}
     if setup.source is None:
@@ -125,7 +165,16 @@ def report_viscosity(
         inputs["True viscosity, which the fit is not told"] = truth
         run.answer(f"The example was simulated with {truth}.")
     provenance = run.provenance(inputs, without=["fluidgan"])
-    return viscosity_page(fit, viscosity, flow, figures, provenance)
+    if not beads:
+        return viscosity_page(fit, viscosity, flow, figures, provenance)
+    from flowfit.reports.brownian.page import EXPLANATIONS, bead_sections
+
+    sections = bead_sections(beads, bead_figures or {})
+    return viscosity_page(fit, viscosity, flow, figures, provenance, sections, EXPLANATIONS)
+
+
+def _has_beads(setup: Setup) -> bool:
+    return bool(setup.beads.diameter and setup.temperature)
 
 
 def _experiment(samples: xr.Dataset, setup: Setup) -> "Experiment":
@@ -138,4 +187,6 @@ def _experiment(samples: xr.Dataset, setup: Setup) -> "Experiment":
         channel = channel if channel.given else microchannel.CHANNEL
     elif setup.source is None:
         density = density or decaying_water.DENSITY
-    return Experiment(samples, density, setup.planar, setup.assumed_viscosity, channel, setup.seed)
+    current_run().used({"density": density} | channel.by_name)
+    known = setup.planar, setup.assumed_viscosity, channel, setup.seed, setup.friction
+    return Experiment(samples, density, *known)

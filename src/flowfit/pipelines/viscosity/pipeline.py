@@ -1,6 +1,6 @@
 """The pipeline `viscosity`, from a source or from the PIV's velocity."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from kedro.pipeline import Node, Pipeline
@@ -16,38 +16,44 @@ def create_pipeline() -> Pipeline:
 def create_from_velocity() -> Pipeline:
     """Return the way from `velocity` to the viscosity."""
     inputs = ["velocity", "params:setup"]
-    return _measurement(_node("samples", nodes.take_vectors, inputs, "experiment"))
-
-
-def _measurement(first: Node) -> Pipeline:
-    fit = ["experiment", "flow_networks"]
-    found = [*fit, "verdict", "flow"]
-    return Pipeline(
-        [
-            first,
-            _node(
-                "samples", nodes.screen_samples, ["experiment", "params:pinn"], "screened_samples"
-            ),
-            _node(
-                "pinn",
-                nodes.train_consistent_networks,
-                ["experiment", "screened_samples", "params:pinn"],
-                "flow_networks",
-            ),
-            _node("inference", nodes.judge_viscosity, fit, ["verdict", "viscosity"]),
-            _node("inference", nodes.refit_for_pressure, [*fit, "verdict"], "pressure_networks"),
-            _node(
-                "inference", nodes.recover_pressure, [*fit, "verdict", "pressure_networks"], "flow"
-            ),
-            _node("viscosity_report", nodes.draw_fit, found, "viscosity_figures"),
-            _node(
-                "viscosity_report",
-                nodes.report_viscosity,
-                [*found, "viscosity_figures", "params:setup"],
-                "viscosity_page",
-            ),
-        ]
+    return _measurement(
+        _node("samples", nodes.take_vectors, inputs, "experiment"), ["beads", "bead_figures"]
     )
+
+
+def _measurement(first: Node, beads: Sequence[str] = ()) -> Pipeline:
+    fit = ["experiment", "flow_fit"]
+    steps: list[Any] = [
+        (
+            "samples",
+            nodes.screen_samples,
+            ["experiment", "params:pinn", "params:setup"],
+            "screened_samples",
+        ),
+        ("fit", nodes.fit_splines, ["experiment", "screened_samples", "params:pinn"], "spline_fit"),
+        (
+            "fit",
+            nodes.train_consistent_networks,
+            ["experiment", "spline_fit", "params:pinn"],
+            "flow_fit",
+        ),
+        ("inference", nodes.judge_viscosity, fit, "verdict"),
+        ("inference", nodes.recover_pressure, [*fit, "verdict"], "flow"),
+        (
+            "inference",
+            nodes.state_answer,
+            ["flow_fit", "verdict", "params:setup", *beads[:1]],
+            ["answer", "viscosity", "flow_curve"],
+        ),
+        ("viscosity_report", nodes.draw_fit, [*fit, "verdict", "flow"], "viscosity_figures"),
+        (
+            "viscosity_report",
+            nodes.report_viscosity,
+            [*fit, "answer", "flow", "viscosity_figures", "params:setup", *beads],
+            "viscosity_page",
+        ),
+    ]
+    return Pipeline([first, *(_node(*step) for step in steps)])
 
 
 def _node(namespace: str, step: Callable[..., Any], inputs: list[str], outputs: Any) -> Node:

@@ -13,9 +13,10 @@ REFUSALS = {
 }
 CALIBRATION = "The uncertainty that was given with this setting.", "Calibrate it more closely."
 LAWS = {
-    "power_law": "A power law fits: index {index:.3f} and consistency {consistency:.4g} (SI).",
+    "power_law": "A power law fits: index {index:.2f} ± {index_margin:.2f}, "
+    "consistency {consistency:.4g} in SI.",
     "carreau": "Carreau's law fits, with zero-shear viscosity {zero_shear_viscosity:.4g} in SI, "
-    "time constant {time_constant:.3g} s and index {index:.3f}.",
+    "time constant {time_constant:.3g} s and index {index:.2f} ± {index_margin:.2f}.",
 }
 
 

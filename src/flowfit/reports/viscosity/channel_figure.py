@@ -20,7 +20,7 @@ from flowfit.reports.prefixes import prefixed
 from flowfit.reports.style import COLOURS, panels
 
 CAPTION = (
-    "The measured speed, and the rectangular channel's exact profile at the focal height. "
+    "The measured speed, and a Newtonian fluid's exact profile at the focal height. "
     "Only the profile's scale is fitted: it is the pressure gradient over the dynamic viscosity."
 )
 MOST_SHOWN = 3000
@@ -54,6 +54,6 @@ def channel_figure(samples: xr.Dataset, settings: ChannelSettings) -> Figure:
         axes.plot(from_axis(across), speed * drive * duct_shape(channel, across), c=COLOURS[1])
         axes.set(xlabel=f"From the axis [{length_unit}]", ylabel=f"Speed [{speed_unit}]")
         axes.set_title(title, fontsize=10.5)
-    names = ["Vectors", "Means of strips", "Fitted profile"]
+    names = ["Vectors", "Means of strips", "Newtonian profile"]
     whole.legend(names, loc="lower center", frameon=False, fontsize=8.5)
     return figure

@@ -1,5 +1,7 @@
 """The figures that justify a viscosity, or its refusal."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -9,21 +11,20 @@ from scipy.interpolate import griddata
 
 from flowfit.fields.results import Viscosity
 from flowfit.inference.viscosity.fit import Experiment, Fit
-from flowfit.inference.viscosity.verdict import weigh
-from flowfit.pinn.ensemble import estimate_steps
-from flowfit.pinn.flow_field import fields_at
+from flowfit.inference.viscosity.verdict import fluid_in
+from flowfit.pinn.flow_field import values_at
 from flowfit.pinn.problem import axes_of, columns
 from flowfit.reports.prefixes import prefixed
-from flowfit.reports.style import COLOURS, colour_limits, draw_field, panels
+from flowfit.reports.style import colour_limits, draw_field, panels
 from flowfit.reports.viscosity.channel_figure import channel_figure
+from flowfit.reports.viscosity.evidence_figures import curve_figure, misfit_figure, training_figure
 
 FEWEST_SHOWN = 400
 """Where a time holds fewer points, those of neighbouring times are shown with them."""
 MOST_SHOWN = 20_000
-INTERVAL = {"color": "0.85", "zorder": 0, "label": "95% interval"}
 
 
-def middle_of(flow: xr.Dataset) -> xr.Dataset:
+def middle_of(flow: Any) -> Any:
     """Return the plane that the figures show: that of the middle time and height."""
     return flow.isel({axis: flow.sizes[axis] // 2 for axis in ("t", "z") if axis in flow.dims})
 
@@ -32,50 +33,30 @@ def viscosity_figures(
     experiment: Experiment, fit: Fit, viscosity: Viscosity, flow: xr.Dataset
 ) -> dict[str, Figure]:
     """Return the figures by name."""
+    if not fit.pieces:
+        return {}
     middle = middle_of(flow)
     figures = {"fit": _measured_beside_fitted(fit, middle), "pressure": _pressure(middle)}
-    if fit.by_channel:
+    if viscosity.flow_curve:
+        figures["flow_curve"] = curve_figure(viscosity.flow_curve)
+    if fit.evidence is None:
         return figures | {"channel": channel_figure(experiment.samples, experiment.channel)}
-    return figures | {"training": _training(fit, viscosity), "misfit": _misfit(fit, viscosity)}
+    if viscosity.flow_curve:
+        figures["shear_rate"] = _shear_rate(flow)
+    if fluid := fluid_in(experiment, fit.evidence):
+        figures["misfit"] = misfit_figure(fluid, viscosity)
+    return figures | ({"training": training_figure(fit, viscosity)} if fit.curves else {})
 
 
-def _training(fit: Fit, viscosity: Viscosity) -> Figure:
-    figure, ((left, right),) = panels(1, 2, aspect=0.9)
-    unit, stops = fit.ensemble.problem.scales.viscosity, estimate_steps(fit.ensemble.settings)
-    for member, colour in zip(fit.ensemble.members, COLOURS, strict=False):
-        step, own, misfit, defect = np.transpose(member.curve)
-        left.plot(step, own * unit, color=colour)
-        left.plot(stops, [e.viscosity * unit for e in member.estimates], "o", color=colour)
-        right.semilogy(step, misfit, color=colour)
-        right.semilogy(step, defect, "--", color=colour)
-    names = ["Network's own", "Weak form"], ["Misfit to the data", "Equation's defect"]
-    if viscosity.interval:
-        left.axhspan(*viscosity.interval, **INTERVAL)
-    for axes, two, ylabel in zip((left, right), names, ("ν [m²/s]", "Relative RMS"), strict=True):
-        for line, name in zip(axes.lines, two, strict=False):
-            line.set_label(name)
-        axes.set(xlabel="Step", ylabel=ylabel, xlim=(0, None))
-        axes.tick_params(which="minor", labelsize=8.5)
-        axes.legend(frameon=False, fontsize=8.5)
-    return figure
-
-
-def _misfit(fit: Fit, viscosity: Viscosity) -> Figure:
-    figure, ((axes,),) = panels(aspect=0.5)
-    found = weigh(fit.ensemble).estimate
-    ratio = np.linspace(0.5, 2, 301)
-    misfit = np.hypot(found.misfit, found.signal * (ratio - 1))
-    axes.plot(ratio, 100 * misfit, label="Change that the data need")
-    axes.axhline(100 * found.noise, color="0.4", linestyle=":", label="Independent noise alone")
-    best = viscosity.kinematic_viscosity
-    if best and viscosity.interval:
-        axes.axvspan(*np.divide(viscosity.interval, best), **INTERVAL)
-    axes.set(
-        xlabel=f"ν over {best:.4g} m²/s" if best else "ν over its best value",
-        ylabel="Misfit [% of the velocity's spread]",
-        ylim=(0, 130 * max(misfit.max(), found.noise) or 1),
+def _shear_rate(flow: xr.Dataset) -> Figure:
+    now = flow.isel(t=flow.sizes["t"] // 2)
+    pairs = [(c, axis) for c, axis in zip("uvw", "xyz", strict=True) if axis in now.dims]
+    strains = (
+        now[u].differentiate(y) + now[v].differentiate(x) for u, x in pairs for v, y in pairs
     )
-    axes.legend(frameon=False, fontsize=8.5, loc="upper right")
+    rate = middle_of((sum(strain**2 for strain in strains) / 2) ** 0.5).assign_attrs(units="1/s")
+    figure, ((panel,),) = panels(aspect=_aspect(flow))
+    _draw(panel, rate, "Shear rate", rate.values)
     return figure
 
 
@@ -84,7 +65,7 @@ def _measured_beside_fitted(fit: Fit, middle: xr.Dataset) -> Figure:
     axes, components = axes_of(samples)
     coordinates = columns(samples, ["t", *axes])
     rows = _nearest_to_plane(coordinates, middle)
-    fields = fields_at(fit.ensemble, coordinates[rows])
+    fields = dict(zip([*components, "p"], values_at(fit.pieces, coordinates[rows]).T, strict=True))
     names = [*components, *["p"] * ("p" in samples)]
     figure, grid = panels(len(names), 3, aspect=_aspect(middle))
     nodes = tuple(np.meshgrid(middle["x"], middle["y"]))

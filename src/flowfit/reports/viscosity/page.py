@@ -1,47 +1,75 @@
 """`viscosity.html`: the verdict, and the evidence for it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import xarray as xr
 
-from flowfit.fields.results import Verdict, Viscosity
+from flowfit.fields.results import Viscosity
+from flowfit.inference.channel import measure as channel
+from flowfit.inference.viscosity import regression
 from flowfit.inference.viscosity.fit import Fit
-from flowfit.inference.viscosity.recovery import is_lost
-from flowfit.inference.viscosity.verdict import weigh
-from flowfit.reports.page import Advice, Picture, Provenance, Section, Table, render_page
+from flowfit.inference.viscosity.fluid import UNSEEN_FRICTION
+from flowfit.inference.viscosity.verdict import ASSUMED_FOR_PRESSURE
+from flowfit.reports.page import Picture, Provenance, Section, render_page
 from flowfit.reports.viscosity import channel_figure
+from flowfit.reports.viscosity.answer import REFUSALS, answer_sentence, grounds, highlights
 from flowfit.reports.viscosity.figures import FEWEST_SHOWN, middle_of
 
-REFUSALS = {
-    Verdict.NOT_IDENTIFIABLE: "These data do not determine the viscosity (not_identifiable).",
-    Verdict.POOR_FIT: "These data do not fit the model, so they give no viscosity (poor_fit).",
+PARTS = {
+    regression.NOISE: (
+        "How much the regions and the times of the record disagree on the viscosity.",
+        "Record for longer, or more vectors.",
+    ),
+    regression.UNEXPLAINED: (
+        "The data miss the equation by more than noise, and some of that may pass for viscosity.",
+        "Look for out-of-plane motion, a force, a tilted camera, uneven timing or a coarse mesh.",
+    ),
+    regression.MISSED: (
+        "Eddies too small for the fit drain the larger ones, as viscosity does.",
+        "Measure more points in each eddy.",
+    ),
+    regression.WINDOWS: (
+        "Each vector is a mean over a window, which flattens small eddies as viscosity does.",
+        "Seed more densely and use smaller windows, or magnify.",
+    ),
+    regression.PIECES: (
+        "The record is fitted in pieces, which differ by more than their noise.",
+        "Hold the temperature and the timing steady.",
+    ),
+    UNSEEN_FRICTION: (
+        "A friction too weak to be found would lower the viscosity by up to this much.",
+        "Give friction=0 if nothing rubs on the flow, or its known value.",
+    ),
+    ASSUMED_FOR_PRESSURE: (
+        "The answer moves by this much when assumed_viscosity is doubled.",
+        "Measure the pressure.",
+    ),
+    channel.ACROSS: (
+        "How much strips along the stream disagree on the profile's scale.",
+        "Record more frames, or seed more densely.",
+    ),
+    channel.OVER_TIME: ("How much the flow changed during the recording.", "Steady the pump."),
+    channel.BIAS: (
+        "An allowance for errors that do not average out, such as the depth of field.",
+        "It is fixed.",
+    ),
 }
-MISFIT = (
-    "The least change to the data that makes them obey the equation, for each ν. "
-    "A sharp minimum near the noise determines ν."
-)
-MISSED = "The networks above miss much of the measured flow. The velocity below is {velocity}."
-TRAINING = (
-    "One colour for each network. Its own ν is biased by the scales that it misses; "
-    "the weak form corrects for them."
-)
-
-
-def answer_sentence(fit: Fit, viscosity: Viscosity) -> str:
-    """Return the numbers with their units, the measured one first, or else the verdict."""
-    if viscosity.verdict in REFUSALS:
-        return REFUSALS[viscosity.verdict]
-    kinds = [
-        ("kinematic", viscosity.kinematic_viscosity, viscosity.interval, "m²/s"),
-        ("dynamic", viscosity.dynamic_viscosity, viscosity.dynamic_interval, "Pa·s"),
-    ]
-    stated = " and the ".join(
-        f"{kind} viscosity is {_digits(value)} {unit} ± {np.ptp(interval) / 2 / value:.1%}"
-        for kind, value, interval, unit in (kinds[::-1] if fit.by_channel else kinds)
-        if value and interval
-    )
-    return f"The {stated}, with 95% confidence."
+"""Each part of an interval: what it is, and how to lower it."""
+CAPTIONS = {
+    "flow_curve": "The viscosity at each shear rate that the data hold. No law was assumed.",
+    "shear_rate": "Where each shear rate occurs, in the middle of the record.",
+    "channel": channel_figure.CAPTION,
+    "misfit": "For each ν, the least change to the data that makes them obey the equation. The "
+    "equation is tested as an average over thousands of small overlapping patches of the flow, "
+    "which is far less sensitive to noise than a test at single points. A sharp minimum near the "
+    "noise determines ν.",
+    "training": "One colour for each network. Its own ν is biased by the detail that it misses. "
+    "The answer corrects for that, from what the network leaves of the data.",
+}
+BY_SPLINES = "The flow was fitted by smoothing splines."
+NOT_TRAINED = " No network was trained, since it could not have changed the answer."
+BY_NETWORKS = "The flow was fitted by networks that also obey the momentum equation."
 
 
 def viscosity_page(
@@ -50,61 +78,30 @@ def viscosity_page(
     flow: xr.Dataset,
     figures: Mapping[str, bytes],
     provenance: Provenance,
+    more: Sequence[Section] = (),
+    explanations: Mapping[str, tuple[str, str]] | None = None,
 ) -> str:
-    """Return the page."""
+    """Return the page. Another method may add `more` sections, and `explanations` of its parts."""
+
+    def pictures(*names: str) -> list[Picture]:
+        return [Picture(figures[name], CAPTIONS[name]) for name in names if name in figures]
+
     refused = viscosity.verdict in REFUSALS
-    highlights = {"Verdict": str(viscosity.verdict)}
-    for unit, interval in (("m²/s", viscosity.interval), ("Pa·s", viscosity.dynamic_interval)):
-        if interval:
-            highlights[f"95% interval [{unit}]"] = _whole(" to ".join(map(_digits, interval)))
-    highlights["Points fitted"] = f"{fit.data.samples.sizes['point']:,}"
-    assumptions = " ".join(viscosity.assumptions)
-    if refused:
-        grounds = Section("Why", [Advice(viscosity.reason), f"What was assumed: {assumptions}"])
-    else:
-        blocks: list[str | Table] = [viscosity.reason, assumptions, *_tables(fit, viscosity)]
-        grounds = Section("What the answer rests on", blocks)
+    evidence = pictures("misfit", "training")
+    caveat = ["The values of ν in these figures are no measurement."] * bool(refused and evidence)
     sections = [
-        grounds,
-        _evidence(fit, figures, refused),
-        *_fields(fit, flow, figures),
+        Section("The flow curve", pictures("flow_curve", "shear_rate")),
+        grounds(viscosity, PARTS | dict(explanations or {})),
+        *more,
+        Section("Does the flow have the channel's profile?", pictures("channel")),
+        Section("Do the data feel the viscosity?", [*caveat, *evidence]),
+        *(_fields(fit, flow, figures) if fit.pieces else []),
         Section("The data", ["\n".join(fit.data.all_notes)]),
     ]
-    answer = _whole(answer_sentence(fit, viscosity))
-    return render_page("Viscosity", answer, sections, provenance, highlights, caution=refused)
-
-
-def _digits(value: float) -> str:
-    return f"{value:#.4g}" if 0.1 <= value < 1000 else f"{value:.3e}"
-
-
-def _whole(numbers: str) -> str:
-    """Return the text with true minus signs, at which a browser does not break the line."""
-    return numbers.replace("e-", "e−")
-
-
-def _tables(fit: Fit, viscosity: Viscosity) -> list[Table]:
-    moves = [[name, f"{change:+.2f}%"] for name, change in viscosity.sensitivity.items()]
-    calibration = Table(
-        ["If this is 1% larger", "the viscosity moves by"],
-        moves,
-        "Calibration, which the interval leaves out.",
+    shown = highlights(viscosity) | {"Points fitted": f"{fit.data.samples.sizes['point']:,}"}
+    return render_page(
+        "Viscosity", answer_sentence(viscosity), sections, provenance, shown, refused
     )
-    if fit.by_channel:
-        return [calibration]
-    errors = sorted(weigh(fit.ensemble).errors.items(), key=lambda error: -error[1])
-    rows = [[name[0].upper() + name[1:], f"{size:.2%}"] for name, size in errors]
-    caption = "The interval is 1.96 times the root of the sum of their squares."
-    return [Table(["Source of error", "Standard error"], rows, caption), calibration]
-
-
-def _evidence(fit: Fit, figures: Mapping[str, bytes], refused: bool) -> Section:
-    if fit.by_channel:
-        profile = Picture(figures["channel"], channel_figure.CAPTION)
-        return Section("Does the flow have the channel's profile?", [profile])
-    caveat = ["The values of ν in these figures are no measurement."] * refused
-    pictures = [Picture(figures["misfit"], MISFIT), Picture(figures["training"], TRAINING)]
-    return Section("Do the data feel the viscosity?", [*caveat, *pictures])
 
 
 def _fields(fit: Fit, flow: xr.Dataset, figures: Mapping[str, bytes]) -> list[Section]:
@@ -116,12 +113,11 @@ def _fields(fit: Fit, flow: xr.Dataset, figures: Mapping[str, bytes]) -> list[Se
     if at:
         points = f"The points {'at' if on_plane.sum() >= FEWEST_SHOWN else 'nearest to'} {at}. "
     grey = " Grey is outside the data." * bool(middle["u"].isnull().any())
-    role = ["The network only smooths the vectors for flow.nc."] * fit.by_channel
+    how = BY_NETWORKS if fit.by_networks else BY_SPLINES + NOT_TRAINED * (not fit.curves)
+    how += f" The record was cut into {len(fit.pieces):,} pieces." * (len(fit.pieces) > 1)
     beside = Picture(figures["fit"], f"{points}Each point colours the area nearest to it.{grey}")
     fitted = Picture(figures["pressure"], f"From flow.nc{f', at {at}' * bool(at)}.{grey}")
-    missed = [Advice(MISSED.format(**flow.attrs))] * is_lost(fit)
-    pressure = f"The pressure is {flow.attrs['pressure']}."
     return [
-        Section("Measured and fitted", [*role, beside]),
-        Section("Pressure and vorticity", [*missed, pressure, fitted]),
+        Section("Measured and fitted", [how, beside]),
+        Section("Pressure and vorticity", [f"The pressure is {flow.attrs['pressure']}.", fitted]),
     ]

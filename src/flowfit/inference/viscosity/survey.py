@@ -1,0 +1,85 @@
+"""What a fitted flow is like, whatever its fluid: its shear rates, and whether it is parallel."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from flowfit.fields.geometry.grid import Array, nodes_of
+from flowfit.fields.geometry.holes import in_fluid
+from flowfit.pinn.equation import shear_rate
+from flowfit.pinn.pieces import Piece
+from flowfit.pinn.smooth_flow import Motion, mean_motion
+
+LINES = {2: 32, 3: 10}
+"""The flow is surveyed on this many lines along each axis, which crowd where the data do."""
+TIMES = 5
+STRAIGHT = 0.05
+"""A flow is straight if its cross-stream velocity is below this fraction of its speed's spread."""
+DEVELOPED = 0.1
+"""In a bent pipe the speed changes along the stream by less than this fraction of its gradient."""
+
+
+@dataclass(frozen=True)
+class Survey:
+    """`rates` are shear rates in 1/s, as frequent as in the data. A `straight` flow, or a
+    `developed` one that a pressure drives, could be the mid-plane of a pipe. `divergence` is the
+    RMS of ∇·u over that of ∇u, and `change` the velocity's between two fields, over its spread.
+    """
+
+    rates: Array
+    straight: bool
+    developed: bool
+    divergence: float
+    change: float
+
+
+def survey(piece: Piece) -> Survey:
+    """Judge the fitted flows. A product of the two halves' values is free of their noise."""
+    problem = piece.problem
+    counts = [
+        TIMES if problem.equation.strouhal else 1,
+        *[LINES[problem.dimensions]] * problem.dimensions,
+    ]
+    lines = [
+        np.quantile(column[:: len(column) // 50_000 * 2 + 1], (np.arange(count) + 0.5) / count)
+        for column, count in zip(problem.points.T, counts, strict=True)
+    ]
+    nodes = nodes_of(tuple(lines[:0:-1]))[..., ::-1]
+    fluid = in_fluid(problem.points[:, 1:], nodes.reshape(-1, problem.dimensions))
+    inside = torch.tensor(fluid.reshape(nodes.shape[:-1]))
+    first, second = (
+        Motion(
+            *(
+                part[:, inside].flatten(0, 1)
+                for part in mean_motion([f.on_grid(lines) for f in flows])
+            )
+        )
+        for flows in piece.halves
+    )
+    mean = mean_motion([first, second])
+
+    def shared(one: Tensor, other: Tensor) -> float:
+        return float((one * other).mean().clamp(min=0).sqrt())
+
+    across, along = torch.linalg.eigh(mean.velocity.T @ mean.velocity)[1].T[[0, -1]]
+    sideways = shared(first.velocity @ across, second.velocity @ across)
+    noise = float((first.velocity - second.velocity).std())
+    direction = torch.nn.functional.normalize(mean.velocity)
+    speed_gradient = torch.einsum("nij,nj->ni", mean.gradient, direction)
+    streamwise = (speed_gradient * direction).sum(1)
+    traces = (flow.gradient.diagonal(0, 1, 2).sum(1) for flow in (first, second))
+    steps = np.diff(np.unique(problem.points[:, 0]))
+    planar = problem.dimensions == 2
+    return Survey(
+        rates=shear_rate(mean.gradient).numpy() * problem.scales.rate,
+        straight=planar
+        and sideways
+        <= STRAIGHT * float((mean.velocity @ along).std())
+        + min(noise, STRAIGHT * float(mean.velocity.norm(dim=1).mean())),
+        developed=planar
+        and bool(streamwise.abs().mean() < DEVELOPED * speed_gradient.norm(dim=1).mean()),
+        divergence=shared(*traces) / (float(mean.gradient.square().sum((1, 2)).mean().sqrt()) or 1),
+        change=shared(first.change, second.change) * float(np.median(steps)) if len(steps) else 0.0,
+    )

@@ -1,0 +1,162 @@
+"""The momentum equation against test fields, with an error of second order in the fit's own.
+
+Coefficients fitted point by point rest on a flow's highest derivatives, and scales that the flow
+misses act as extra viscosity. Instead the equation is weighted with smooth test fields φ_k
+(`adjoint.py`), and the flow's first-order error is put right from its residuals e at the data:
+
+    m_k(c) = ∫ φ_k·(inertia + ∇p − Σ c_j F_j) + ∫ e·influence_k = 0    for the true c, up to noise
+
+With A the Gram matrix of the influences, mᵀA⁻¹m is the mean square of the least change to the data
+that satisfies all these equations. Each half of the data gives its own m. Their noise is
+independent, so it drops out of the product m₁ᵀA⁻¹m₂, and their difference measures it.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from flowfit.fields.geometry.grid import Array
+from flowfit.pinn.equation import Force, Stress
+from flowfit.pinn.problem import Problem
+from flowfit.pinn.smooth_flow import Motion, SmoothFlow, mean_motion
+from flowfit.pinn.weak_form.adjoint import BLOCKS, Design, Splines, lay_splines
+from flowfit.pinn.weak_form.residuals import Residuals, error_field
+
+RIDGE = 1e-7
+LOCAL = 10.0
+"""A residual that both halves share in a cell weighs this many times as much as noise does."""
+VALUES_PER_PASS = 300_000
+
+
+@dataclass(frozen=True)
+class Products:
+    """The matrices of m₁ᵀA⁻¹m₂, and of the same form in (m₁ − m₂)/2, over the velocity's variance.
+
+    Their rows are the correction from the residuals alone, and then with their parts of it inertia,
+    pressure and each term, per SI unit of its coefficient. `cross` is
+    kept apart by blocks of time and of space. `count` is the number of test fields.
+    """
+
+    cross: Array
+    noise: Array
+    count: int
+
+
+@torch.no_grad()
+def products(
+    problem: Problem,
+    halves: Sequence[Sequence[SmoothFlow]],
+    residuals: Residuals,
+    terms: Sequence[Force | Stress],
+    about: Sequence[float],
+    fineness: float = 1.0,
+    inertia: bool = True,
+) -> Products | None:
+    """Return the products for the flows of each half, or None if no test field fits in the fluid.
+
+    The weights A are those of the first `terms` with the coefficients `about`, in the problem's
+    units. A poor guess there costs precision, and adds no bias.
+    """
+    splines = lay_splines(problem, fineness)
+    if not splines.count:
+        return None
+    lattice, weights = splines.lattice, splines.lattice.weights
+    means = (mean_motion([flow.on_grid(lattice.lines) for flow in flows]) for flows in halves)
+    motions = [Motion(*(lattice.by_cell(part)[splines.fluid] for part in mean)) for mean in means]
+    first, second = (error_field(splines, residuals, half) for half in (0, 1))
+    errors = first.lumped, second.lumped
+    variance = 2 * torch.tensor(residuals.variance).float() / (first.confidence + second.confidence)
+    # Where both halves leave the same residual the flow is unresolved, and counts for less.
+    variance += LOCAL * (first.mean * second.mean).mean(1, keepdim=True).clamp(min=0)
+    deviation = (weights[:, None] * variance).sqrt()[..., None]
+
+    size = splines.count + 1  # The last is for the splines that are left out.
+    gram, moments = torch.zeros(size * size, dtype=torch.float64), None
+    for part, design in _designs(splines, mean_motion(motions), inertia):
+        index, influence = design.numbers, design.influence.clone()
+        for coefficient, term in zip(about, terms, strict=False):
+            assert isinstance(term, Force)
+            influence[:, :, :-1, : design.velocity.shape[-1]] -= coefficient * term.force(design)
+        scaled = (influence * deviation[part]).flatten(1, 2).double()
+        pairs = index[:, :, None] * size + index[:, None]
+        gram.index_add_(0, pairs.ravel(), (scaled.mT @ scaled).ravel())
+        local = torch.stack(
+            [
+                _integrals(
+                    problem, design, Motion(*(m[part] for m in motion)), error[part], weights, terms
+                )
+                for motion, error in zip(motions, errors, strict=True)
+            ],
+            2,
+        ).flatten(0, 1)
+        corrections = [
+            torch.einsum("cnjl,cnj->cl", influence, e[part] * weights[:, None]) for e in errors
+        ]
+        local = torch.cat([torch.stack(corrections, -1).flatten(0, 1)[..., None], local], -1)
+        if moments is None:
+            moments = torch.zeros(size, *local.shape[1:], dtype=torch.float64)
+        moments.index_add_(0, index.ravel(), local.double())
+    assert moments is not None
+    gram = gram.view(size, size)[:-1, :-1]
+    gram.diagonal().mul_(1 + RIDGE).add_(torch.finfo(torch.float32).tiny)
+    whitened = torch.linalg.solve_triangular(
+        torch.linalg.cholesky(gram), moments[:-1].flatten(1), upper=False
+    )
+    unit = np.sqrt(residuals.variance[0] / splines.fluid.float().mean().item())
+    return _by_block(unit * whitened.view(size - 1, 2, -1).numpy(), splines)
+
+
+def _by_block(whitened: Array, splines: Splines) -> Products:
+    """A whitened equation holds what its test field adds to those before it, so it stays local."""
+    first, second = whitened.swapaxes(0, 1)
+    each = first[:, :, None] * second[:, None]
+    cross = np.zeros((BLOCKS[0], BLOCKS[1], *each.shape[1:]))
+    np.add.at(cross, splines.blocks, (each + each.mT) / 2)
+    return Products(cross, (first - second).T @ (first - second) / 4, splines.count)
+
+
+def _integrals(
+    problem: Problem,
+    design: Design,
+    flow: Motion,
+    error: Tensor,
+    weights: Tensor,
+    terms: Sequence[Force | Stress],
+) -> Tensor:
+    """Return each local test field's integral with inertia, pressure and the terms."""
+    equation, scales = problem.equation, problem.scales
+
+    def against(fields: Tensor, values: Tensor) -> Tensor:
+        weighted = values.flatten(2, -2) * weights[:, None, None]
+        sums = fields.flatten(1, -2).mT @ weighted.flatten(1, 2)
+        return torch.nn.functional.pad(sums, (0, 0, 0, design.numbers.shape[1] - sums.shape[1]))
+
+    velocity_error = error[:, :, :-1, None]
+    divergence = flow.gradient.diagonal(0, -2, -1).sum(-1)
+    inertia = against(design.velocity, flow.inertia(equation.strouhal)[..., None]) * design.inertia
+    inertia += against(design.influence[:, :, :-1], velocity_error)
+    inertia -= against(design.q[:, :, None], divergence[..., None, None])
+    pressure = against(design.influence[:, :, -1:], error[:, :, -1:, None])
+    if problem.has_pressure:
+        pressure += against(design.velocity, equation.euler * flow.pressure_gradient[..., None])
+    columns = [inertia, pressure]
+    for term in terms:
+        if isinstance(term, Force):
+            work = against(design.velocity, term.force(flow)[..., None])
+            work += against(term.force(design), velocity_error)
+        else:
+            work = -against(design.gradient, term.stress(flow.gradient, scales.rate))
+        columns.append(work / term.unit(scales.length, scales.speed))
+    return torch.cat(columns, -1)
+
+
+def _designs(splines: Splines, flow: Motion, inertia: bool) -> Iterator[tuple[slice, Design]]:
+    """Yield runs of the fluid's cells, each with its test fields."""
+    cells = splines.fluid.nonzero()[:, 0]
+    run = max(1, VALUES_PER_PASS // (flow.velocity.shape[1] * splines.index.shape[1]))
+    for first in range(0, len(cells), run):
+        part = slice(first, first + run)
+        yield part, splines.design(cells[part], flow.velocity[part], flow.gradient[part], inertia)
