@@ -8,7 +8,7 @@ from unittest.mock import patch
 import pytest
 import toy_pipeline
 
-from flowfit.project.hooks import FIRST_WORK
+from flowfit.project.hooks import PIV_MODULE
 from flowfit.project.terminal import Terminal
 
 
@@ -137,7 +137,7 @@ def test_studies_run_side_by_side_but_each_only_once_and_outlive_a_kill(toy):
 
 
 def test_what_workers_load_early_exists():
-    assert all(find_spec(module) for module, _ in FIRST_WORK.values())
+    assert find_spec(PIV_MODULE)
 
 
 @pytest.mark.parametrize("option", ["--runner=ThreadRunner", "--runner-params=is_async=True"])

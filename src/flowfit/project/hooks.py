@@ -26,8 +26,8 @@ from flowfit.project.tracking.tracker import tracked
 from flowfit.runtime.context import Runtime
 from flowfit.runtime.executor import open_executor, preload
 
-FIRST_WORK = {"piv": ("flowfit.piv.measure", 8), "pinn": ("flowfit.pinn.ensemble", 2)}
-"""While MLflow opens, a run with these settings has up to this many workers load this module."""
+PIV_MODULE, PIV_WORKERS = "flowfit.piv.measure", 8
+"""While MLflow opens, up to this many workers load PIV's code. Other work may need no worker."""
 
 
 class RunHooks:
@@ -147,9 +147,8 @@ class RunHooks:
         terminal = self._open.enter_context(Terminal())
         terminal.step("find the workers")
         executor, workers = self._open.enter_context(open_executor(setup.executor))
-        if executor and (group := next((g for g in FIRST_WORK if g in settings), None)):
-            module, most = FIRST_WORK[group]
-            preload(executor, module, min(workers, most))
+        if executor and "piv" in settings:
+            preload(executor, PIV_MODULE, min(workers, PIV_WORKERS))
         terminal.step("open MLflow")
         mlflow = connect(self._context)
         self._address = runs_address(mlflow)
