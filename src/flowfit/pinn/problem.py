@@ -172,12 +172,13 @@ def pose(samples: xr.Dataset, settings: PinnSettings, seed: int, viscosity: floa
         and full
         and field.max() > max(MANY_FIELDS, wavenumber * travel / SMALL_TURN)
     )
+    whole = by_field & (field > 0) & (field < field.max())  # Both halves reach both ends.
     return Problem(
         points=points,
         values=values.astype(np.float32),
         weights=weights.astype(np.float32),
         gauge=gauge,
-        half=(field % 2 if by_field else _chequered(grid, place, field, seed)).astype(np.int8),
+        half=np.where(whole, field % 2, _chequered(grid, place, field, seed)).astype(np.int8),
         by_field=bool(by_field),
         spread=spread.astype(np.float32),
         wavenumber=wavenumber,

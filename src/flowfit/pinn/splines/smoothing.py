@@ -7,6 +7,7 @@ elsewhere it preconditions conjugate gradients.
 """
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -57,9 +58,9 @@ def fit_splines(problem: Problem) -> tuple[SplineFlow, SplineFlow]:
         steps = np.stack([projected(half, residuals[rows[half]]) for half in (0, 1)])
         power = ((modes + steps) ** 2).sum(-1).mean(0) / measured
         penalty = _penalty(power, variance / len(rows[0]), roughness)[..., None]
-        for half in (0, 1):
-            right = steps[half] - penalty * modes[half]
-            modes[half] += _solve(partial(normal, half), penalty, right)
+        with ThreadPoolExecutor(2) as threads:  # The compiled products release the interpreter.
+            halves = partial(normal, 0), partial(normal, 1)
+            modes += list(threads.map(_solve, halves, [penalty] * 2, steps - penalty * modes))
         unseen = np.empty_like(values)
         for half in (0, 1):
             residuals[rows[half]] = values[rows[half]] - sampled(half, modes[half])
@@ -84,7 +85,7 @@ def _solve(normal: Callable[[Array], Array], penalty: Array, right: Array) -> Ar
         return (scale * (normal(x) + penalty * x)).ravel()
 
     operator = LinearOperator((right.size, right.size), scaled, dtype=np.float32)
-    solution, _ = cg(operator, (scale * right).ravel(), rtol=0.02, maxiter=ITERATIONS)
+    solution, _ = cg(operator, (scale * right).ravel(), rtol=0.06, maxiter=ITERATIONS)
     return scale * solution.reshape(shape)
 
 
@@ -92,7 +93,7 @@ def _knots(problem: Problem) -> tuple[Knots, ...]:
     """Return near-cubic cells, as many as the data fill. They crowd where the data do."""
     times, *lines = (levels(column)[0] for column in problem.points.T)
     if problem.by_field:
-        fields, most = len(times) // 2, [len(line) * 2 // 3 for line in lines]
+        fields, most = len(times) // 3, [len(line) * 2 // 3 for line in lines]
     else:
         fields, most = len(times), [len(line) // 2 for line in lines]
     degrees = np.array([min(3, fields - 1), *[DEGREE] * len(lines)])
