@@ -5,9 +5,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from flowfit.fields.results import Verdict, Viscosity
+from flowfit.fields.results import TWO_SIDED_95, Verdict, Viscosity
 from flowfit.fields.units import Uncertain
-from flowfit.inference.calibration import TWO_SIDED_95
 
 APART = 3.0
 """Two methods disagree if they lie this many standard errors of their difference apart."""

@@ -5,10 +5,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from flowfit.fields.results import Viscosity
+from flowfit.fields.results import TWO_SIDED_95, Viscosity
 from flowfit.fields.units import Uncertain
-
-TWO_SIDED_95 = 1.96
 
 
 def calibrated(viscosity: Viscosity, settings: Mapping[str, Any]) -> Viscosity:

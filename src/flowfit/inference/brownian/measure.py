@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from scipy import special
 
 from flowfit.fields.recording import Recording
-from flowfit.fields.results import Verdict, Viscosity
+from flowfit.fields.results import TWO_SIDED_95, Verdict, Viscosity
 from flowfit.imaging.image import Where
 from flowfit.imaging.view import View
 from flowfit.inference.brownian.settings import (
@@ -19,7 +19,7 @@ from flowfit.inference.brownian.tracking.locating import Sightings, around_paths
 from flowfit.inference.brownian.tracking.optics import survey
 from flowfit.inference.brownian.verdict import NoDiffusionError, Steps, judge_steps
 from flowfit.inference.brownian.walks import FEWEST_STEPS, Walks, free_walks
-from flowfit.inference.calibration import TWO_SIDED_95, calibrated
+from flowfit.inference.calibration import calibrated
 from flowfit.runtime.context import IN_PROCESS, Runtime
 
 LEAST_CONTRAST = 7.0

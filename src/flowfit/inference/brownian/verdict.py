@@ -33,6 +33,8 @@ MOST_SPREAD = 0.35
 """Beads whose diffusivities differ by more than this share have no one diameter."""
 ROUGHNESS = 0.3
 """The standard error of the correction for tracking, as a share of the correction."""
+OVERLAP = 0.05
+"""Overlaps that pass for one bead add this many times the spots' cover to the standard error."""
 FLOOR = 0.004
 """The relative standard error from errors of location that last for several frames."""
 FADING = 1.5
@@ -115,6 +117,7 @@ def judge_steps(walks: Walks | None, exposure: float | None = None) -> Steps:
         # A bead that is lost and found again counts as a new one in the line above.
         "the sample of beads": spread * math.sqrt(max(1 / beads - np.sum(fit.shares**2), 0)),
         "the tracking": math.hypot(ROUGHNESS * (1 - bias.ratio), bias.error, FLOOR),
+        "beads that overlap": OVERLAP * _cover(walks),
         "beads that fade": _fading(walks, bias, variance),
         "lost frames": unseen_late(frames, walks.steps[walks.used]),
         "the choice of lags": lags.doubt,
@@ -125,8 +128,7 @@ def judge_steps(walks: Walks | None, exposure: float | None = None) -> Steps:
 
 def _bias(walks: Walks, fit: Diffusion, edge: float) -> TrackingBias:
     in_step = 2 * math.pi * fit.variance * walks.density
-    in_spot = math.pi * MERGING**2 * math.prod(axes(walks.tracks.spots[walks.used])) * walks.density
-    sparse = in_step < MOST_CROWDING and in_spot < MOST_COVER
+    sparse = in_step < MOST_CROWDING and _cover(walks) < MOST_COVER
     bias = tracking_bias(walks, fit, edge) if sparse else None
     if bias is None or abs(1 - bias.ratio) > MOST_BIAS:
         raise NoDiffusionError(
@@ -134,6 +136,11 @@ def _bias(walks: Walks, fit: Diffusion, edge: float) -> TrackingBias:
             "Dilute them, or record with a shorter dt and a shorter exposure."
         )
     return bias
+
+
+def _cover(walks: Walks) -> float:
+    """Return the mean number of spots in the area within which two merge."""
+    return math.pi * MERGING**2 * math.prod(axes(walks.tracks.spots[walks.used])) * walks.density
 
 
 def _different_beads(walks: Walks) -> float:

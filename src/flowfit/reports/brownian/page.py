@@ -21,6 +21,10 @@ EXPLANATIONS = {
         "twin of this recording and corrected; this is what may be left.",
         "Dilute the beads, widen the view, or shorten dt.",
     ),
+    "beads that overlap": (
+        "Two beads whose images overlap can pass for one, which seems to move more slowly.",
+        "Dilute the beads, or focus more sharply.",
+    ),
     "beads that fade": (
         "Beads that move far during the exposure are smeared, and may go unseen.",
         "Shorten the exposure, with more light.",
