@@ -68,9 +68,11 @@ def fit_splines(problem: Problem) -> tuple[SplineFlow, SplineFlow]:
         offsets = problem.offsets(unseen[:, problem.dimensions])
         for part in (values, residuals, unseen):
             part[:, problem.dimensions] -= offsets
-        weights = stated * problem.trust(unseen[:, : problem.dimensions + 1])[:, None]
+        weights = stated * problem.trust(residuals[:, : problem.dimensions + 1])[:, None]
         weights /= weights[:, 0].mean()
-        before, variance = variance, float((weights * unseen**2).sum(1).mean()) / measured
+        # A spline that swings between sparse points must still count, so that it is smoothed more.
+        usual = problem.trust(unseen[:, : problem.dimensions + 1]) ** 0.25
+        before, variance = variance, float(np.mean(usual * (weights * unseen**2).sum(1))) / measured
         if variance > GAIN * before:
             break
     first, second = (SplineFlow(knots, along_axes(bases, amplitudes)) for amplitudes in modes)

@@ -44,7 +44,7 @@ def residuals_of(problem: Problem, halves: Sequence[Sequence[SmoothFlow]]) -> Re
     for residual in (own, other):
         residual[:, -1] -= problem.offsets(residual[:, -1])
     trust = measured * problem.trust(other)[:, None]
-    own, other = trust * own, trust * other
+    own, other = measured * problem.trust(own)[:, None] * own, trust * other
     variance = (other**2).sum(0) / measured.sum(0).clip(1) + ROUND_OFF**2
     variance[:-1] = variance[:-1].mean()
     variance[-1] *= problem.has_pressure

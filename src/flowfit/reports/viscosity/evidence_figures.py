@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogFormatter
+from matplotlib.ticker import AutoLocator, LogLocator
 
 from flowfit.fields.results import Viscosity
 from flowfit.inference.viscosity.fit import Fit
@@ -60,7 +60,10 @@ def curve_figure(curve: dict[str, Any]) -> Figure:
     axes.fill_between(curve["shear_rate"], curve["low"], curve["high"], **INTERVAL)
     axes.loglog(curve["shear_rate"], curve[name], label="Measured")
     axes.set(xlabel="Shear rate [1/s]", ylabel=f"{name.replace('_', ' ').capitalize()} [{unit}]")
-    axes.xaxis.set_major_formatter("{x:g}")
-    axes.xaxis.set_minor_formatter(LogFormatter(minor_thresholds=(2, 0.5)))
+    for axis in (axes.xaxis, axes.yaxis):
+        narrow = np.ptp(np.log10(axis.get_view_interval())) < 0.5
+        axis.set_major_locator(AutoLocator() if narrow else LogLocator(subs=(1, 2, 5)))
+        axis.set_major_formatter("{x:.3g}")
+        axis.set_minor_formatter("")
     axes.legend(frameon=False, fontsize=8.5)
     return figure
