@@ -1,4 +1,4 @@
-"""Speed and memory of PIV, beside OpenPIV: python -m benchmarks.bench_piv [row ...]"""
+"""Speed and memory of PIV, beside its peers: python -m benchmarks.bench_piv [row ...]"""
 
 import os
 import subprocess
@@ -13,45 +13,48 @@ import numpy as np
 import psutil
 import tifffile
 
-from benchmarks.piv_peer import openpiv
+from benchmarks import piv_peer
 from benchmarks.prescribed import Eddies
 from benchmarks.table import Row, run
 from flowfit.fields.recording import Recording
 from flowfit.flows.particles import Camera, render_pairs, render_sequence
 from flowfit.piv.measure import measure_velocity
-from flowfit.runtime.context import Runtime
-from flowfit.runtime.executor import open_executor
 
 FLOWS = {"smooth": Eddies(300, 1000, rms=3), "turbulent": Eddies(28, 500, rms=2)}
 """On the second we go on to small windows, which costs most."""
-PAIRS = {256: (256, 32), 1024: (48, 6), 2048: (16, 2)}
+PAIRS = {256: (120, 16), 512: (48, 4), 1024: (24, 2)}
 """Ours and OpenPIV's, for each side: a few seconds. Only ours has a cost for each recording."""
 DISTINCT = 12
 """Frames of the long recording, which goes back and forth through them."""
 
 
 def speed() -> Iterator[Row]:
-    with open_executor() as (executor, workers):
-        runtime = Runtime(executor=executor, workers=workers)
-        warm = render_pairs(FLOWS["turbulent"], Camera((1024, 1024)), [0], 1)
-        measure_velocity(Recording(np.tile(warm, (8 * workers, 1, 1)), "pairs"), runtime=runtime)
-        list(runtime.map(openpiv, [warm] * workers))
-        for side, (ours, theirs) in PAIRS.items():
-            for name, flow in FLOWS.items():
-                few = render_pairs(flow, Camera((side, side)), [0, 0], 1)
-                frames = [few[k % len(few)] for k in range(2 * ours)]
-                start = time.perf_counter()
-                velocity = measure_velocity(Recording(frames, "pairs"), runtime=runtime)
-                rate = ours / (time.perf_counter() - start)
-                pairs = [few[:2], few[2:]] * (max(theirs, workers) // 2)
-                start = time.perf_counter()
-                list(runtime.map(openpiv, pairs))
-                peer = len(pairs) / (time.perf_counter() - start)
-                yield (
-                    f"Pairs per second at {side}², {name} (to {velocity.attrs['window']:.0f} px)",
-                    f"{rate:.1f}, {rate / peer:.1f} times OpenPIV's {peer:.2f}",
-                    "3 times",
-                )
+    """Each program on one core, in CPU seconds: all of them spread pairs over cores alike."""
+    warm = render_pairs(FLOWS["turbulent"], Camera(), [0], 1)
+    measure_velocity(Recording(warm, "pairs"))
+    piv_peer.openpiv(warm)
+    for side, (ours, theirs) in PAIRS.items():
+        for name, flow in FLOWS.items():
+            few = render_pairs(flow, Camera((side, side)), [0, 0], 1)
+            pairs = np.tile(few, (ours // 2, 1, 1)).reshape(ours, 2, side, side)
+            start = time.process_time()
+            velocity = measure_velocity(Recording(pairs.reshape(-1, side, side), "pairs"))
+            middle = time.process_time()
+            for pair in pairs[:theirs]:
+                piv_peer.openpiv(pair)
+            own, peers = (
+                (middle - start) / ours,
+                {"OpenPIV": (time.process_time() - middle) / theirs},
+            )
+            if piv_peer.PIVTOOLS_PYTHON:
+                default = piv_peer.PIVTOOLS_DEFAULT
+                peers["pivtools"] = piv_peer.pivtools(pairs[: 2 * theirs], [default])[default][1]
+            ratios = (f"{seconds / own:.1f} times {peer}'s" for peer, seconds in peers.items())
+            yield (
+                f"Pairs per second at {side}², {name} (to {velocity.attrs['window']:.0f} px)",
+                ", ".join([f"{1 / own:.1f}", *ratios]),
+                "3 times; over 1",
+            )
 
 
 def command(source: Path) -> tuple[float, float]:

@@ -1,14 +1,14 @@
-"""Accuracy of PIV, beside OpenPIV and PIVlab: python -m benchmarks.validate_piv [row ...]"""
+"""Accuracy of PIV, beside its peers: python -m benchmarks.validate_piv [row ...]"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import xarray as xr
-from scipy import io
+from scipy import io, ndimage
 
-from benchmarks.piv_peer import openpiv
+from benchmarks import piv_peer
 from benchmarks.prescribed import Eddies, Jet, Linear
 from benchmarks.table import Row, run
 from flowfit.fields.recording import Recording
@@ -22,12 +22,31 @@ from flowfit.piv.settings import PivSettings
 SHARED = Path(__file__).parents[2] / "shared" / "data" / "piv"
 SIDE = 512
 SEED = 900
+USUAL = Camera((SIDE, SIDE), noise=0.015, out_of_plane=0.04)
+CLEAN = Camera((SIDE, SIDE), density=0.07, diameter=2.4, noise=0.002, out_of_plane=0)
 FLOWS = {
-    "smooth": Eddies(300, 1000, rms=3, seed=SEED),
-    "sheared": Jet(7, half_width=30, centre=(250, 270), angle=-0.5),
-    "turbulent": Eddies(28, 500, rms=2, seed=SEED + 1),
+    "Smooth": Eddies(300, 1000, rms=3, seed=SEED),
+    "Jet": Jet(7, half_width=30, centre=(250, 270), angle=-0.5),
+    "Eddies to 28 px": Eddies(28, 500, rms=2, seed=SEED + 1),
 }
-DENSITIES = (0.015, 0.04, 0.1)
+CASES: dict[str, tuple[PlanarFlow, Camera]] = {
+    f"{name}, {density} tracers per pixel": (flow, replace(USUAL, density=density))
+    for name, flow in FLOWS.items()
+    for density in (0.015, 0.04, 0.1)
+} | {
+    "Eddies to 16 px": (Eddies(16, 300, 1.3, SEED + 2, waves=300), replace(USUAL, density=0.06)),
+    "2D turbulence, k⁻³ to 6 px, clean images": (Eddies(6, 250, 1.5, SEED + 3, -3, 0, 300), CLEAN),
+    "A slice of 3D turbulence to 14 px, clean images": (
+        Eddies(14, 400, 1.4, SEED + 4, tilt=0.6, waves=300),
+        CLEAN,
+    ),
+    "A slice of 3D turbulence to 24 px, noisy images": (
+        Eddies(24, 400, 1.5, SEED + 5, tilt=0.6, waves=300),
+        replace(USUAL, noise=0.04, out_of_plane=0.1),
+    ),
+}
+MARGIN = 11
+"""Every program is judged on its vectors that are at least this many pixels from the edge."""
 RECORDINGS = {
     "jet": "pairs",
     "karman": "consecutive",
@@ -46,42 +65,55 @@ def rms(values: Array) -> float:
     return float(np.sqrt(np.nanmean(np.square(values))))
 
 
+def distance(vectors: piv_peer.Vectors, flow: PlanarFlow, side: int) -> float:
+    x, y, u, v = (np.asarray(values, float) for values in vectors)
+    inside = (np.minimum(x, y) >= MARGIN) & (np.maximum(x, y) < side - MARGIN)
+    return rms(np.subtract((u[inside], v[inside]), flow.velocity(0, x[inside], y[inside])))
+
+
+def pairs() -> Iterator[tuple[str, PlanarFlow, np.ndarray]]:
+    for number, (name, (flow, camera)) in enumerate(CASES.items()):
+        yield name, flow, render_pairs(flow, camera, [0], 1, SEED + number)
+    if SHARED.is_dir():
+        frames = open_recording(list_source(SHARED / "subpixel_shift" / "disp_108*")).frames
+        yield "The public pair `disp_108`", Linear(108 / 32, -108 / 32), np.array(list(frames))
+
+
 def error() -> Iterator[Row]:
     results = []
-    for number, (name, flow) in enumerate(FLOWS.items()):
-        for density in DENSITIES:
-            camera = Camera((SIDE, SIDE), density=density, noise=0.015, out_of_plane=0.04)
-            frames = render_pairs(flow, camera, [0, 0], 1, SEED + number)
-            velocity = measure_velocity(Recording(frames, "pairs"))
-            ours = errors(velocity, flow)
-            peer = [
-                np.subtract((u, v), flow.velocity(0, x, y))
-                for x, y, u, v in map(openpiv, frames.reshape(-1, 2, SIDE, SIDE))
-            ]
-            ring = np.ones(ours.shape[2:], bool)
-            ring[1:-1, 1:-1] = False
-            valid = np.isfinite(ours)
-            covered = np.mean((np.abs(ours) < velocity["uncertainty"].values)[valid])
-            edge = rms(ours[..., ring]) / rms(ours[..., ~ring])
-            results.append((rms(ours), rms(np.array(peer)), valid.mean(), covered, edge))
-            yield (
-                f"RMS error: {name}, {density} tracers per pixel",
-                f"{rms(ours):.3f} px in {velocity.attrs['window']:.0f} px windows; "
-                f"OpenPIV {results[-1][1]:.3f}",
-                "",
-            )
-    ours, peer, valid, covered, edge = np.array(results).T
-    yield (
-        "Their mean",
-        f"{ours.mean():.3f} px, {ours.mean() / peer.mean():.2f} of OpenPIV's {peer.mean():.3f}",
-        "At most 0.5 of it",
-    )
+    for name, flow, pair in pairs():
+        velocity, side = measure_velocity(Recording(pair, "pairs")), pair.shape[1]
+        error = errors(velocity, flow)
+        valid = np.isfinite(error)
+        covered = np.mean((np.abs(error) < velocity["uncertainty"].values)[valid])
+        # The peers fill their gaps, so ours take their nearest neighbours' vectors here.
+        nearest = ndimage.distance_transform_edt(~valid[0, 0], None, False, True)
+        u, v = (velocity[component].values[0][*nearest] for component in "uv")
+        ours = distance((*np.meshgrid(velocity["x"], velocity["y"]), u, v), flow, side)
+        best = {
+            peer: min(distance(vectors, flow, side) for vectors in tries)
+            for peer, tries in piv_peer.tuned(pair).items()
+        }
+        ratio = ours / min(best["OpenPIV"], best["DIS"])
+        results.append((ratio, ours / best.get("pivtools", np.nan), valid.mean(), covered))
+        peers = ", ".join(f"{peer} {value:.3f}" for peer, value in best.items())
+        yield name, f"{ours:.3f} px; {peers}; ratio {ratio:.2f}; {covered:.0%} within σ", ""
+    ratio, to_pivtools, valid, covered = np.array(results).T
+    yield "Mean ratio to the better of OpenPIV and DIS", f"{ratio.mean():.2f}", "0.4"
+    if piv_peer.PIVTOOLS_PYTHON:
+        spread = f"{to_pivtools.mean():.2f}, at most {to_pivtools.max():.2f}"
+        yield "Mean ratio to pivtools", spread, "Under 1"
     yield "Valid vectors, least of these", f"{valid.min():.1%}", "95%"
-    yield "Errors within one sigma", f"{covered.min():.0%} to {covered.max():.0%}", "60% to 80%"
+
+
+def unresolved() -> Iterator[Row]:
+    flow = Eddies(4, 400, 1.5, SEED + 6, tilt=0.6, waves=300)
+    velocity = measure_velocity(Recording(render_pairs(flow, USUAL, [0], 1, SEED), "pairs"))
+    ratio = rms(errors(velocity, flow)) / rms(velocity["uncertainty"].values)
     yield (
-        "Error of the outer ring over the interior's",
-        f"{edge.min():.2f} to {edge.max():.2f}",
-        "1",
+        "Error over uncertainty, with eddies smaller than the tracers' spacing",
+        f"{ratio:.1f}",
+        "",
     )
 
 
@@ -112,12 +144,13 @@ def response() -> Iterator[Row]:
     for windows in (4, 8):
         flow = Wave(32 * windows)
         frames = render_pairs(flow, Camera(), [0] * 16, 1, SEED)
-        velocity = measure_velocity(Recording(frames, "pairs"), PivSettings(smallest_window=32))
+        settings = PivSettings(smallest_window=32, denoise=False)
+        velocity = measure_velocity(Recording(frames, "pairs"), settings)
         wave = np.sin(2 * np.pi * velocity["y"] / flow.length)
         kept = float(
             (velocity["u"] * wave).mean() / (wave**2).where(velocity["u"].notnull()).mean()
         )
-        yield f"Amplitude kept of a wave {windows} windows long", f"{kept:.1%}", ""
+        yield f"Amplitude kept of a wave {windows} windows long, not denoised", f"{kept:.1%}", ""
 
 
 def noise() -> Iterator[Row]:
@@ -142,6 +175,14 @@ def recordings() -> Iterator[Row]:
     fields = {name: measured(name) for name in RECORDINGS}
     for name, velocity in fields.items():
         yield f"Valid vectors of `{name}`", f"{float(velocity['u'].notnull().mean()):.1%}", ""
+    wake = open_recording(list_source(SHARED / "karman"), "consecutive")
+    raw = measure_velocity(wake, PivSettings(denoise=False))
+    jitter = [float(abs(one["u"].diff("t", 2)).median()) for one in (fields["karman"], raw)]
+    yield (
+        "Median second difference in time of `karman`",
+        "{:.3f} px; {:.3f} not denoised".format(*jitter),
+        "",
+    )
     pivlab = io.loadmat(SHARED / "jet" / "pivlab_result.mat")
     x, y, u, v, kind = (
         np.array(pivlab[name][:, 0].tolist(), float)
@@ -149,9 +190,9 @@ def recordings() -> Iterator[Row]:
     )
     height = 2 * fields["jet"].attrs["view_centre"][1] + 1
     ours = fields["jet"].interp(x=x[0, 0] - 1, y=height - y[0, :, 0])
-    distance = np.hypot(ours["u"].values - u, ours["v"].values + v)[kind == 1]
-    yield "Median distance to PIVlab's vectors of `jet`", f"{np.nanmedian(distance):.3f} px", "0.15"
+    apart = np.hypot(ours["u"].values - u, ours["v"].values + v)[kind == 1]
+    yield "Median distance to PIVlab's vectors of `jet`", f"{np.nanmedian(apart):.3f} px", "0.15"
 
 
 if __name__ == "__main__":
-    run({row.__name__: row for row in (error, bias, response, noise, recordings)})
+    run({row.__name__: row for row in (error, unresolved, bias, response, noise, recordings)})
