@@ -71,12 +71,16 @@ def distance(vectors: piv_peer.Vectors, flow: PlanarFlow, side: int) -> float:
     return rms(np.subtract((u[inside], v[inside]), flow.velocity(0, x[inside], y[inside])))
 
 
+def public_pair() -> np.ndarray:
+    files = list_source(SHARED / "subpixel_shift" / "disp_108*")
+    return np.array(list(open_recording(files).frames))
+
+
 def pairs() -> Iterator[tuple[str, PlanarFlow, np.ndarray]]:
     for number, (name, (flow, camera)) in enumerate(CASES.items()):
         yield name, flow, render_pairs(flow, camera, [0], 1, SEED + number)
     if SHARED.is_dir():
-        frames = open_recording(list_source(SHARED / "subpixel_shift" / "disp_108*")).frames
-        yield "The public pair `disp_108`", Linear(108 / 32, -108 / 32), np.array(list(frames))
+        yield "The public pair `disp_108`", Linear(108 / 32, -108 / 32), public_pair()
 
 
 def error() -> Iterator[Row]:
@@ -99,11 +103,30 @@ def error() -> Iterator[Row]:
         peers = ", ".join(f"{peer} {value:.3f}" for peer, value in best.items())
         yield name, f"{ours:.3f} px; {peers}; ratio {ratio:.2f}; {covered:.0%} within σ", ""
     ratio, to_pivtools, valid, covered = np.array(results).T
-    yield "Mean ratio to the better of OpenPIV and DIS", f"{ratio.mean():.2f}", "0.4"
+    means = f"{ratio[: len(CASES)].mean():.2f}; {ratio.mean():.2f} with the public pair"
+    yield "Mean ratio to the better of OpenPIV and DIS", means, "0.4"
     if piv_peer.PIVTOOLS_PYTHON:
         spread = f"{to_pivtools.mean():.2f}, at most {to_pivtools.max():.2f}"
         yield "Mean ratio to pivtools", spread, "Under 1"
     yield "Valid vectors, least of these", f"{valid.min():.1%}", "95%"
+
+
+def scatter() -> Iterator[Row]:
+    """The public pair's shift is uniform, but is known only to 0.03 px."""
+    if not SHARED.is_dir():
+        return
+    pair = public_pair()
+    ours = measure_velocity(Recording(pair, "pairs")).isel(t=0)
+    tries = {"flowfit": [(*np.meshgrid(ours["x"], ours["y"]), ours["u"], ours["v"])]}
+
+    def about_median(vectors: piv_peer.Vectors) -> float:
+        return distance(vectors, Linear(*map(np.nanmedian, vectors[2:])), pair.shape[1])
+
+    best = {
+        name: min(map(about_median, one)) for name, one in (tries | piv_peer.tuned(pair)).items()
+    }
+    text = ", ".join(f"{name} {value:.4f}" for name, value in best.items())
+    yield "Scatter of `disp_108` about each program's own median, in px", text, ""
 
 
 def unresolved() -> Iterator[Row]:
@@ -195,4 +218,9 @@ def recordings() -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    run({row.__name__: row for row in (error, unresolved, bias, response, noise, recordings)})
+    run(
+        {
+            row.__name__: row
+            for row in (error, scatter, unresolved, bias, response, noise, recordings)
+        }
+    )

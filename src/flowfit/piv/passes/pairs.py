@@ -21,8 +21,8 @@ from flowfit.piv.passes.loop import Pair, Statistic, Tally, Vectors, run_passes
 from flowfit.piv.prepare import Preparation
 from flowfit.runtime.context import Runtime
 
-CHUNK_PIXELS = 2**23
-"""A worker gets pairs with this many pixels in their first frames: about a second's work."""
+CHUNK_PIXELS = 2**22
+"""A worker gets pairs with this many pixels in their first frames: half a second's work."""
 
 Chunk = tuple[Preparation, Any, Sequence[int]]
 """How to prepare frames, the frames by their index, and the first of each pair."""

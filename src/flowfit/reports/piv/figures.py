@@ -66,13 +66,14 @@ def readable(field: xr.Dataset, velocity: xr.Dataset) -> xr.Dataset:
 def _vectors(frame: np.ndarray, field: xr.Dataset) -> Figure:
     rows, columns = frame.shape
     figure, [[axes]] = panels(aspect=rows / columns)
-    figure.set_size_inches(1.5 * figure.get_size_inches())
+    figure.set_size_inches(1.3 * figure.get_size_inches())
     skip = -(-max(frame.shape) // SHOWN_PIXELS)
     shown = np.nan_to_num(frame[::skip, ::skip].astype(float))
     dark, bright = np.percentile(shown, [1, 99.7])
     extent = (np.array([0, columns, 0, rows]) - 0.5) * field.attrs["pixel"]
     # Dimmed, so that the arrows stand out.
-    axes.imshow(shown, cmap="gray", vmin=dark, vmax=1.4 * bright - 0.4 * dark, extent=extent)
+    limits = {"vmin": dark, "vmax": 1.4 * bright - 0.4 * dark}
+    axes.imshow(shown, "gray", extent=extent, interpolation_stage="data", **limits)
     axes.set(xlabel=label("x", field["x"]), ylabel=label("y", field["y"]))
     _arrows(axes, field)
     flag, size = field["flag"].values, min(3, 200 / max(field["flag"].shape))
