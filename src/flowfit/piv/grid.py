@@ -81,7 +81,7 @@ class Displacement:
             (places - self.grid.centres(axis, self.parts)[0]) * self.parts / self.grid.step + GHOSTS
             for axis, places in enumerate((rows, columns))
         )
-        # Turning the array is the slow part, so only the rows that are needed are turned.
+        # Only the rows that are needed are interpolated across.
         top = min(max(int(down[0]) - 1, 0), self._nodes.shape[2] - 4)
         needed = np.ascontiguousarray(self._nodes[..., top : max(int(down[-1]) + 3, top + 4)])
         return _cubic(np.ascontiguousarray(_cubic(needed, across).swapaxes(1, 2)), down - top)

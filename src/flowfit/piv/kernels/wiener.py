@@ -17,7 +17,7 @@ from flowfit.piv.kernels.spectrum import Waves
 
 OCTAVES = (8, 16)
 """Waves of up to these many cells are weighed by their power within as many cells."""
-ITERATIONS = 6
+ITERATIONS = 5
 """Conjugate-gradient steps in one solution. Each solution goes on from the last."""
 
 

@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from flowfit.fields.velocity import Flag
 from flowfit.imaging.image import Image, Where
@@ -25,8 +24,6 @@ PEAK_HEIGHT = 3.5
 """A peak enters the predictor if it stands this many standard deviations above its plane."""
 NARROWEST_SEARCH = 24
 """Add no FFT pass with windows of fewer pixels: it would cost four times as much."""
-SIMPSON = np.outer([1, 4, 1], [1, 4, 1])[None] / 36
-"""These weights of a node and its neighbours give the mean over its window."""
 MOST_STEPS = 5
 """Take at most this many Newton steps in windows of one size."""
 SETTLED = 0.01
@@ -82,8 +79,9 @@ def search(
         planes = evidence.total(partial(correlate, predictor=predictor, grid=grid))
         remainder, height = peaks(planes, grid)
         # A window sees the predictor's mean, not its central value; adding to that would ring.
-        means = ndimage.correlate(extended(predictor.on(grid).values, 1), SIMPSON)[:, 1:-1, 1:-1]
-        vectors = means + remainder
+        nodes = extended(predictor.on(grid).values, 1)
+        rows = nodes[:, :-2] + 4 * nodes[:, 1:-1] + nodes[:, 2:]  # Simpson's rule
+        vectors = (rows[..., :-2] + 4 * rows[..., 1:-1] + rows[..., 2:]) / 36 + remainder
         good = consistent(vectors, height > PEAK_HEIGHT)
         if good.any():
             predictor = Displacement(grid, filled(vectors, good))

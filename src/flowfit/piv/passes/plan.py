@@ -86,7 +86,7 @@ def make_plan(sweep: Pairs, starts: range, windows: list[int], settings: PivSett
     last = fields[0].displacement.grid.window
     notes = [f"So many pairs in windows under {last} px would take too much memory."]
     if last <= STEEP_PASSES[-1] < windows[-1] and single + SHORT_CUT < 1:
-        direct = [run_passes(one, windows, last) for one in evidence]
+        direct = [run_passes(one, windows, last, settings.denoised) for one in evidence]
         if _coverage(direct) + SHORT_CUT < _coverage(fields):
             windows = [*windows, *(window for window in STEEP_PASSES if window < windows[-1])]
     sigma = np.concatenate([field.uncertainty[field.valid] for field in fields])
