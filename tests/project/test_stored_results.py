@@ -114,7 +114,11 @@ def test_a_number_in_a_page_parses_when_copied():
     page = render_page(
         "t", "ν = 1.005e−06", [Section("s", [Table(["a − b"], [["−.5"]])])], Provenance()
     )
-    assert ("1.005e-06" in page, "<td>-.5<" in page, "a − b" in page) == (True, True, True)
+    assert ('"number">1.005e-06<' in page, "<td>-.5<" in page, "a − b" in page) == (
+        True,
+        True,
+        True,
+    )
 
 
 def test_a_page_allows_each_of_its_scripts_once():

@@ -43,6 +43,7 @@ class PageDataset(text.TextDataset):
     def preview(self) -> HTMLPreview:
         """Return the page's head, which holds the answer, for Kedro-Viz."""
         head = self.load().partition("<body>")[2].partition("</header>")[0]
+        head = re.sub("</?span[^>]*>", "", head)
         # Kedro-Viz reads it as Markdown too, and does not wrap its lines.
         head = re.sub(r"[\\`*_\[\]~]", lambda sign: f"&#{ord(sign[0])};", " ".join(head.split()))
         wrapped = re.sub(

@@ -10,6 +10,7 @@ from datetime import datetime
 from numbers import Integral, Real
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from flowfit.runtime.versions import versions
 
@@ -90,7 +91,12 @@ def render_page(
         lstrip_blocks=True,
         finalize=_copyable,
     )
-    environment.filters |= {"cell": _cell, "setting": _setting, "digest": _digest}
+    environment.filters |= {
+        "cell": _cell,
+        "setting": _setting,
+        "digest": _digest,
+        "unbroken": _unbroken,
+    }
     blocks = [block for section in sections for block in section.blocks]
     return environment.get_template("page.html").render(
         title=title,
@@ -108,6 +114,12 @@ def render_page(
 def _copyable(value: object) -> object:
     """Return text whose numbers parse when copied: no program reads the minus in 1e−06."""
     return re.sub(r"−(?=\.?\d)", "-", value) if type(value) is str else value
+
+
+def _unbroken(text: str) -> Markup:
+    """Return escaped text in which no line can end at the minus of 1e-06."""
+    escaped = str(escape(_copyable(text)))
+    return Markup(re.sub(r"[\d.]+e-\d+", r'<span class="number">\g<0></span>', escaped))
 
 
 def _digest(script: str) -> str:

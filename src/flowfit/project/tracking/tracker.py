@@ -75,7 +75,7 @@ class Tracker:
             elif isinstance(value, list | tuple) and len(value) == 2 and "interval" in key:
                 self._log_number(key, ".low", value[0])
                 self._log_number(key, ".high", value[1])
-            elif value is not None:
+            elif value not in (None, [], ()):
                 items = value if isinstance(value, list | tuple) else [value]
                 self._tag(key, " ".join(map(str, items)))
         self._flush()
