@@ -7,6 +7,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -74,25 +75,24 @@ def command(source: Path) -> tuple[float, float]:
     return time.perf_counter() - start, peak
 
 
-def long() -> Iterator[Row]:
+def recording(count: int) -> Iterator[Row]:
     frames = render_sequence(Eddies(50, 500, rms=2), Camera((1024, 1024)), 0, 1, DISTINCT)
     order = [*range(DISTINCT), *range(DISTINCT - 2, 0, -1)]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for index, frame in enumerate(frames):
             tifffile.imwrite(folder / f"{index}.tif", frame)
-        for count, target in ((300, ""), (3000, "Under 2 GB, and no more per pair")):
-            source = folder / f"run{count}"
-            source.mkdir()
-            for index in range(count):
-                os.link(folder / f"{order[index % len(order)]}.tif", source / f"frame{index}.tif")
-            seconds, peak = command(source)
-            yield (
-                f"The command on {count:,} consecutive frames of 1024²",
-                f"{seconds:.0f} s, {1e3 * seconds / count:.0f} ms a pair, {peak / 1e9:.2f} GB",
-                target,
-            )
+        source = folder / "run"
+        source.mkdir()
+        for index in range(count):
+            os.link(folder / f"{order[index % len(order)]}.tif", source / f"frame{index}.tif")
+        seconds, peak = command(source)
+        yield (
+            f"The command on {count:,} consecutive frames of 1024²",
+            f"{seconds:.0f} s, {1e3 * seconds / count:.0f} ms a pair, {peak / 1e9:.2f} GB",
+            "Under 2 GB, and no more per pair for more frames",
+        )
 
 
 if __name__ == "__main__":
-    run({"speed": speed, "long": long})
+    run({"speed": speed, "short": partial(recording, 300), "long": partial(recording, 3000)})

@@ -77,3 +77,9 @@ def test_work_is_reused_only_for_the_same_frames_and_settings(recording, chunks,
     assert len(chunks) == 6
     backward = measure_velocity(replace(recording, frames=recording.frames[::-1]), runtime=runtime)
     assert float(backward["u"].mean()) == pytest.approx(-float(first["u"].mean()), abs=0.01)
+
+
+def test_an_answer_on_jumps_needs_no_new_correlation(recording, chunks, tmp_path):
+    for jumps in (None, "camera"):
+        measure_velocity(recording, PivSettings(jumps=jumps), Runtime(checkpoints=tmp_path))
+    assert len(chunks) == 3

@@ -70,7 +70,8 @@ def measure_velocity(
 
     advice = plan.advice + advise(fields, grid, preparation, plan.noise)
     timing = check_timing(fields, recording, settings.jumps)
-    reject(fields, timing.rejected, Flag.OUTLIER)
+    for pair in np.flatnonzero(timing.rejected):  # A body stays known as one.
+        reject(fields, (pair, fields["flag"][pair] != Flag.MASKED), Flag.OUTLIER)
     notes = [
         *recording.notes.splitlines(),
         *_describe(preparation, plan.windows, grid, settings),

@@ -101,8 +101,8 @@ def _strip(one: Map, shown: xr.DataArray) -> dict[str, Any]:
         "uri": Picture(content.getvalue()).uri,
         "aspect": float(np.ptp(edges["x"]) / np.ptp(edges["y"])),
         "colours": ", ".join(map(to_hex, colours[::2])),
-        "scale": _axis(low, high, 4),
-        "x": _axis(*edges["x"], 4),
+        "scale": _axis(low, high, 5),
+        "x": _axis(*edges["x"], 6),
         "y": _axis(*edges["y"], 4),
         "length_unit": _unit(axes["x"]),
     }
