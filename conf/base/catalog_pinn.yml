@@ -1,6 +1,6 @@
-experiment:
+flow_samples:
   type: flowfit.datasets.archive.ArchiveDataset
-  filepath: data/04_feature/${globals:study}/experiment.safetensors
+  filepath: data/04_feature/${globals:study}/flow_samples.safetensors
   metadata: {kedro-viz: {layer: primary}}
 
 screened_samples:

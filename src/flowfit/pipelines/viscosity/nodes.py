@@ -1,6 +1,6 @@
 """The steps from samples of a flow to its viscosity."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -118,6 +118,12 @@ def state_answer(
     from flowfit.inference.calibration import calibrated
 
     settings = flatten(setup)
+    if "length" in verdict.sensitivity and (setup.pixel_size or setup.dt):  # A file in pixels.
+        length, speed = verdict.sensitivity["length"], verdict.sensitivity["velocity"]
+        others = {k: v for k, v in verdict.sensitivity.items() if k not in ("length", "velocity")}
+        verdict = replace(
+            verdict, sensitivity={"pixel_size": length + speed, "dt": -speed} | others
+        )
     answer = combined(calibrated(verdict, settings), beads.viscosity if beads else None, settings)
     empty: dict[str, Any] = {
         name: [] for name in ("shear_rate", "kinematic_viscosity", "low", "high")

@@ -10,31 +10,38 @@ from flowfit.pipelines.viscosity import nodes
 
 def create_pipeline() -> Pipeline:
     """Return the way from vector files or an export to the viscosity."""
-    return _measurement(_node("samples", nodes.read_flow, ["source", "params:setup"], "experiment"))
+    return _measurement(
+        _node("samples", nodes.read_flow, ["source", "params:setup"], "flow_samples")
+    )
 
 
 def create_from_velocity() -> Pipeline:
     """Return the way from `velocity` to the viscosity."""
     inputs = ["velocity", "params:setup"]
     return _measurement(
-        _node("samples", nodes.take_vectors, inputs, "experiment"), ["beads", "bead_figures"]
+        _node("samples", nodes.take_vectors, inputs, "flow_samples"), ["beads", "bead_figures"]
     )
 
 
 def _measurement(first: Node, beads: Sequence[str] = ()) -> Pipeline:
-    fit = ["experiment", "flow_fit"]
+    fit = ["flow_samples", "flow_fit"]
     steps: list[Any] = [
         (
             "samples",
             nodes.screen_samples,
-            ["experiment", "params:pinn", "params:setup"],
+            ["flow_samples", "params:pinn", "params:setup"],
             "screened_samples",
         ),
-        ("fit", nodes.fit_splines, ["experiment", "screened_samples", "params:pinn"], "spline_fit"),
+        (
+            "fit",
+            nodes.fit_splines,
+            ["flow_samples", "screened_samples", "params:pinn"],
+            "spline_fit",
+        ),
         (
             "fit",
             nodes.train_consistent_networks,
-            ["experiment", "spline_fit", "params:pinn"],
+            ["flow_samples", "spline_fit", "params:pinn"],
             "flow_fit",
         ),
         ("inference", nodes.judge_viscosity, fit, "verdict"),
