@@ -198,7 +198,7 @@ def false_alarms() -> Iterator[Row]:
 
 def long_record() -> Iterator[Row]:
     """Memory is the peak of numpy's arrays during the call, beyond the samples themselves."""
-    whole = record(FIRST_SEED + 30, viscosity=0.008, fields=320, duration=25.0, side=48)
+    whole = record(FIRST_SEED + 31, viscosity=0.008, fields=320, duration=25.0, side=48)
     for samples in (whole.isel(point=slice(32 * 48**2)), whole):
         tracemalloc.start()
         start, found = time.perf_counter(), measure(samples)

@@ -18,12 +18,16 @@ from flowfit.inference.viscosity.regression import (
 
 SLIGHT = 0.02
 """A viscosity that varies by less than this over the data's shear rates counts as constant."""
+CERTAIN = 4.0
+"""A fluid is called non-Newtonian if its slope is this many standard errors from zero. A slope
+that is only likely widens the interval instead."""
 HIGHEST_DEGREE = 4
 """log ν is a polynomial in log γ̇, of the lowest degree from 2 to this that the data accept."""
 CURVE_POINTS = 25
 WIDEST = 0.25
 """An interval of a larger relative half-width than this is no answer."""
 UNSEEN_FRICTION = "friction that cannot be ruled out"
+LIKELY_SLOPE = "likely change with the shear rate"
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,8 @@ class Fluid:
 
         value, gradient = at(self.best)
         errors = self.best.errors(gradient)
+        if not self.best.model.degree and _certainty(self.sloped, 1) > BEYOND_DOUBT:
+            errors[LIKELY_SLOPE] = abs(value * float(self.sloped.parameters[1])) / TWO_SIDED_95
         own = math.hypot(*errors.values())
         if self.with_friction is not None:
             other, gradient = at(self.with_friction)
@@ -96,7 +102,7 @@ def fluid_of(evidence: Evidence, friction: float | None, solver: bool, varying: 
         # Friction and thinning can pass for each other, so a slope must survive both ways.
         sloped = min(sloped, regress(evidence, 1, 0.0), key=lambda one: _certainty(one, 1))
     degree = 0
-    if varying or (_certainty(sloped, 1) > BEYOND_DOUBT and 2 * abs(sloped.parameters[1]) > SLIGHT):
+    if varying or (_certainty(sloped, 1) > CERTAIN and 2 * abs(sloped.parameters[1]) > SLIGHT):
         degree = 2
         while (
             degree < HIGHEST_DEGREE

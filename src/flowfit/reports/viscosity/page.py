@@ -9,7 +9,7 @@ from flowfit.fields.results import Viscosity
 from flowfit.inference.channel import measure as channel
 from flowfit.inference.viscosity import regression
 from flowfit.inference.viscosity.fit import Fit
-from flowfit.inference.viscosity.fluid import UNSEEN_FRICTION
+from flowfit.inference.viscosity.fluid import LIKELY_SLOPE, UNSEEN_FRICTION
 from flowfit.inference.viscosity.verdict import ASSUMED_FOR_PRESSURE
 from flowfit.reports.page import Picture, Provenance, Section, render_page
 from flowfit.reports.viscosity import channel_figure
@@ -40,6 +40,10 @@ PARTS = {
     UNSEEN_FRICTION: (
         "A friction too weak to be found would lower the viscosity by up to this much.",
         "Give friction=0 if nothing rubs on the flow, or its known value.",
+    ),
+    LIKELY_SLOPE: (
+        "The viscosity seems to change with the shear rate, though not beyond doubt.",
+        "Record more vectors, or a wider range of shear rates.",
     ),
     ASSUMED_FOR_PRESSURE: (
         "The answer moves by this much when assumed_viscosity is doubled.",
