@@ -1,5 +1,8 @@
 """What a lab would do instead: filter, difference and integrate by least squares; or SPICY."""
 
+from collections.abc import Iterator
+from copy import deepcopy
+
 import numpy as np
 from scipy import fft, signal
 
@@ -60,8 +63,8 @@ def _pressure(case: Case, in_space: int, in_time: int) -> np.ndarray:
 
 def spicy(
     places: np.ndarray, velocity: np.ndarray, outlet: np.ndarray, viscosity: float
-) -> np.ndarray:
-    """Return SPICY's pressure, with the settings of its own tutorial for this flow.
+) -> Iterator[np.ndarray]:
+    """Yield SPICY's pressure with its own tutorial's settings for this flow, then less damped.
 
     It is told the exact velocity at the inlet and on all walls, and `outlet`: rows of x, y and the
     true pressure.
@@ -85,7 +88,7 @@ def spicy(
     ]
     x, y, *normals = np.hstack([np.array(np.broadcast_arrays(*side), float) for side in sides])
     inflow = (x == 0) * 6 * y * (HEIGHT - y) / HEIGHT**2
-    points, areas = list(places), [box(0.1, 0.1, 0.3, 0.3), box(0, 0, 0.5, 0.45), [], []]
+    points, areas = list(places), [box(0.1, 0.1, 0.3, 0.3), box(0, 0, 0.5, 0.45), None, None]
 
     flow = Spicy(list(velocity), points, verbose=0)
     flow.collocation([3, 6, 50, 200], Areas=areas, r_mM=[0.015, 0.3], eps_l=0.87)
@@ -97,8 +100,10 @@ def spicy(
 
     slope = flow.get_pressure_neumann([x, y], normals, 1.0, viscosity)
     poisson = Spicy([flow.get_source_term(points, 1.0)], points, model="scalar", verbose=0)
-    poisson.collocation([3, 10, 50, 200, 1000], Areas=[*areas, []], r_mM=[0.015, 0.5], eps_l=0.87)
+    poisson.collocation([3, 10, 50, 200, 1000], Areas=[*areas, None], r_mM=[0.015, 0.5], eps_l=0.87)
     poisson.scalar_constraints(DIR=list(outlet), NEU=[x, y, *normals, slope])
     poisson.Assembly_Poisson()
-    poisson.Solve(K_cond=1e7)
-    return np.ravel(poisson.get_sol(points))
+    for condition in (1e7, 1e9, 1e11, 1e13):
+        solved = deepcopy(poisson)
+        solved.Solve(K_cond=condition)
+        yield np.ravel(solved.get_sol(points))

@@ -19,6 +19,7 @@ from flowfit.fields.recording import Recording
 from flowfit.fields.samples import make_samples
 from flowfit.flows.particles import Camera, render_sequence
 from flowfit.flows.turbulence import decaying_flow
+from flowfit.formats.samples import read_gridded
 from flowfit.formats.settings import ReadSettings, Units
 from flowfit.inference.pressure.measure import Pressure, measure_pressure
 from flowfit.piv.measure import measure_velocity
@@ -106,12 +107,12 @@ def planes() -> Iterator[Row]:
 
 
 def _steady_cylinder() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the cells up to x = 1.1, their velocity with up to ±5% noise, and their pressure."""
-    run = cases.openfoam(steady=True)
-    near = run["places"][:, 0] < 1.1
-    fields = run["fields"][0][:, near]
-    noise = np.random.default_rng(SEED).uniform(-0.05, 0.05, (2, near.sum()))
-    return run["places"][near].T, fields[:2] * (1 + noise), fields[2]
+    """Return random places up to x = 1.1, their velocity with up to ±5% noise, and pressure."""
+    run, rng = cases.openfoam(steady=True), np.random.default_rng(SEED)
+    places = rng.uniform((0.004, 0.004), (1.1, 0.406), (12_000, 2))
+    places = places[np.hypot(*(places - 0.2).T) > 0.051]
+    fields = griddata(run["places"], run["fields"][0].T, places, "cubic").T
+    return places.T, fields[:2] * rng.uniform(0.95, 1.05, (2, len(places))), fields[2]
 
 
 def steady() -> Iterator[Row]:
@@ -123,7 +124,7 @@ def steady() -> Iterator[Row]:
     text = _scored(replace(result, field=at), p[None])[1]
     yield (
         "Steady cylinder",
-        f"{text}, at {float(at['p'].notnull().mean()):.1%} of the cells; {seconds:.1f} CPU s",
+        f"{text}, at {float(at['p'].notnull().mean()):.1%} of the points; {seconds:.1f} CPU s",
         "half of SPICY's",
     )
     drag, sigma = (float(result.forces[f"force_x{end}"][0]) for end in ("", "_uncertainty"))
@@ -136,10 +137,13 @@ def spicy() -> Iterator[Row]:
     run, y = cases.openfoam(steady=True), np.linspace(0.01, 0.4, 50)
     outlet = np.array([1.1 + 0 * y, y, griddata(run["places"], run["fields"][0, 2], (1.1, y))])
     start = time.process_time()
-    error = cases.error(peers.spicy(places, velocity, outlet, 0.02)[None], p[None])
+    tries = peers.spicy(places, velocity, outlet, 0.02)
+    first = next(tries)
+    seconds = time.process_time() - start
+    error = min(cases.error(found[None], p[None]) for found in (first, *tries))
     yield (
         "SPICY, with exact boundary values",
-        f"{error:.2%}; {time.process_time() - start:.1f} CPU s",
+        f"{error:.2%}; {seconds:.1f} CPU s",
         "",
     )
 
@@ -167,16 +171,18 @@ def forces() -> Iterator[Row]:
 
 
 def real() -> Iterator[Row]:
-    from flowfit.formats.samples import read_gridded
-
     if not SHARED.is_dir():
         yield "Real vectors", "Skipped: they are not at ../shared/data/pressure", ""
         return
     wake = read_gridded([SHARED / "wake_PSVdata.mat"], WAKE)
     result = measure_pressure(wake, 1e-6, 1000.0)
-    across = result.field["p"].mean("t").interp(x=0.09).dropna("y").values
-    dip = across.min() - (across[0] + across[-1]) / 2
-    found = f"{result.answer.fields:,} fields, {dip:.1f} Pa. {result.answer.reason}"
+    across = result.field.mean("t").interp(x=0.09).dropna("y")
+    p, sigma = across["p"].values, across["p_uncertainty"].values
+    outer, fifths = (p.min() - np.r_[p[:rows], p[-rows:]].mean() for rows in (1, len(p) // 5))
+    found = (
+        f"{outer:.1f} Pa to the outermost rows, {fifths:.1f} to the outer fifths, with a sigma of "
+        f"{sigma.mean():.1f}; {result.answer.fields:,} fields. {result.answer.reason}"
+    )
     yield "The real wake's centre less its edge", found, "-7 to -11 Pa"
     bare = measure_pressure(mean_flow(wake)[["u", "v"]], 1e-6, 1000.0).answer
     yield "Its mean without stresses", f"{bare.verdict}. {bare.reason}", "withheld"

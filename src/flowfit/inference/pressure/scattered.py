@@ -4,6 +4,7 @@ from itertools import product
 
 import numpy as np
 from scipy import sparse
+from scipy.ndimage import binary_dilation
 from scipy.spatial import KDTree
 
 from flowfit.fields.errors import FlowfitError
@@ -36,15 +37,19 @@ def to_even_grid(
     nodes = nodes_of(lines)
     fields = np.full((values.shape[1] + 1, len(rows), nodes[..., 0].size), np.nan, np.float32)
     before = None
-    for field, own in enumerate(rows):
+    for number, own in enumerate(rows):
         if len(own) < NEIGHBOURS:
             continue
         if before is None or not np.array_equal(positions[own], before):
             before = positions[own]
             fluid, matrix, counts = _to_nodes(before, nodes.reshape(-1, d))
-        fields[:-1, field, fluid] = (matrix @ values[own]).T
-        fields[-1, field, fluid] = np.maximum(counts, UNMEASURED) ** -0.5
-    return lines, fields.reshape(*fields.shape[:2], *nodes.shape[:-1])
+        fields[:-1, number, fluid] = (matrix @ values[own]).T
+        fields[-1, number, fluid] = np.maximum(counts, UNMEASURED) ** -0.5
+    fields = fields.reshape(*fields.shape[:2], *nodes.shape[:-1])
+    for field in fields.swapaxes(0, 1):
+        # A hole reaches right up to the points, since a polynomial does not reach into a solid.
+        field[:, binary_dilation(np.isnan(field[0]), None, 2, mask=~(field[-1] <= 1))] = np.nan
+    return lines, fields
 
 
 def _to_nodes(points: Array, nodes: Array) -> tuple[np.ndarray, sparse.csr_array, np.ndarray]:
@@ -64,7 +69,7 @@ def _to_nodes(points: Array, nodes: Array) -> tuple[np.ndarray, sparse.csr_array
         offsets = (points[near] - nodes[here, None]) / distance[:, -1:, None]
         raised = np.stack([np.ones_like(offsets), offsets, offsets**2, offsets**2 * offsets], -1)
         design = np.prod([raised[:, :, axis, powers[:, axis]] for axis in range(d)], 0)
-        weighted = design.mT * np.exp(-3 * (offsets**2).sum(-1))[:, None]
+        weighted = design.mT * np.exp(-4 * (offsets**2).sum(-1))[:, None]
         fit = np.linalg.solve(weighted @ design + np.diag(1e-6 * powers.sum(1)), weighted)
         own = home[near] == here[:, None]
         share = own / np.maximum(own.sum(1, keepdims=True), 1)

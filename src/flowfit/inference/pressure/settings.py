@@ -48,8 +48,8 @@ class PressureSettings:
 
     def for_steady(self, nodes: int) -> Effort:
         """A steady field has no neighbours in time to lean on, and leans on the equations."""
-        steps = self.effort * min(max(4_000_000 // nodes, 30), 120)
-        return Effort(steps, min((steps / 6) ** 2, 400.0), 6, 3)
+        steps = self.effort * min(max(4_000_000 // nodes, 30), 200)
+        return Effort(steps, min((steps / 6) ** 2, 100.0), 6, 3)
 
 
 DEFAULTS = PressureSettings()

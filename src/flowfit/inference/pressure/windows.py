@@ -27,6 +27,8 @@ from flowfit.inference.pressure.solver.window import Solved, Window
 VECTORS_PER_WINDOW = 2_000_000
 """This bounds a worker's memory. A window has from `SHORTEST` to `LONGEST` fields all the same."""
 SHORTEST, LONGEST = 12, 64
+AMPLE = 24
+"""The ends of a window are its worst part, so it may be three times as large to have this many."""
 MOST_PER_WINDOW = 16_000_000
 """A worker needs about 4 GB for this many vectors in a plane, and 7 GB in a volume."""
 OVERLAP = 4
@@ -58,7 +60,8 @@ def spans(flow: xr.Dataset) -> Iterator[tuple[slice, slice]]:
     """Yield the fields that each window sees, and those that it returns. None spans a pause."""
     steps = np.diff(flow["t"].values)
     cuts = np.flatnonzero(steps >= LONGEST_PAUSE * np.median(steps)) + 1
-    longest = int(np.clip(VECTORS_PER_WINDOW // flow["u"][0].size, SHORTEST, LONGEST))
+    fitting = VECTORS_PER_WINDOW / flow["u"][0].size
+    longest = int(np.clip(max(fitting, min(3 * fitting, AMPLE)), SHORTEST, LONGEST))
     overlap = min(OVERLAP, longest // 6)
     for start, stop in pairwise([0, *cuts, flow.sizes["t"]]):
         count = max(-(-(stop - start - 2 * overlap) // (longest - 2 * overlap)), 1)

@@ -27,6 +27,8 @@ SHORTEST_RECORD = 12
 """Fields from which the pressure is filtered in time once more."""
 LONGEST_WAVES = 12
 """Along each space axis, that this filter touches: they hold most of the error."""
+FLICKER = 2.5
+"""A wave is removed unless it has this many times the power of the draws."""
 LOCAL = 3.0
 """Nodes. Errors shorter than this belong to a place and time, such as a gap; longer ones do not."""
 UNEVEN = 1.3
@@ -134,7 +136,7 @@ def _filter_in_time(p: Field, errors: list[Field], fluid: Mask) -> list[Field]:
     found, *drawn = (transform(rows, extend(part, fluid)) for part in (p, *errors))
     noise = uniform_filter(np.mean(np.square(drawn, dtype=float), 0), (5, *[3] * (p.ndim - 1)))
     power = uniform_filter(np.square(found, dtype=float), 3)
-    gain = np.clip(1 - 1.5 * noise / (np.abs(power) + 1e-30), 0, 1).astype(np.float32)
+    gain = np.clip(1 - FLICKER * noise / (np.abs(power) + 1e-30), 0, 1).astype(np.float32)
     back = [row.T for row in rows]
     # What the filter takes of the true pressure is an error too, which the root accounts for.
     rest = (
