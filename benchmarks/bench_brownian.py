@@ -15,7 +15,7 @@ import flowfit
 from benchmarks.bead_scenes import BEAD, TEMPERATURE, Rendered, rendered
 from benchmarks.command import FLOWFIT, measure
 from benchmarks.table import Row, run
-from benchmarks.validate_brownian import FIRST_SCENE, REAL, measured, scored
+from benchmarks.validate_brownian import FIRST_SEED, REAL, measured, scored
 from flowfit.flows.beads import BeadScene, bead_frames
 from flowfit.inference.brownian.settings import stokes_einstein
 
@@ -81,9 +81,9 @@ def timed(function, *arguments):
 def beside_trackpy(count: int = 16) -> Iterator[Row]:
     """On the first recordings that `validate_brownian` scores, in CPU seconds of one core."""
     ours, theirs, seconds = [], [], []
-    for seed in range(FIRST_SCENE, FIRST_SCENE + count):
+    for seed in range(FIRST_SEED, FIRST_SEED + count):
         one = rendered(seed)
-        if seed == FIRST_SCENE:  # Both compile.
+        if seed == FIRST_SEED:  # Both compile.
             measured(one.recording), tuned_trackpy(rendered(seed, 12))
         (answer, our_time), (peer, its_time) = (
             timed(measured, one.recording),
@@ -127,7 +127,7 @@ def long_recording() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as name:
         for count in (300, 3000):
             film = Path(name, f"film{count}.tif")
-            frames = bead_frames(scene, count, FIRST_SCENE)
+            frames = bead_frames(scene, count, FIRST_SEED)
             tifffile.imwrite(film, frames, shape=(count, *scene.shape), dtype="u1", bigtiff=True)
             command = [*FLOWFIT, "--pipeline=brownian", f"--params=source={film},{given}"]
             done = measure(command, Path(name, "project"))

@@ -15,8 +15,8 @@ from flowfit.fields.results import Viscosity
 from flowfit.flows.beads import BeadScene, render_beads
 
 REAL = Path(__file__).parents[2] / "shared" / "data" / "beads" / "bulk_water.tif"
-FIRST_SEED, FIRST_SCENE = 1000, 2000
-"""Nothing was tuned on the replica's seeds, or on the random scenes, from these on."""
+FIRST_SEED = 2000
+"""Nothing was tuned on seeds from here on."""
 
 NO_ANSWER = {
     "Tracers that do not diffuse, at rest": BeadScene(step=0),
@@ -70,7 +70,7 @@ def replica(frames: int, seeds: int, confocal: bool, target: str) -> Iterator[Ro
     yield name, f"{rms(errors)}; {held}", target
 
 
-def range_of_recordings(first: int = FIRST_SCENE, count: int = 40) -> Iterator[Row]:
+def range_of_recordings(first: int = FIRST_SEED, count: int = 40) -> Iterator[Row]:
     scores = []
     for seed in range(first, first + count):
         one = rendered(seed)

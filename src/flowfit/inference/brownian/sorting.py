@@ -11,6 +11,10 @@ from flowfit.inference.brownian.tracking.optics import typical_peak
 
 FAINTEST = 0.3
 """A spot is followed if its peak is at least this share of a typical bead's."""
+DIM = 0.6
+"""A track is dim if its mean peak is under this share of a typical bead's."""
+PLENTY = 40_000
+"""Dim tracks are left out as far as this many steps remain."""
 CLUMP = 1.5
 """A spot holds more than one bead if it has this many times the light of one."""
 STRETCHED = 6.0
@@ -46,6 +50,19 @@ def looks(
     clumped |= stretch > ROUND + STRETCHED * np.median(stretch[among])
     dimness = (bright / peak * size / np.median(size[among])) ** 2
     return clear, clumped & clear, (dimness + np.roll(dimness, -1)) / 2
+
+
+def needless(peak: NDArray, track: NDArray, among: Where) -> Where:
+    """Mark the spots of dim tracks that a long recording can do without.
+
+    Neighbours pull at a dim spot for several frames on end, which passes for diffusion. That does
+    not average out, so it matters only where chance no longer does.
+    """
+    if among.sum() <= PLENTY:
+        return np.zeros_like(among)
+    mean = (np.bincount(track, peak) / np.bincount(track))[track]
+    spare = np.quantile(mean[among], 1 - PLENTY / among.sum())
+    return np.asarray(mean < min(spare, DIM * typical_peak(peak[among])))
 
 
 def many_clumps(light: NDArray, steps: NDArray) -> bool:

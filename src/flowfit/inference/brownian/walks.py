@@ -13,7 +13,7 @@ from flowfit.inference.brownian.diffusion import (
     odd_beads,
     typical_mobility,
 )
-from flowfit.inference.brownian.sorting import late, looks, many_clumps, repeated
+from flowfit.inference.brownian.sorting import late, looks, many_clumps, needless, repeated
 from flowfit.inference.brownian.spectra import Spectra, spectra_of
 from flowfit.inference.brownian.tracking.advection import Points, fit_advection
 from flowfit.inference.brownian.tracking.linking import Motion, Tracks
@@ -85,6 +85,7 @@ def _walks(tracks: Tracks, motion: Motion, one_bead: float) -> Walks | None:
     moved = np.diff(place, append=place[-1:])
     clear, clumped, dimness = looks(spots, linked, one_bead)
     single = clear & ~clumped
+    single &= ~needless(spots["peak"], track, single & linked)
     starts = single & (frame < frame.max()) & ~repeated(frame, linked, moved)
     used = usable = linked & starts & np.roll(single, -1)
     odd = np.zeros(track[-1] + 1, bool)
