@@ -38,7 +38,8 @@ reduced_basis:
   metadata: {kedro-viz: {layer: models}}
 
 generator_trial:
-  <<: *in_memory
+  type: flowfit.datasets.archive.ArchiveDataset
+  filepath: data/02_intermediate/${globals:study}/generator_trial.safetensors
   metadata: {kedro-viz: {layer: models}}
 
 fluidgan_networks:
@@ -46,9 +47,9 @@ fluidgan_networks:
   filepath: data/02_intermediate/${globals:study}/fluidgan_networks.safetensors
   metadata: {kedro-viz: {layer: models}}
 
-shares:
+blend_weights:
   type: flowfit.datasets.archive.ArchiveDataset
-  filepath: data/02_intermediate/${globals:study}/shares.safetensors
+  filepath: data/02_intermediate/${globals:study}/blend_weights.safetensors
   metadata: {kedro-viz: {layer: models}}
 
 surrogate:

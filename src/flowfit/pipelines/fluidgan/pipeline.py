@@ -30,13 +30,13 @@ STEPS: dict[str, list[tuple[Any, Any, Any]]] = {
         (fit.fit_reduced_basis, ENCODED, "reduced_basis"),
         (nodes.try_generator, ["cases", "reduced_basis", *SETTINGS], "generator_trial"),
         (nodes.train_fluidgan, [*ENCODED, "generator_trial", *SETTINGS], "fluidgan_networks"),
-        (fit.compare_models, ["cases", *MODELS, OWN], "shares"),
-        (fit.assemble_surrogate, [*ENCODED, *MODELS, "shares"], "surrogate"),
+        (fit.compare_models, ["cases", *MODELS, OWN], "blend_weights"),
+        (fit.assemble_surrogate, [*ENCODED, *MODELS, "blend_weights"], "surrogate"),
     ],
     "evaluation": [
         (
             nodes.predict_unseen_cases,
-            ["cases", *MODELS, "shares", "surrogate"],
+            ["cases", *MODELS, "blend_weights", "surrogate"],
             ["test_errors", "test_examples"],
         ),
         (nodes.summarise_errors, ["test_errors", "cases", "surrogate"], "fluidgan_summary"),

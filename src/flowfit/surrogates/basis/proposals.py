@@ -11,16 +11,18 @@ from flowfit.surrogates.basis.process import Process
 
 PROPOSED = 10
 CANDIDATES = 512
+"""The variance is summed over this many even points, each of which is also a candidate."""
 
 PAST_THE_ENDS = 0.1
-"""Candidates are drawn this share past each end of a range and clipped, so some lie on its ends."""
+"""Further candidates are drawn this share past each end of a range, and clipped onto the ends."""
 
 
 def propose_cases(basis: Basis, layout: Layout, errors: Values) -> pd.DataFrame:
     """Return rows for cases.csv, the most useful first. Fields count by their relative `errors`."""
     axes = basis.axes
     shares = qmc.Sobol(len(axes.low), rng=0).random(CANDIDATES)
-    shares = (shares * (1 + 2 * PAST_THE_ENDS) - PAST_THE_ENDS).clip(0, 1)
+    on_ends = shares[::2] * (1 + 2 * PAST_THE_ENDS) - PAST_THE_ENDS
+    shares = np.vstack([shares, on_ends.clip(0, 1)])
     values = axes.low + shares * (axes.high - axes.low)
     for axis, column in enumerate(axes.columns):
         if layout.parameters[column].logarithmic:
@@ -33,7 +35,9 @@ def propose_cases(basis: Basis, layout: Layout, errors: Values) -> pd.DataFrame:
     covariances = [c * (e**2 / c.trace()) for c, e in zip(covariances, errors + 1e-9, strict=True)]
     chosen: list[int] = []
     for _ in range(PROPOSED):
-        gains = np.sum([np.square(c).sum(axis=0) / c.diagonal() for c in covariances], axis=0)
+        gains = np.sum(
+            [np.square(c[:CANDIDATES]).sum(axis=0) / c.diagonal() for c in covariances], axis=0
+        )
         gains[(values[:, None] == values[chosen]).all(axis=2).any(axis=1)] = -1
         chosen.append(best := int(gains.argmax()))
         for c in covariances:
