@@ -101,7 +101,7 @@ def openfoam() -> Iterator[Row]:
 
 def trial(number: int, departure: str) -> tuple[str, xr.Dataset, Law]:
     """Return a run with its own flow, viscosity, noise and points: its name, samples and truth."""
-    seed = FIRST_SEED + 100 + number
+    seed = FIRST_SEED + 200 + number
     rng = np.random.default_rng(seed)
     kind = (
         "2D"
@@ -134,7 +134,7 @@ def trial(number: int, departure: str) -> tuple[str, xr.Dataset, Law]:
         )
         name = f"3D, {noise / 2:.2%} noise"
     else:
-        side = int(rng.choice([24, 40, 64]))
+        side = int(rng.choice([24, 40, 64], p=[0.15, 0.4, 0.45]))
         name = f"{side}² {'scattered' if scattered else 'gridded'}, {noise:.1%} noise"
         name += ", pressure" * bool(pressure)
         samples = record(

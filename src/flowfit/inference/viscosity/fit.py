@@ -28,6 +28,8 @@ FINE_ENOUGH = 0.003
 """No network is trained to lessen a relative standard error that is smaller than this."""
 SPARSE = 0.025
 """A fit that misses more than this fraction of the velocity's spread adds much noise of its own."""
+FEW = 40_000
+"""With fewer points than this, splines may lack detail that networks draw from the equation."""
 CLEAR = 0.1
 """The networks' loss holds ν at the estimate so far, if its relative error is below this."""
 HOPELESS = 3.0
@@ -125,10 +127,16 @@ def read(evidence: Evidence, experiment: Experiment) -> Reading:
     if math.isinf(leverage):
         return Reading(of_fit=0.0 if evidence.rms("unresolved") < SPARSE else math.inf)
     # A misfit is the fit's fault as far as the fit's known errors can explain it.
-    possible = evidence.rms("between_fields") + evidence.rms("unresolved") ** 2
+    unresolved, scatter = evidence.rms("unresolved"), evidence.rms("scatter")
+    possible, sparse = evidence.rms("between_fields") + unresolved**2, unresolved > SPARSE
+    points = sum(witness.points for witness in evidence.witnesses)
+    if evidence.rms("overfit") and points < FEW:
+        # The halves' difference shows the true noise. Far more scatter is a spline's own error.
+        noise = found.noise * math.sqrt(points / sum(w.products.count for w in evidence.witnesses))
+        possible += math.sqrt(max(scatter**2 - (1.5 * noise) ** 2, 0))
+        sparse |= evidence.rms("overfit") > unresolved / 4
     blamed = min(errors[UNEXPLAINED], leverage * possible)
-    sparse = errors.pop(NOISE, 0.0) if evidence.rms("unresolved") > SPARSE else 0.0
-    of_fit = math.hypot(errors.pop(MISSED, 0.0), blamed, sparse)
+    of_fit = math.hypot(errors.pop(MISSED, 0.0), blamed, errors.pop(NOISE, 0.0) if sparse else 0.0)
     errors[UNEXPLAINED] -= blamed
     return Reading(
         found.parameters[0], found.coefficient(FRICTION), of_fit, math.hypot(*errors.values())
