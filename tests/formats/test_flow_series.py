@@ -182,7 +182,7 @@ def test_a_folder_of_cases(source, tmp_path):
     assert set(warm) == {"x", "y", "u", "v", "T", "c_c0"} and warm["T"].units == "K"
     np.testing.assert_allclose(warm["T"], 283.15)
     expected = [X.ravel(), files.spoiled(U, np.nan).ravel()]
-    np.testing.assert_allclose([warm["x"], warm["u"]], expected)
+    np.testing.assert_allclose([warm["x"], warm["u"]], np.fliplr(expected))  # The file's order.
 
 
 def test_a_comsol_sweep(tmp_path):
@@ -206,7 +206,7 @@ def test_a_parameter_has_one_unit_in_all_exports(tmp_path):
         ("cases.csv", ["file,a", "cold.csv,1", "cold.csv,2"], "twice"),
         ("cases.csv", ["name,a", "cold.csv,1"], "column named file"),
         ("warm.csv", ["x,y,u,v", *lines(X, Y, U, V)], "same quantities"),
-        ("warm.csv", ["x,y,z,q", *lines(X, Y, X * Y, U)], "3D"),
+        ("warm.csv", ["x,y,z,q", *lines(X, Y, X * Y, U)], "has x, y, z, q"),
     ],
 )
 def test_faults_in_a_sweep(name, text, message, tmp_path):
