@@ -7,7 +7,7 @@ import tarfile
 import tempfile
 import time
 import tracemalloc
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -149,10 +149,10 @@ def trial(number: int, departure: str) -> tuple[str, xr.Dataset, Law]:
     return f"{name}, {departure or 'plain'}", samples, lambda g: viscosity * shape(g)
 
 
-def coverage() -> Iterator[Row]:
+def coverage(numbers: Sequence[int] = range(60)) -> Iterator[Row]:
     """Every other run has a departure. A curve is judged at the middle of its rates."""
     misses, widths = [], []
-    for number in range(60):
+    for number in numbers:
         departure = DEPARTURES[number // 2 % len(DEPARTURES)] * (number % 2)
         name, samples, law = trial(number, departure)
         found = measure(samples, number)
@@ -179,7 +179,7 @@ def coverage() -> Iterator[Row]:
             f"{value / truth - 1:+.2%} ± {widths[-1]:.1%}, {', '.join(notes)}",
             "",
         )
-    yield "Runs that answer", f"{len(misses)} of 60", "45"
+    yield "Runs that answer", f"{len(misses)} of {len(numbers)}", "45"
     yield "Their intervals that hold the truth", f"{np.mean(np.less(misses, 1)):.0%}", "92%"
     yield "The largest error over its half-width", f"{max(misses):.2f}", "2"
     yield "The median half-width", f"{np.median(widths):.1%}", "3%"

@@ -8,11 +8,13 @@ import pytest
 import torch
 
 from benchmarks.nested_autograd import NestedNetwork
-from flowfit.pinn.consistency import Momentum, evaluate
+from flowfit.pinn.consistency import evaluate
 from flowfit.pinn.derivatives.activation import activate, activate_with_tensors
 from flowfit.pinn.derivatives.streams import streams
+from flowfit.pinn.equation import Momentum
 from flowfit.pinn.network import FlowNetwork, State
 from flowfit.pinn.settings import PAPER, PinnSettings
+from flowfit.pinn.smooth_flow import NetworkFlow
 from flowfit.pinn.trial import trial
 
 SMALL = {"layers": 3, "width": 20, "steps": 100, "time_step": 0.02}
@@ -61,15 +63,14 @@ def test_the_velocity_has_no_divergence(dimensions):
 
 
 @pytest.mark.parametrize("dimensions", [2, 3])
-def test_the_vorticity_is_the_curl_of_the_velocity(dimensions):
+def test_a_stored_network_gives_the_same_motion_on_a_grid(dimensions):
     network = FlowNetwork(torch.ones(dimensions), 5.0, PinnSettings(), seed=1)
-    points = torch.linspace(-1, 1, 60).view(-1, dimensions + 1)
-    fields, vorticity = network.with_vorticity(points).tensor_split([dimensions + 1], 1)
+    lines = [np.linspace(-1, 1, 2 + axis) for axis in range(dimensions + 1)]
+    motion = NetworkFlow(PinnSettings(), dict(network.state_dict())).on_grid(lines)
+    points = torch.cartesian_prod(*(torch.tensor(line).float() for line in lines))
     gradient = NestedNetwork(network).state(points).gradient.permute(1, 0, 2)
-    gradient = torch.nn.functional.pad(gradient, (0, 3 - dimensions) * 2)
-    curl = torch.linalg.cross(torch.eye(3)[None], gradient).sum(1)
-    torch.testing.assert_close(fields, network(points))
-    torch.testing.assert_close(vorticity, curl[:, -vorticity.shape[1] :])
+    torch.testing.assert_close(motion.velocity.flatten(0, -2), network(points)[:, :-1])
+    torch.testing.assert_close(motion.gradient.flatten(0, -3), gradient)
 
 
 def test_a_step_stays_on_its_device_and_reads_nothing_back():
@@ -99,6 +100,8 @@ class DecayingShear:
 def test_each_scheme_converges_at_its_order(scheme, order):
     points, errors = torch.tensor([[0.3, 0.1, 0.8]], dtype=torch.float64), []
     for step in (0.04, 0.02):
-        *_, terms = evaluate(DecayingShear(), Momentum(1.0, 1.0, step, scheme), points, points)
-        errors.append((terms.force - terms.laplacian).norm().item())
+        _, state, balance = evaluate(
+            DecayingShear(), Momentum(1.0, 1.0, step, scheme), points, points
+        )
+        errors.append((balance.force - state.laplacian).norm().item())
     assert np.log2(errors[0] / errors[1]) == pytest.approx(order, abs=0.05)

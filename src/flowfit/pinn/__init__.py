@@ -1,1 +1,1 @@
-"""Vectors to flow, pressure and viscosity."""
+"""Smooth flows through vectors, by networks or `splines`, and the `equation` tested on them."""
