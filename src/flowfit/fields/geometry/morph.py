@@ -6,6 +6,7 @@ the nearest point of the other outline. A thin-plate spline carries that motion 
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,7 +33,8 @@ FITS = 8
 
 @dataclass(frozen=True)
 class _Part:
-    """One closed wall or body. `samples` cover it densely, and evenly by `areas`.
+    """One closed wall or body. `samples` cover it densely, and evenly by `areas`. Each has its
+    facet's unit normal, and `gaps` is how far it is from the next.
 
     A loop in 2D that is exact also has its nodes anticlockwise, as `ring`.
     """
@@ -40,6 +42,8 @@ class _Part:
     nodes: Array
     samples: Array
     areas: Array
+    normals: Array
+    gaps: Array
     ring: Array | None
 
     @property
@@ -50,6 +54,19 @@ class _Part:
         """Return a power of the covariance of its points."""
         variances, axes = np.linalg.eigh(np.cov(self.samples.T, aweights=self.areas))
         return axes * variances.clip(1e-9 * variances[-1]) ** power @ axes.T
+
+    @cached_property
+    def _tree(self) -> KDTree:
+        return KDTree(self.samples)
+
+    def nearest(self, points: Array) -> Array:
+        """Return the nearest points on it: straight onto a facet, or else onto its edge."""
+        rows = self._tree.query(points)[1]
+        along, normals = points - self.samples[rows], self.normals[rows]
+        along -= normals * np.vecdot(along, normals)[:, None]
+        return (
+            self.samples[rows] + along * (np.linalg.norm(along, axis=1) < self.gaps[rows])[:, None]
+        )
 
     def corners(self) -> NDArray[np.intp]:
         if self.ring is None:
@@ -76,7 +93,10 @@ def _parts(outline: Outline) -> list[_Part]:
             ring = nodes[depth_first_order(graph, own[0, 0], False, False)]
             ring = ring if (ring[:, 0] * np.gradient(ring[:, 1])).sum() > 0 else ring[::-1]
         samples = (mixes @ nodes[own]).reshape(-1, dimensions)
-        parts.append(_Part(nodes[np.unique(own)], samples, areas / areas.sum(), ring))
+        normals = np.linalg.svd(edges)[2][:, -1].repeat(len(mixes), axis=0)
+        gaps = np.linalg.norm(edges, axis=2).max(axis=1).repeat(len(mixes)) / fine
+        weights = areas / areas.sum()
+        parts.append(_Part(nodes[np.unique(own)], samples, weights, normals, gaps, ring))
     return sorted(parts, key=lambda part: -np.ptp(part.nodes, axis=0).sum())
 
 
@@ -109,7 +129,6 @@ def match(reference: Outline, other: Outline, name: str) -> tuple[Array, Array]:
 
 
 def _follow(points: Array, ours: _Part, theirs: _Part, outer: bool) -> Array:
-    tree = KDTree(theirs.samples)
     if outer:
         scale = np.ptp(theirs.nodes, axis=0) / np.ptp(ours.nodes, axis=0)
         guess = theirs.nodes.min(axis=0) + (points - ours.nodes.min(axis=0)) * scale
@@ -117,10 +136,10 @@ def _follow(points: Array, ours: _Part, theirs: _Part, outer: bool) -> Array:
         guess = theirs.centre + (points - ours.centre) @ ours.shape(-0.5) @ theirs.shape(0.5)
         affine = np.insert(points - ours.centre, 0, 1, axis=1)
         for _ in range(FITS):
-            guess = affine @ np.linalg.lstsq(affine, theirs.samples[tree.query(guess)[1]])[0]
+            guess = affine @ np.linalg.lstsq(affine, theirs.nearest(guess))[0]
     if len(ours.corners()) == len(theirs.corners()) > 0:
         return _along_arcs(points, ours, theirs, guess[: len(ours.corners())])
-    return theirs.samples[tree.query(guess)[1]]
+    return theirs.nearest(guess)
 
 
 def _along_arcs(points: Array, ours: _Part, theirs: _Part, guessed_corners: Array) -> Array:

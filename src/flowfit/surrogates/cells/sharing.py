@@ -174,6 +174,6 @@ def _morph(
     _, sizes, modes = np.linalg.svd(shifts, full_matrices=False)
     left = np.sqrt(np.cumsum(sizes[::-1] ** 2)[::-1])
     needed = (left > SHAPE_LEFT * left[0]) & (outline.exact | (sizes > RAGGED * np.median(sizes)))
-    modes = modes[: np.clip(needed.sum(), 1, SHAPE_MODES)]
+    modes = modes[: np.clip(needed.sum(), 1, min(SHAPE_MODES, 1 + len(moved) // 4))]
     error = np.abs(shifts - shifts @ modes.T @ modes).max()
     return Morph(outline, controls, None, modes, 3 * error + step)
