@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy import ndimage
+from scipy import ndimage, signal
 
 import flowfit
 from flowfit.fields.results import Verdict
@@ -101,6 +101,33 @@ def test_lost_frames_do_not_pass_for_a_thinner_fluid():
     film = render_beads(replace(SMALL, beads=150), 150, seed=5)
     whole, cut = (measure(SMALL, frames=f).viscosity for f in (film, film[np.arange(150) % 8 > 0]))
     assert cut.dynamic_viscosity == pytest.approx(whole.dynamic_viscosity, rel=0.05)
+
+
+def test_hot_pixels_are_no_stuck_beads():
+    scene = replace(SMALL, step=0.3)
+    film = render_beads(scene, 150, seed=5).astype(np.uint16)
+    clean = measure(scene, frames=film).viscosity.dynamic_viscosity
+    film[:, *np.random.default_rng(0).integers(256, size=(2, 100))] = 4095
+    assert measure(scene, frames=film).viscosity.dynamic_viscosity == pytest.approx(clean, rel=0.02)
+
+
+def test_averaged_frames_leave_only_the_longer_lags():
+    film = render_beads(replace(SMALL, beads=120, step=0.5), 200, seed=5)
+    averaged = signal.lfilter([0.7], [1, -0.3], film, axis=0)[5:]
+    found = measure(replace(SMALL, step=0.5), frames=averaged)
+    assert found.steps.lags.edge < 1
+    assert found.viscosity.dynamic_viscosity == pytest.approx(WATER, rel=0.1)
+
+
+def test_a_power_law_gel_gets_no_number():
+    rng, count = np.random.default_rng(0), 200
+    power = np.sin(np.pi * np.fft.rfftfreq(2 * count)) ** 0.2  # The displacement grows as lag^0.8.
+    steps = np.fft.irfft(np.fft.rfft(rng.normal(size=(2, 80, 2 * count))) * power**0.5)[..., :count]
+    x, y = (rng.uniform(0, 256, (2, 80, 1)) + steps.cumsum(2)).transpose(0, 2, 1).copy()
+    film = [spots(SMALL.shape, *at, np.full(80, 5.0), np.ones(80)) for at in zip(x, y, strict=True)]
+    assert (
+        "gel" in measure(SMALL, frames=film + rng.normal(0, 0.02, np.shape(film))).viscosity.reason
+    )
 
 
 def test_a_wall_and_a_density(film):

@@ -16,7 +16,7 @@ Quantity = float | str
 PIXEL = re.compile(r"(?<![a-z])(pixels?|pix|px)(?![a-z])", re.IGNORECASE)
 """Never left to pint, for which `px` is a 96th of an inch."""
 
-QUANTITY = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?(?:\s*/\s*\d+)?)\s*(.*)")
+QUANTITY = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?(?:\s*/\s*\d+\.?\d*)?)\s*(.*)")
 UNIT = re.compile(r"(?:1\s*/\s*)?(?:(?:[^\W\d]|[°%*·/() ⁻])(?:(?:\^|\*\*)-?\d)?)+")
 """Names and small powers only: pint would evaluate any arithmetic, and drop commas."""
 
@@ -107,6 +107,8 @@ def _uncertain(text: str, unit: str, name: str) -> Uncertain:
     # An uncertainty is a difference, in which the zero of a scale such as Celsius's has no part.
     size = abs(_parse(f"{amount} {its_unit}", unit, name) - _parse(f"0 {its_unit}", unit, name))
     size *= _parse(error[1], unit, name) / 100 if is_share else 1
+    if number == 0:  # An offset from an axis, which moves nothing to first order.
+        return Uncertain(0.0)
     if not size < abs(number):
         raise FlowfitError(f"{name}={text} is less certain than its own size. Check the units.")
     return Uncertain(number, size / abs(number))

@@ -104,6 +104,17 @@ def fit_diffusion(spectra: Spectra, tracks: int, blur: float | None = None) -> D
     return Diffusion(solution, 2 * inverse, pulls, shares)
 
 
+def extra_term(spectra: Spectra, fit: Diffusion, term: Array) -> tuple[float, float]:
+    """Return the coefficient that one more `term` would get beside the fit's, and its error."""
+    expected = fit.expected(spectra)
+    weight = spectra.count / expected**2
+    overlap = terms(spectra) @ (weight * term)
+    own = term - (overlap @ fit.covariance / 2) @ terms(spectra)
+    information = weight @ own**2 + TINY
+    error = np.sqrt(2 / information) * fit.error / fit.chance
+    return float(weight @ (own * (spectra.power - expected)) / information), float(error)
+
+
 def _positive(expected: Array, spectra: Spectra) -> Array:
     return np.maximum(expected, LEAST_POWER * np.median(spectra.power) + 1e-12)
 

@@ -28,6 +28,7 @@ WIDEST = 0.25
 """An interval whose relative half-width is above this is no answer."""
 THINNEST = 1e-4
 """Pa·s. No liquid that beads are put in is thinner than this."""
+OVERLAYS = "If the frames hold a time stamp, a scale bar or a wall, leave it out with piv.roi."
 PAIRS = (
     "Pairs of frames cannot tell diffusion from the noise in a bead's location: that takes three "
     "frames in a row. Record a continuous video."
@@ -84,7 +85,8 @@ def track(sightings: Sightings | None) -> Walks | None:
     if sightings.optics.contrast < LEAST_CONTRAST:
         return None
     motion = learn_motion(sightings.spots, sightings.optics.view.size)
-    return free_walks(link(sightings.spots, motion), motion)
+    walks = free_walks(link(sightings.spots, motion), motion)
+    return walks and replace(walks, contrast=sightings.optics.contrast)
 
 
 def conclude(
@@ -99,6 +101,8 @@ def conclude(
         answer = _viscosity(experiment, steps)
     except NoDiffusionError as refusal:
         answer = refusal.answer
+        if _is_video(recording):
+            answer = replace(answer, reason=f"{answer.reason} {OVERLAYS}")
     answer = replace(answer, assumptions=_assumptions(experiment))
     return BeadMeasurement(calibrated(answer, experiment.calibration), experiment, walks, steps)
 

@@ -52,8 +52,9 @@ STILL = (
     "fluid and magnification. Use smaller beads, a higher magnification or a longer dt."
 )
 BENDS = {
-    "up": "The mean squared displacement grows faster than the lag: the tracers swim, or an "
-    "unsteady flow carries them. Use passive beads, seal the sample, and let it come to rest.",
+    "up": "The mean squared displacement grows faster than the lag: the tracers swim, an "
+    "unsteady flow carries them, or the camera averages frames. Use passive beads, seal the "
+    "sample, let it come to rest, and switch the camera's noise reduction off.",
     "down": "The mean squared displacement grows more slowly than the lag: a gel, an elastic "
     "fluid or a trap holds the beads, and no one viscosity describes that.",
 }

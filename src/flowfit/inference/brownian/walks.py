@@ -34,7 +34,8 @@ class Walks:
 
     Only the `used` ones count. `slow` and `fast` mark the steps of beads that are unlike the
     others. Spots that are `clear` are bright enough to follow, and `clumped` ones hold several.
-    `lost` is the share of the single, free beads' spots from which no step counts.
+    `lost` is the share of the single, free beads' spots from which no step counts. `contrast` is
+    a typical bead's peak over the frames' noise.
     """
 
     tracks: Tracks
@@ -47,6 +48,7 @@ class Walks:
     clumped: Where
     spectra: Spectra
     lost: float
+    contrast: float = 1.0
 
     @property
     def count(self) -> int:

@@ -25,6 +25,8 @@ MORE_NOISE = 0.05
 """The noise's variance may be this share above its estimate, and still is no change."""
 NOISY = 4.5
 """A spot stands this many standard deviations above the noise."""
+ALONE = 0.15
+"""A pixel is hot or dead if its four neighbours rise by less than this share of its own height."""
 FAINT = 0.08
 """A spot also has this share of a typical bead's peak, however little noise there is."""
 CLEAR = 20.0
@@ -38,7 +40,7 @@ class Optics:
     """How to find the beads of a frame. `polarity` is +1 for bright ones and −1 for dark ones.
 
     There is a `background` only where the beads leave their places: else it would hold them.
-    `contrast` is a typical bead's peak over the noise.
+    `contrast` is a typical bead's peak over the noise. `faulty` pixels are hot or dead.
     """
 
     view: View
@@ -48,6 +50,7 @@ class Optics:
     background: Image | None = None
     threshold: float = 0.0
     contrast: float = 0.0
+    faulty: tuple[NDArray[np.intp], ...] | None = None
 
     @property
     def binning(self) -> int:
@@ -58,6 +61,9 @@ class Optics:
         """Return the band-passed bins of a view, and the bins only smoothed."""
         if self.background is not None:
             image = image - self.background
+        if self.faulty is not None:
+            image = image.copy()
+            image[self.faulty] = np.median([side[self.faulty] for side in _sides(image, 1)], axis=0)
         sigma = self.scale / self.binning
         smooth = blurred(self.polarity * binned(image, self.binning), sigma)
         return smooth - blurred(smooth, 3**0.5 * sigma), smooth
@@ -85,12 +91,13 @@ def survey(frames: Frames, view: View, hidden: Where | None) -> Optics:
     sampled = [view.read(frames, index) for index in spread(range(len(frames)), SAMPLED)]
     probes = [sampled[index] for index in spread(range(len(sampled)), PROBES)]
     ordered = np.sort(sampled, axis=0)
-    moving = _matched(Optics(view, hidden, background=ordered[len(ordered) // 2]), probes)
+    plain = Optics(view, hidden, faulty=_faulty_pixels(ordered))
+    moving = _matched(replace(plain, background=ordered[len(ordered) // 2]), probes)
     if _renewed(cleared(moving, probes), sampled):
         # A quartile on the side away from the beads stays clear of one that lingers.
         quartile = ordered[:: moving.polarity][len(ordered) // 4].copy()
         return cleared(replace(moving, background=quartile), probes)
-    return cleared(_matched(Optics(view, hidden), probes), probes)
+    return cleared(_matched(plain, probes), probes)
 
 
 def cleared(optics: Optics, probes: list[Image]) -> Optics:
@@ -104,6 +111,23 @@ def cleared(optics: Optics, probes: list[Image]) -> Optics:
             break
         optics, (noise, typical) = wider, levels
     return replace(optics, threshold=max(NOISY * noise, FAINT * typical), contrast=typical / noise)
+
+
+def _faulty_pixels(ordered: Image) -> tuple[NDArray[np.intp], ...] | None:
+    """Return the pixels that stand out alone in the median frame, as no lens can make them."""
+    median, quarter = ordered[len(ordered) // 2], len(ordered) // 4
+    noise = np.median(ordered[-1 - quarter] - ordered[quarter]) / 1.35
+    ground = np.median(_sides(median, 2), axis=0)
+    height, beside = median - ground, np.median(_sides(median, 1), axis=0) - ground
+    alone = (abs(height) > max(NOISY * noise, 1)) & (abs(beside) < ALONE * abs(height))
+    return np.nonzero(alone) if alone.any() else None
+
+
+def _sides(image: Image, gap: int) -> list[Image]:
+    """Return for each pixel those so far above, below, left and right of it."""
+    padded, inner = np.pad(image, gap, "reflect"), slice(gap, -gap)
+    ends = slice(-2 * gap), slice(2 * gap, None)
+    return [padded[end, inner] for end in ends] + [padded[inner, end] for end in ends]
 
 
 def _levels(optics: Optics, probes: list[Image]) -> tuple[float, float]:
