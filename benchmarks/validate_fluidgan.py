@@ -91,7 +91,7 @@ def cavity(env: str = "base", steady: bool = False) -> Iterator[Row]:
 
 
 def level_interpolation(split: Split, count: int = 200) -> dict[str, float]:
-    """Return the errors of quintic radial basis functions that get all that the generator gets.
+    """Return the errors of thin-plate splines that get all that the generator gets.
 
     Each training flow stands for its eight mirror images, and T is superposed from its four unit
     responses, so only the four speeds are interpolated, over the nearest images.
@@ -105,7 +105,7 @@ def level_interpolation(split: Split, count: int = 200) -> dict[str, float]:
     tree, truths, errors = KDTree(images[distinct]), [], []
     for test in split.test.at_most(count):
         near = distinct[tree.query(test.conditions[:4], NEAREST)[1]]
-        basis = RBFInterpolator(images[near], np.eye(NEAREST), kernel="quintic")
+        basis = RBFInterpolator(images[near], np.eye(NEAREST), smoothing=1e-2)
         answers = np.zeros((len(table), len(test.times), table.shape[1]))
         for image, weight in zip(near, basis(test.conditions[None, :4])[0], strict=True):
             mirror, case = image // len(cases), cases[image % len(cases)]

@@ -110,6 +110,8 @@ class _Recipe:
         low, high = np.repeat([[-FASTEST, 0], [FASTEST, HOTTEST]], 4, axis=1)
         if self.role == "corner":
             speeds = _contested(random) if index // 2 % CONTESTED_EVERY == 0 else _corner(random)
+            if index // 2 % (2 * CONTESTED_EVERY) == 0:  # An exact tie, which stays symmetric.
+                speeds = np.sign(speeds) * np.abs(speeds).max()
             conditions = np.r_[speeds, HOTTEST * random.integers(2, size=4)]
         elif self.role != "training":
             conditions = np.asarray(random.uniform(low, high))

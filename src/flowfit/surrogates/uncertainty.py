@@ -15,8 +15,9 @@ from flowfit.surrogates.cases.encoding import Clock
 from flowfit.surrogates.cells.cases import CellCases
 from flowfit.surrogates.models import Contest
 
-COVERED = 0.68
-"""This share of the held-out errors lies within σ, as for a normal distribution."""
+COVERED, COVERED_BY_GENERATOR = 0.68, 0.78
+"""This share of the held-out errors lies within σ, as for a normal distribution. More of the
+generator's do, since its errors have heavier tails."""
 
 PERIODS = 8
 """The timing is fitted in this many periods of a video."""
@@ -63,12 +64,13 @@ def fit_uncertainty(contest: Contest, sets: list[Cases], clock: Clock) -> Uncert
     profile = np.empty(errors[0].shape[1:], np.float32)
     gains, timing = map(np.array, zip(*fits, strict=True))
     uncertainty = Uncertainty(clock, gains, timing, profile)
+    covered = COVERED_BY_GENERATOR if "generator" in contest.shares.final else COVERED
     for field, level in enumerate(uncertainty.level(hint, time).T):
         sizes = np.abs(np.concatenate([one[:, field] for one in errors])) / (level[:, None] + TINY)
         typical = np.sqrt(np.square(sizes).mean(axis=0))
         some = np.flatnonzero(typical > 0)
         some = some[:: 1 + len(some) // 20_000]
-        scale = np.quantile(sizes[:, some] / typical[some], COVERED) if some.size else 0
+        scale = np.quantile(sizes[:, some] / typical[some], covered) if some.size else 0
         profile[field] = scale * typical
     return uncertainty
 

@@ -68,7 +68,9 @@ class FluidGan:
         # Walls that are missed by as much as the field varies hold no values of it.
         missed = np.where(missed < GIVEN * sizes, missed, 0)
         everywhere = (missed / np.where(sizes > 0, sizes, 1)).max(axis=1, keepdims=True)
-        relative = np.broadcast_arrays(1.0, everywhere, bend**0.5, bend, slope, slope**2)
+        # Where one field flips, all do, although the nudges may not show it in each.
+        flips = bend.max(axis=1, keepdims=True), slope.max(axis=1, keepdims=True) ** 2
+        relative = np.broadcast_arrays(1.0, everywhere, bend**0.5, bend, slope, *flips)
         return np.dstack([missed, *(sizes * hint for hint in relative)])
 
     @torch.inference_mode()

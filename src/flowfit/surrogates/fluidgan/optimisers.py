@@ -57,9 +57,10 @@ class _LeanSoap(SOAP):
             state["rotated"].lerp_(rotated, 1 - BETAS[0])
         return rotated
 
-    def update_pre_conditioner(self, grad: Tensor, state: Any, step: int, **options: Any) -> None:
+    def update_pre_conditioner(self, grad: Tensor, state: Any, *args: Any, **options: Any) -> None:
+        step = options["step"]
         if grad.dim() > 1 and step % 2 == 0:
-            super().update_pre_conditioner(grad.to(self.precision), state, step, **options)
+            super().update_pre_conditioner(grad.to(self.precision), state, *args, **options)
         if step % NEW_BASES == 0:
             state.pop("rotated", None)
 
