@@ -21,6 +21,22 @@ OPENINGS = {
     Method.MEAN: "This is the mean pressure, with Reynolds stresses",
     Method.STEADY: "The flow is taken to be steady and laminar",
 }
+ASSUMPTIONS = {
+    "fluid": "The fluid is incompressible and Newtonian, with the viscosity and density given. "
+    "They and the calibration are outside the uncertainty.",
+    "level": "The level is arbitrary, with a mean of zero. The hydrostatic part is left out.",
+    "planar": "Flow and shear across the plane are not measured, and count only as far as they "
+    "show in the plane. A shallow cell's drag may not show: give friction.",
+    "mean": "The flow is statistically steady over the record.",
+    "given mean": "The source's sampling error counts only as far as it disobeys the equation.",
+    "averages": "Each field is an average, such as over one phase, and its stresses are included.",
+    "modelled": "The solver's modelled stresses are left out, and count only as far as they show.",
+    "regions": "No fluid joins the regions, so their levels are unrelated: each has a mean of "
+    "zero. The variable region numbers them.",
+    "bodies": "A hole that lasts is taken for a body. If it moves, its force includes the inertia "
+    "of the fluid that it displaces, so its mask must fit it closely.",
+    "scattered": "Scattered vectors were moved to an even grid of about their spacing.",
+}
 NEEDS_STRESSES = (
     "Give all the instantaneous fields as the source, or an export with uu, uv and vv "
     "(in 3D also ww, uw and vw)."
@@ -86,10 +102,12 @@ def _objection(flow: xr.Dataset, found: Reconstruction, parts: dict[str, float])
         )
     if found.method is Method.STEADY and flow.attrs.get("turbulent_mean"):
         return f"This is a turbulent mean flow without its Reynolds stresses. {NEEDS_STRESSES}"
-    if found.method is Method.STEADY and flow.attrs.get("ensemble") and parts["model"] > UNSTEADY:
-        return "An ensemble correlation has no Reynolds stresses. Set piv.ensemble=false."
     doubt = found.relative(*parts)
-    if found.method is Method.STEADY and parts["model"] > max(UNSTEADY, parts["noise"]):
+    if (
+        found.method is Method.STEADY
+        and parts["model"] > UNSTEADY
+        and parts["noise"] < MOSTLY_ERROR
+    ):
         return (
             "This one field is not a steady laminar flow of that viscosity: the forces that it "
             f"lacks make its pressure uncertain by at least {doubt:.0%}. A snapshot needs the "
@@ -111,28 +129,16 @@ def _objection(flow: xr.Dataset, found: Reconstruction, parts: dict[str, float])
 
 
 def _assumptions(flow: xr.Dataset, found: Reconstruction, regions: int) -> tuple[str, ...]:
-    series, stressed = flow.sizes["t"] > 1, "uv" in flow
-    holds = {
-        "Each field is an average, such as over one phase, and its stresses are included.": series
-        and stressed,
-        "The solver's modelled stresses are left out, and count only as far as they show.": series
-        and not stressed
-        and "turbulent_mean" in flow.attrs,
-        "The fluid is incompressible and Newtonian, with the viscosity and density given. They and "
-        "the calibration are outside the uncertainty.": True,
-        "The level is arbitrary, with a mean of zero. The hydrostatic part is left out.": True,
-        "Flow and shear across the plane are not measured, and are in the uncertainty only as far "
-        "as they show in the plane. A shallow cell's drag may not show: give friction.": "z"
-        not in flow.dims,
-        "The flow is statistically steady over the record.": found.method is Method.MEAN,
-        "The sampling error of the source's mean and stresses counts only as far as it disobeys "
-        "the equation.": found.method is Method.MEAN and flow.sizes["t"] == 1,
-        f"No fluid joins the {regions} regions, so their levels are unrelated: each has a mean of "
-        "zero. The variable region numbers them.": regions > 1,
-        "A hole that lasts is taken for a body. If it moves, its force includes the inertia of the "
-        "fluid that it displaces, so its mask must fit it closely.": len(found.bodies) > 0,
-        "Scattered vectors were moved to an even grid of about their spacing.": "scattered"
-        in flow.attrs,
+    series, stressed, mean = flow.sizes["t"] > 1, "uv" in flow, found.method is Method.MEAN
+    applies = {
+        "planar": "z" not in flow.dims,
+        "mean": mean,
+        "given mean": mean and not series,
+        "averages": series and stressed,
+        "modelled": series and not stressed and "turbulent_mean" in flow.attrs,
+        "regions": regions > 1,
+        "bodies": len(found.bodies) > 0,
+        "scattered": "scattered" in flow.attrs,
     }
-    given = str(flow.attrs.get("assumed", "")).splitlines()
-    return (*(sentence for sentence, applies in holds.items() if applies), *given)
+    own = (sentence for name, sentence in ASSUMPTIONS.items() if applies.get(name, True))
+    return (*own, *str(flow.attrs.get("assumed", "")).splitlines())
