@@ -24,7 +24,7 @@ from flowfit.inference.pressure.settings import Fluid, PressureSettings
 from flowfit.inference.pressure.solver.calculus import Line
 from flowfit.inference.pressure.solver.window import Solved, Window
 
-VECTORS_PER_WINDOW = 2_000_000
+VECTORS_PER_WINDOW = 1_750_000
 """This bounds a worker's memory. A window has from `SHORTEST` to `LONGEST` fields all the same."""
 SHORTEST, LONGEST = 12, 64
 AMPLE = 24

@@ -107,17 +107,17 @@ def recover(
     # integration avoided spoils only its own cell.
     near = local_mean(unseen**2, fluid, [1.0, *[LOCAL] * len(u)])
     own = local_mean((((1 - weights) * left / 2) ** 2).sum(0), fluid, [1.0] * len(u))
-    of_model = (near + regions.mean(near)) / 2 + own + _unresolved(p, regions) ** 2
+    of_model = (near + regions.mean(near)) / 2 + own + _unresolved(p, of_noise, regions) ** 2
     return Recovered(State(u, p, stress), errors, unseen, swing, of_noise, of_model)
 
 
-def _unresolved(p: Field, regions: Regions) -> Field:
-    """Return the error of a peak that the grid cannot hold, such as at a sharp corner."""
+def _unresolved(p: Field, of_noise: Field, regions: Regions) -> Field:
+    """Return the error of a peak that the grid cannot hold, beyond the roughness of noise."""
     known, roughest = np.where(regions.fluid, p, np.float32("nan")), np.zeros_like(p)
     for axis in range(1, p.ndim):
         ends = [(2, 2) if other == axis else (0, 0) for other in range(p.ndim)]
         np.fmax(roughest, np.pad(np.abs(np.diff(known, 4, axis)), ends, "edge"), roughest)
-    return np.maximum(roughest - PEAKED * np.sqrt(regions.mean(p**2)), 0)
+    return np.maximum(roughest - PEAKED * np.sqrt(regions.mean(p**2)) - 8 * np.sqrt(of_noise), 0)
 
 
 def _divergence_share(momentum: Momentum, fluid: Mask) -> float:
