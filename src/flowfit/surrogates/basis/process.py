@@ -15,8 +15,12 @@ import numpy as np
 from flowfit.fields.cases import Values
 from flowfit.surrogates.basis.kernel import FAMILIES, TRENDS, Kernel, Places, most_likely
 
-TUNING_CASES = 120
-"""Kernels are tuned on at most this many cases, since the cost grows as their cube."""
+TUNING_CASES, CASES_PER_CONDITION = 120, 25
+"""Kernels are tuned on at most this many cases, or this many for each of up to eight conditions.
+The cost grows as their cube."""
+
+NUGGETS, NUGGET_CASES = (1e-9, 1e-6, 1e-4, 1e-3, 1e-2), 600
+"""A larger set also tries these nuggets, on at most this many of its cases."""
 
 MOST_TURNED = 6
 """With more conditions than this, L stays diagonal: the cases could not settle its entries."""
@@ -112,10 +116,13 @@ def fit_process(
 
     Each case's `sizes` suggest the power law, and `hints` are kernels that suit related fields.
     """
-    rows = np.linspace(0, len(gram) - 1, min(len(gram), TUNING_CASES)).astype(int)
+    most = max(TUNING_CASES, CASES_PER_CONDITION * min(8, places.linear.shape[1]))
+    rows = np.linspace(0, len(gram) - 1, min(len(gram), most)).astype(int)
     tuning = places.take(rows), gram[np.ix_(rows, rows)], sizes[rows]
     ranked = sorted(_candidates(*tuning, hints, quick), key=lambda candidate: candidate[1])
     kernels, costs = zip(*ranked[: MOST_KERNELS if len(gram) <= FEW_CASES else 1], strict=True)
+    if len(gram) > most:
+        kernels = tuple(_with_best_nugget(kernel, places, gram) for kernel in kernels)
     shares = np.exp((costs[0] - np.array(costs)) / TEMPERATURE)
     terms = [
         _term(kernel, places, gram, float(share / shares.sum()))
@@ -155,6 +162,19 @@ def _candidates(
         yield best, cost
         for family in () if quick else FAMILIES[1:]:
             yield tuned(replace(best, family=family, nugget=max(best.nugget, 1e-9)), turn)[:2]
+
+
+def _with_best_nugget(kernel: Kernel, places: Places, gram: Values) -> Kernel:
+    """Choose it by leave-one-out. The tuned cases lie too far apart to show all the noise."""
+    rows = np.linspace(0, len(gram) - 1, min(len(gram), NUGGET_CASES)).astype(int)
+    places, gram = places.take(rows), gram[np.ix_(rows, rows)]
+
+    def error(kernel: Kernel) -> float:
+        weights = Process(places, (_term(kernel, places, gram, 1.0),)).held_out().of_cases
+        return float(np.sqrt(held_out_squares(weights, gram)).mean())
+
+    larger = [replace(kernel, nugget=nugget) for nugget in NUGGETS if nugget > kernel.nugget]
+    return min([kernel, *larger], key=error)
 
 
 def _term(kernel: Kernel, places: Places, gram: Values, share: float) -> Term:
