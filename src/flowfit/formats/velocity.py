@@ -62,6 +62,6 @@ def velocity_in_si(velocity: xr.Dataset, settings: ReadSettings = DEFAULTS) -> x
             **{axis: (axis, velocity[axis].values * metres, {"units": "m"}) for axis in "yx"},
         },
         {key: attrs[key] * metres for key in ("window", "view_centre") if key in attrs}
-        | {key: attrs[key] for key in ("ensemble", "sequencing") if key in attrs}
+        | {key: attrs[key] for key in ("ensemble", "sequencing", "denoised") if key in attrs}
         | {"notes": "\n".join(notes)},
     )

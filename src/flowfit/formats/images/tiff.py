@@ -4,7 +4,7 @@ import logging
 from pathlib import Path
 
 import numpy as np
-from tifffile import PHOTOMETRIC, TiffFile, TiffPage
+from tifffile import PHOTOMETRIC, TIFF, TiffFile, TiffPage
 
 from flowfit.fields.errors import FlowfitError
 from flowfit.formats.faults import cut_off
@@ -73,8 +73,10 @@ def _check_chain(path: Path, tiff: TiffFile) -> None:
 
 def _check_one_axis(path: Path, tiff: TiffFile) -> None:
     """A hyperstack interleaves channels or heights with time."""
-    sizes = tiff.series[0].sizes if tiff.is_imagej or tiff.is_ome else {}
-    axes = {name: n for name, n in sizes.items() if name not in ("height", "width", "sample")}
+    if not (tiff.is_imagej or tiff.is_ome):
+        return
+    sizes = zip(tiff.series[0].axes, tiff.series[0].shape, strict=True)
+    axes = {TIFF.AXES_NAMES[code]: n for code, n in sizes if code not in "YXS" and n > 1}
     if len(axes) > 1:
         raise FlowfitError(
             f"{path.name} is a hyperstack ({', '.join(f'{a}: {n}' for a, n in axes.items())}). "
