@@ -5,8 +5,10 @@ import pytest
 
 from benchmarks.fluids import VISCOSITY, carreau, record
 from flowfit.fields.results import Verdict
-from flowfit.flows.exact import TaylorGreen
+from flowfit.flows.exact import Kovasznay, TaylorGreen
 from flowfit.flows.sampling import grid_points, sample_flow
+from flowfit.formats.samples import read_samples
+from flowfit.formats.settings import ReadSettings
 from flowfit.inference.viscosity.measure import measure_viscosity
 from flowfit.pinn import pieces
 from flowfit.pinn.weak_form import adjoint
@@ -84,3 +86,13 @@ def test_a_long_record_is_fitted_whole_and_its_pieces_check_each_other(monkeypat
     warmed = sample_flow(TaylorGreen(0.03), times, grid, 0.005)
     changed = measure_viscosity(samples.where(samples["t"] < 2, warmed)).viscosity
     assert changed.interval is None or changed.interval[0] < 0.035 < 0.045 < changed.interval[1]
+
+
+@pytest.mark.parametrize(("length", "speed"), [("px", "px/frame"), ("m", "m/s")])
+def test_a_calibration_counts_only_where_it_scaled_the_file(tmp_path, length, speed):
+    table = sample_flow(Kovasznay(0.025), 0, grid_points(-0.5, 0.5, 24)).to_pandas()[list("xyuv")]
+    header = [f"x [{length}]", f"y [{length}]", f"u [{speed}]", f"v [{speed}]"]
+    table.to_csv(tmp_path / "f.csv", header=header, index=False)
+    samples = read_samples([tmp_path / "f.csv"], ReadSettings(pixel_size=1e-3, dt=0.1))
+    sensitivity = measure_viscosity(samples, friction=0.0).viscosity.sensitivity
+    assert sensitivity.get("pixel_size") == (2 if length == "px" else None)

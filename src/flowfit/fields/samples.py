@@ -16,6 +16,7 @@ An `xarray.Dataset` whose variables all lie on the dimension `point`, each with 
 | `notes` | What was read, assumed and dropped, one sentence to a line |
 | `assumed` | What had to be assumed to read the data, such as SI, one sentence to a line |
 | `axisymmetric`, `turbulent_mean`, `varying_viscosity` | 1 where the source's columns show it |
+| `calibrated_by` | Which of the settings `pixel_size` and `dt` scaled the vectors, if any |
 | `not_laminar_planar` | Why the laminar planar equation does not govern these data, if so |
 | `window` | Side in metres of the PIV window that each vector averages over. Absent otherwise |
 | `unknown_window` | 1 where the vectors may come from another PIV program, with its smoothing |

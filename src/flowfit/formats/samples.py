@@ -24,7 +24,7 @@ from flowfit.formats.export import Export
 from flowfit.formats.limits import check_points
 from flowfit.formats.readers import read_exports, read_velocity
 from flowfit.formats.series import Part, check_one_case, join, one_series, without_statistics
-from flowfit.formats.settings import DEFAULTS, ReadSettings
+from flowfit.formats.settings import APPLIED, CALIBRATIONS, DEFAULTS, ReadSettings
 from flowfit.formats.velocity import velocity_in_si, velocity_samples
 
 
@@ -143,5 +143,7 @@ def _described(data: xr.Dataset, flow: _Flow) -> xr.Dataset:
     if kinds := [kind for kind in SI if TAKEN_AS_SI.format(kind) in notes]:
         attrs["assumed"] = TAKEN_AS_SI.format(" or ".join(kinds))
         notes = [attrs["assumed"], *(n for n in notes if n not in map(TAKEN_AS_SI.format, SI))]
+    if applied := [name for name in CALIBRATIONS if APPLIED.format(name) in notes]:
+        attrs["calibrated_by"] = " ".join(applied)
     data = data.assign_attrs(attrs, notes="\n".join(dict.fromkeys(notes)))
     return summarised(data, f" from {flow.name} ({flow.program})")

@@ -15,6 +15,7 @@ FORMS = {"valid_flag": (r"-?\d+( +-?\d+)*", "0"), "axes": ("[txyz ]+", "tyx")}
 AGREEMENT = 1e-3
 """A setting within this share of the file's value differs by rounding, and gets no note."""
 
+APPLIED = "The setting {} scales the vectors."
 CALIBRATIONS = {
     "pixel_size": ("m", "a pixel's length"),
     "dt": ("s", "the time between the frames of a pair"),
@@ -105,6 +106,8 @@ def calibration(
         lacking = [n for n in stated if not (getattr(settings, n) or stated[n])]
         needs = (f"{n}, {CALIBRATIONS[n][1]}" for n in lacking[lacking.index(name) :])
         raise FlowfitError(f"The vectors are in pixels or per frame. Set {', and '.join(needs)}.")
+    if getattr(settings, name):
+        notes.append(APPLIED.format(name))
     return value
 
 

@@ -21,7 +21,8 @@ POINTS_PER_GAUGE = 5
 WIDEST_WINDOW = 8
 """A PIV window spans at most this many steps of its grid: an overlap of seven eighths."""
 OUTLIER, SMALLEST_OUTLIER = 6.0, 0.05
-"""A residual is reined in beyond 6 times the median one, and 5% of the velocity's spread."""
+"""A residual is reined in beyond 6 times the usual one there, and 5% of the velocity's spread."""
+POINTS_PER_PATCH = 16
 SMALL_TURN = 0.12
 """Alternate fields form the halves if a typical wave turns by fewer radians between two fields."""
 MANY_FIELDS = 24
@@ -105,8 +106,19 @@ class Problem:
     def trust(self, residuals: Array) -> Array:
         """Return weights for least squares, under which an outlier pulls less the wilder it is."""
         squares = (self.weights * residuals**2).sum(1)
-        limit = max(OUTLIER**2 * float(np.median(squares)), SMALLEST_OUTLIER**2)
+        # Large residuals all around are a feature that the fit must still learn, and no outlier.
+        logs = np.bincount(self._patch, np.log(squares + 1e-20)) / np.bincount(self._patch).clip(1)
+        usual = np.maximum(np.exp(logs)[self._patch], np.median(squares))
+        limit = np.maximum(OUTLIER**2 * usual, SMALLEST_OUTLIER**2)
         return np.asarray((1 + (squares / limit) ** 2) ** -0.5)
+
+    @cached_property
+    def _patch(self) -> NDArray[np.intp]:
+        """The number of the small box that each point lies in."""
+        axes = self.points[:, 0 if self.equation.strouhal else 1 :]
+        count = max(round((len(axes) / POINTS_PER_PATCH) ** (1 / axes.shape[1])), 1)
+        boxes = ((axes / abs(axes).max(0) + 1) / 2 * count).astype(int).clip(0, count - 1)
+        return np.asarray(np.ravel_multi_index(tuple(boxes.T), (count,) * axes.shape[1]))
 
     def offsets(self, pressure: Array) -> Array:
         """Return at each point the mean of a `pressure` over the measured points of its gauge."""

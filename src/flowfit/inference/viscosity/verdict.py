@@ -150,12 +150,9 @@ def _sensitivity(samples: xr.Dataset, best: Regression) -> dict[str, float]:
         given["friction"] = round(100 * float(more.parameters[0] / best.parameters[0] - 1), 2)
     if "window" in samples.attrs:
         return {"pixel_size": 2.0, "dt": -1.0} | given
-    if "p" not in samples:
-        return {"length": 1.0, "velocity": 1.0} | given
-    share = round(best.pressure_share(), 2)
-    return {
-        "length": 1.0,
-        "velocity": round(1 - 2 * share, 2),
-        "pressure": share,
-        "density": -share,
-    } | given
+    share = round(best.pressure_share(), 2) if "p" in samples else 0.0
+    scales = {"length": 1.0, "velocity": round(1 - 2 * share, 2)}
+    if applied := samples.attrs.get("calibrated_by", "").split():
+        settings = {"pixel_size": sum(scales.values()), "dt": -scales["velocity"]}
+        scales = {name: settings[name] for name in applied}
+    return scales | ({"pressure": share, "density": -share} if "p" in samples else {}) | given

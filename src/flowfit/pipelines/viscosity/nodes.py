@@ -116,14 +116,11 @@ def state_answer(
     """Return the final answer, and the content of `viscosity.json` and of `flow_curve.csv`."""
     from flowfit.inference.agreement import combined
     from flowfit.inference.calibration import calibrated
+    from flowfit.inference.viscosity.verdict import BEADS_ADVICE
 
     settings = flatten(setup)
-    if "length" in verdict.sensitivity and (setup.pixel_size or setup.dt):  # A file in pixels.
-        length, speed = verdict.sensitivity["length"], verdict.sensitivity["velocity"]
-        others = {k: v for k, v in verdict.sensitivity.items() if k not in ("length", "velocity")}
-        verdict = replace(
-            verdict, sensitivity={"pixel_size": length + speed, "dt": -speed} | others
-        )
+    if beads:
+        verdict = replace(verdict, reason=verdict.reason.removesuffix(f" {BEADS_ADVICE}"))
     answer = combined(calibrated(verdict, settings), beads.viscosity if beads else None, settings)
     empty: dict[str, Any] = {
         name: [] for name in ("shear_rate", "kinematic_viscosity", "low", "high")
