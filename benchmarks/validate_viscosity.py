@@ -84,7 +84,7 @@ def turbulence(
     name: str, target: str, dimensions: int, slices: int, points: int, noise: float
 ) -> Iterator[Row]:
     make = partial(turbulence_samples, dimensions, slices, points, noise)
-    seeds = SEEDS if noise else SEEDS[:1]
+    seeds = SEEDS if noise else [SEEDS[dimensions - 2]]
     return accuracy(name, target, ((measure(make(s), s), VISCOSITY[dimensions]) for s in seeds))
 
 
