@@ -93,6 +93,47 @@ def test_steady_flow_on_a_graded_grid(flow, noise):
     assert errors(result, flow)[0] < (0.08 if noise else 0.01)
 
 
+class Scraping:
+    """Taylor's creeping flow in the corner of a sliding wall, whose pressure grows as 1/r."""
+
+    viscosity = 100.0
+    a, b, c = np.array([-(np.pi**2) / 4, np.pi / 2, 1]) / (np.pi**2 / 4 - 1)
+
+    def velocity(self, t, x, y):
+        angle = np.arctan2(y, x)
+        sin, cos = np.sin(angle), np.cos(angle)
+        f = self.a * sin + angle * (self.b * sin + self.c * cos)
+        slope = self.a * cos + self.b * (sin + angle * cos) + self.c * (cos - angle * sin)
+        return slope * cos + f * sin, slope * sin - f * cos
+
+    def pressure(self, t, x, y):
+        return 2 * self.viscosity * (self.b * y + self.c * x) / (x**2 + y**2)
+
+
+def scraped(*cells, start=0.0):
+    lines = [start + (np.arange(count) + 0.5) / count for count in cells]
+    return measure_pressure(fields(Scraping(), [0], lines, 0.0), Scraping.viscosity, 1.0)
+
+
+def test_the_uncertainty_covers_a_singular_corner():
+    result = scraped(40, 40)
+    assert 0.5 < result.answer.relative_uncertainty / errors(result, Scraping())[0] < 2
+    doubt = result.field["p_uncertainty"][0]
+    assert doubt[0, 0] > 20 * doubt.median()
+
+
+def test_a_pressure_that_the_grid_misses_is_withheld_for_that_reason():
+    answer = scraped(32, 24).answer
+    assert answer.verdict == "withheld"
+    assert "finer grid" in answer.reason
+
+
+def test_a_view_clear_of_that_corner_loses_nothing_to_the_grid():
+    result = scraped(24, 24, start=0.5)
+    assert errors(result, Scraping())[0] < 0.02
+    assert result.answer.parts["grid"] < result.answer.relative_uncertainty / 3
+
+
 def test_many_fields_of_a_steady_flow_beat_one():
     flow, lines = Poiseuille(0.5), (np.linspace(0, 2, 32), np.linspace(-1, 1, 32))
     one, many = (measure_pressure(fields(flow, range(n), lines, 0.05), 0.5, 1.0) for n in (1, 50))

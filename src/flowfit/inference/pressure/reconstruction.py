@@ -13,7 +13,7 @@ from flowfit.inference.pressure.settings import Fluid, PressureSettings
 from flowfit.inference.pressure.solver.calculus import Line
 from flowfit.inference.pressure.solver.fluid import SMALLEST_REGION
 from flowfit.inference.pressure.solver.window import Solved, Window, solve_window
-from flowfit.inference.pressure.windows import check_size, gather, make_window, spans
+from flowfit.inference.pressure.windows import PARTS, check_size, gather, make_window, spans
 from flowfit.runtime.context import Runtime
 
 MOSTLY_ERROR = 0.5
@@ -110,7 +110,7 @@ def reconstruct(
     if correlation < RESOLVED:
         return as_mean(False, f"{alike}, and a time derivative needs {RESOLVED}")
     result = each_field(alike)
-    if (doubt := result.relative("noise", "model")) < MOSTLY_ERROR:
+    if (doubt := result.relative(*PARTS)) < MOSTLY_ERROR:
         return result
     del result
     return as_mean(True, f"each field's own pressure would be uncertain by {doubt:.0%}")

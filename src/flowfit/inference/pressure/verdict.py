@@ -11,6 +11,7 @@ from flowfit.inference.pressure.reconstruction import (
     Method,
     Reconstruction,
 )
+from flowfit.inference.pressure.windows import PARTS
 
 UNSTEADY = 0.15
 """One field without stresses is taken for a steady laminar flow only while the model's part of the
@@ -48,7 +49,7 @@ class PressureVerdict:
     """The content of `pressure.json`.
 
     `relative_uncertainty` is the RMS of `p_uncertainty` over that of `p`, and `parts` are its
-    shares from noise and from the model, which add as squares. It is None where nothing was solved.
+    shares from noise, model and grid, which add as squares. It is None where nothing was solved.
     """
 
     verdict: Literal["recovered", "withheld"]
@@ -66,7 +67,7 @@ class PressureVerdict:
 def judge(flow: xr.Dataset, found: Reconstruction) -> PressureVerdict:
     """Return the verdict on the pressure `found` for `flow`."""
     solved = found.total("pressure") > 0
-    parts = {name: found.relative(name) for name in ("noise", "model")} if solved else {}
+    parts = {name: found.relative(name) for name in PARTS} if solved else {}
     regions = int(found.field["region"].max())
     objection = _objection(flow, found, parts)
     return PressureVerdict(
@@ -103,23 +104,25 @@ def _objection(flow: xr.Dataset, found: Reconstruction, parts: dict[str, float])
     if found.method is Method.STEADY and flow.attrs.get("turbulent_mean"):
         return f"This is a turbulent mean flow without its Reynolds stresses. {NEEDS_STRESSES}"
     doubt = found.relative(*parts)
-    if (
-        found.method is Method.STEADY
-        and parts["model"] > UNSTEADY
-        and parts["noise"] < MOSTLY_ERROR
-    ):
+    disobeys = found.method is Method.STEADY and parts["model"] > UNSTEADY
+    if disobeys and parts["noise"] < MOSTLY_ERROR and parts["grid"] <= parts["model"]:
         return (
             "This one field is not a steady laminar flow of that viscosity: the forces that it "
             f"lacks make its pressure uncertain by at least {doubt:.0%}. A snapshot needs the "
             f"fields around it, and a turbulent mean its Reynolds stresses. {NEEDS_STRESSES}"
         )
-    if doubt < MOSTLY_ERROR:
+    if doubt < MOSTLY_ERROR and not disobeys:
         return None
     cause = (
         "The vectors do not obey the momentum equation. Check assumed_viscosity and the "
         "calibration; else the flow crosses the plane, or is finer than the grid or the time step."
     )
-    if parts["noise"] > parts["model"]:
+    if parts["grid"] > max(parts["noise"], parts["model"]):
+        cause = (
+            "The velocity changes faster than the grid resolves, as in the corner of a moving "
+            "wall. Crop that place out of the view, or give a finer grid."
+        )
+    elif parts["noise"] > parts["model"]:
         cause = "The vectors' noise is too large beside the pressure. " + (
             "Record more fields."
             if found.method is Method.MEAN

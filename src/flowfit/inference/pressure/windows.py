@@ -37,7 +37,9 @@ LARGE = 10_000_000
 """The results of a record with more vectors than this are kept on disk as they come."""
 DENOISED = 8.0
 """The error of denoised vectors is alike over about this many nodes, and adds up in long waves."""
-SUMS = ("pressure", "noise", "model", "vectors", "outliers", "nodes")
+PARTS = ("noise", "model", "grid")
+"""Of the uncertainty. They add as squares."""
+SUMS = ("pressure", *PARTS, "vectors", "outliers", "nodes")
 ATTRIBUTES = {
     "p": {"units": "Pa", "long_name": "pressure, less its mean over the region"},
     "p_uncertainty": {"units": "Pa", "long_name": "one standard deviation of p"},

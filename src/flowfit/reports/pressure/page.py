@@ -34,6 +34,11 @@ PARTS = {
         "boundary layers finer than the grid or the time step.",
         "Align the light sheet with the flow, use smaller windows, or measure in 3D.",
     ),
+    "grid": (
+        "What the grid misses",
+        "Viscous stress that changes within a cell, as in the corner of a moving wall or a step.",
+        "Crop that place out of the view, or give a finer grid.",
+    ),
 }
 
 

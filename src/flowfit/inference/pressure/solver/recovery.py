@@ -1,7 +1,8 @@
-"""The pressure of a fitted flow, and the two parts of its variance.
+"""The pressure of a fitted flow, and the parts of its variance.
 
 Draws of the flow's error, put through the same integration, give the part that noise leaves. What
-remains of the acceleration beside a gradient gives the part that the model lacks.
+remains of the acceleration beside a gradient gives the part that the model lacks. The part that
+the grid leaves comes from `resolution`.
 """
 
 from collections.abc import Sequence
@@ -14,6 +15,7 @@ from flowfit.inference.pressure.solver.calculus import Field, Mask, local_mean, 
 from flowfit.inference.pressure.solver.fluid import Regions
 from flowfit.inference.pressure.solver.integration import Integrator
 from flowfit.inference.pressure.solver.momentum import Momentum
+from flowfit.inference.pressure.solver.resolution import grid_variance
 from flowfit.inference.pressure.solver.smoothing import extend
 from flowfit.inference.pressure.solver.spectrum import waves
 
@@ -67,6 +69,7 @@ class Recovered:
     swing: Field
     of_noise: Field
     of_model: Field
+    of_grid: Field
 
 
 def recover(
@@ -108,7 +111,8 @@ def recover(
     near = local_mean(unseen**2, fluid, [1.0, *[LOCAL] * len(u)])
     own = local_mean((((1 - weights) * left / 2) ** 2).sum(0), fluid, [1.0] * len(u))
     of_model = (near + regions.mean(near)) / 2 + own + _unresolved(p, of_noise, regions) ** 2
-    return Recovered(State(u, p, stress), errors, unseen, swing, of_noise, of_model)
+    of_grid = grid_variance(momentum, [error.u for error in errors], fluid)
+    return Recovered(State(u, p, stress), errors, unseen, swing, of_noise, of_model, of_grid)
 
 
 def _unresolved(p: Field, of_noise: Field, regions: Regions) -> Field:

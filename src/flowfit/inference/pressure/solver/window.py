@@ -63,7 +63,7 @@ class Solved:
     """In SI, with pressures and forces over the density, and NaN outside the fluid.
 
     `sums` holds for each field the sums of squares of the pressure and of the uncertainty's parts
-    from noise and from the model, and the numbers of vectors, outliers and nodes of fluid.
+    from noise, model and grid, and the numbers of vectors, outliers and nodes of fluid.
     `bodies` has a row for each body in each field: time, volume, centre, force, its uncertainty.
     """
 
@@ -99,15 +99,16 @@ def solve_window(window: Window) -> Solved | None:
     fields, rows = body_rows(found, fluid, momentum)
 
     d, blank = len(momentum.u), np.where(fluid[kept], np.float32(1), np.nan)
-    parts = found.state.p**2, found.of_noise, found.of_model, measured, measured & ~used, fluid
+    variances = found.of_noise, found.of_model, found.of_grid
+    parts = found.state.p**2, *variances, measured, measured & ~used, fluid
     sums = np.array([(part * fluid).sum(tuple(momentum.on.space), float) for part in parts]).T
     rows *= [cell**d, *[cell] * d, *[speed**2 * cell ** (d - 1)] * 2 * d]
     return Solved(
         momentum.u[:, kept] * blank * speed,
         found.state.p[kept] * blank * speed**2,
-        np.sqrt(found.of_noise + found.of_model)[kept] * blank * speed**2,
+        np.sqrt(sum(variances))[kept] * blank * speed**2,
         regions.numbers[kept],
-        sums[kept] * [*[speed**4] * 3, 1, 1, 1],
+        sums[kept] * [*[speed**4] * 4, 1, 1, 1],
         np.column_stack([times[fields], rows])[np.isin(fields, kept)],
     )
 
