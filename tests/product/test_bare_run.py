@@ -37,6 +37,16 @@ def test_a_page_opens_with_no_error_and_no_request(demo, browser, name):
     assert page.evaluate("document.documentElement.scrollWidth <= window.innerWidth")
 
 
+# Before the tests that run the demo's study again.
+def test_a_dask_cluster_gives_the_results_of_one_process(demo, flowfit, dask_cluster):
+    no_pages = "--to-outputs=flow,fluidgan_summary"
+    remote = flowfit(f"--params=executor={dask_cluster.address}", no_pages).data
+    for name in ("03_primary/demo/velocity.nc", "07_model_output/demo/flow.nc"):
+        xr.testing.assert_allclose(*(xr.load_dataset(data / name) for data in (remote, demo.data)))
+    summary = "08_reporting/demo/fluidgan.json"
+    assert (remote / summary).read_text() == (demo.data / summary).read_text()
+
+
 def test_a_changed_fit_does_not_redo_the_piv(demo, run_in, monkeypatch):
     def forbidden(*arguments, **options):
         raise AssertionError("Images were correlated again.")
@@ -62,15 +72,6 @@ def test_later_pipelines_keep_the_results_that_they_read(demo, run_in):
     assert (velocity.read_bytes(), model.read_bytes()) == before
     assert (demo.data / "08_reporting/demo/viscosity.json").is_file()
     assert (demo.data / "07_model_output/demo/prediction.nc").is_file()
-
-
-def test_a_dask_cluster_gives_the_results_of_one_process(demo, flowfit, dask_cluster):
-    no_pages = "--to-outputs=flow,fluidgan_summary"
-    remote = flowfit(f"--params=executor={dask_cluster.address}", no_pages).data
-    for name in ("03_primary/demo/velocity.nc", "07_model_output/demo/flow.nc"):
-        xr.testing.assert_allclose(*(xr.load_dataset(data / name) for data in (remote, demo.data)))
-    summary = "08_reporting/demo/fluidgan.json"
-    assert (remote / summary).read_text() == (demo.data / summary).read_text()
 
 
 @pytest.mark.parametrize(
