@@ -148,6 +148,9 @@ def _poor_fit(fluid: Fluid, problem: Problem) -> str:
     elif evidence.rms("between_fields") > fluid.best.excess / 10:
         causes += ["fields too far apart in time"]
     causes += ["more detail than the points resolve"] * (missed > fluid.best.excess / 3)
+    causes += ["slight motion out of the plane"] * (
+        problem.dimensions == 2 and divergence <= DIVERGENT
+    )
     causes += ["a force on the fluid, such as buoyancy from a temperature gradient"]
     causes += ["a wrong or uneven dt or field_interval (timing jitter)"] * bool(
         problem.equation.strouhal
