@@ -2,13 +2,22 @@
 
 A viscous term ν ∂²uᵢ/∂xⱼ² is known no better than ν δⱼ⁵uᵢ / hⱼ², with δ⁵ the first difference that
 the stencils at an edge leave out. Along one cell that is a pressure of hᵢ times as much.
+Deeper in the fluid the stencils are centred and longer, and the term is not counted.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.ndimage import minimum_filter
 
-from flowfit.inference.pressure.solver.calculus import EDGE_NODES, Field, Line, Mask, local_mean
+from flowfit.inference.pressure.solver.calculus import (
+    EDGE_NODES,
+    REACH,
+    Field,
+    Line,
+    Mask,
+    local_mean,
+)
 from flowfit.inference.pressure.solver.momentum import Momentum
 
 EXPLAINED = 3.0
@@ -20,7 +29,9 @@ def grid_variance(momentum: Momentum, errors: Sequence[Field], fluid: Mask) -> F
     lines = momentum.on.lines[1:]
     drawn = np.mean([_roughness(error, lines, fluid) for error in errors], 0)
     explained = EXPLAINED * local_mean(drawn, fluid, [1.0] * len(lines))
-    return momentum.viscosity**2 * np.maximum(_roughness(momentum.u, lines, fluid) - explained, 0)
+    excess = np.maximum(_roughness(momentum.u, lines, fluid) - explained, 0)
+    deep = minimum_filter(fluid, (1, *[2 * REACH + 1] * len(lines)), mode="constant")
+    return momentum.viscosity**2 * excess * ~deep
 
 
 def _roughness(u: Field, lines: Sequence[Line], fluid: Mask) -> Field:
