@@ -15,7 +15,7 @@ from flowfit.fields.results import Viscosity
 from flowfit.flows.beads import BeadScene, render_beads
 
 REAL = Path(__file__).parents[2] / "shared" / "data" / "beads" / "bulk_water.tif"
-FIRST_SEED = 2000
+FIRST_SEED = 3000
 """Nothing was tuned on seeds from here on."""
 
 NO_ANSWER = {

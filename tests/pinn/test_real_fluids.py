@@ -11,6 +11,7 @@ from flowfit.formats.samples import read_samples
 from flowfit.formats.settings import ReadSettings
 from flowfit.inference.viscosity.measure import measure_viscosity
 from flowfit.pinn import pieces
+from flowfit.pinn.settings import PinnSettings
 from flowfit.pinn.weak_form import adjoint
 from flowfit.reports.viscosity.answer import answer_sentence
 
@@ -48,7 +49,8 @@ def test_one_vortex_mode_cannot_tell_friction_from_viscosity():
 
 
 def test_a_thinning_fluid_gets_its_curve_and_no_single_number():
-    answer = measure_viscosity(record(3, thinning=carreau(0.7), **SMALL), density=1000.0).viscosity
+    samples, brief = record(3, thinning=carreau(0.7), **SMALL), PinnSettings(steps=20)
+    answer = measure_viscosity(samples, brief, density=1000.0).viscosity  # The splines answer.
     assert answer.verdict is Verdict.NON_NEWTONIAN
     assert answer.kinematic_viscosity is answer.dynamic_viscosity is answer.friction is None
     curve = answer.flow_curve

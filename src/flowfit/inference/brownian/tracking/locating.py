@@ -18,12 +18,12 @@ from flowfit.runtime.context import Runtime
 
 TRIAL_FRAMES = 24
 """The size of the steps is first taken from this many frames."""
-BLURRED = 0.06
-"""Beads may have moved during the exposure if their median spot is stretched by this much."""
+BLURRED = 0.1
+"""A bead's path during the exposure may fall into pieces if the median spot is this stretched."""
 PATH_SCALE = 0.8
-"""The band-pass is then at least this share of a step, or long paths would fall into pieces."""
-WIDENINGS = 3
-"""Pieces make the steps seem short, so they are measured again, up to this many times."""
+"""The band-pass is then widened, but not beyond this share of a step."""
+WIDENINGS, WIDENING = 5, 1.5
+"""It is widened up to so many times, each by at most this factor."""
 CHUNK_PIXELS = 2**25
 """The pixels in a chunk of frames: a fraction of a second's work."""
 FEWEST_SHARED = 8
@@ -47,7 +47,8 @@ def around_paths(optics: Optics, frames: Frames) -> Optics:
         trial = spots_of(optics, (frames, range(min(TRIAL_FRAMES, len(frames)))))
         if len(trial) < TRIAL_FRAMES or np.median(abs(trial["stretch"])) < BLURRED:
             break
-        scale = PATH_SCALE * learn_motion(trial, optics.view.size).across
+        step = learn_motion(trial, optics.view.size).across
+        scale = min(PATH_SCALE * step, WIDENING * optics.scale)
         if scale < 1.1 * optics.scale:
             break
         optics = widened(optics, scale, frames)
