@@ -9,7 +9,7 @@ piv:
   denoise: null
   # true correlates all pairs together, for one mean field. Not given: where single pairs are too sparse.
   ensemble: null
-  # Subtract what stands still, from A and B frames separately. Needs four frames.
+  # Subtract what stands still, from A and B frames separately. Needs 4 frames of pairs, or 8 consecutive ones.
   background: true
   # Width of the high-pass filter in pixels. Not given: 15, or more for large tracers.
   high_pass: null
