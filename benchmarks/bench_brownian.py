@@ -78,8 +78,8 @@ def timed(function, *arguments):
     return function(*arguments), time.process_time() - start
 
 
-def beside_trackpy(count: int = 16) -> Iterator[Row]:
-    """On the first recordings that `validate_brownian` scores, in CPU seconds of one core."""
+def beside_trackpy(count: int = 40) -> Iterator[Row]:
+    """On the recordings that `validate_brownian` scores, in CPU seconds of one core."""
     ours, theirs, seconds = [], [], []
     for seed in range(FIRST_SEED, FIRST_SEED + count):
         one = rendered(seed)

@@ -37,22 +37,30 @@ def find_misfits(cases: Cases) -> dict[int, dict[str, float]]:
         return {}
     places, names = axes_and_places(cases, None)[1], cases.layout.fields
     knots = knots_of(cases, fit_clock(cases))
-    fields = {}
+    fields, norms = {}, {}
     for index, name in enumerate(names):
         rows = at_knots(cases, index, knots)
         gram, sizes = gram_and_sizes(rows)
         if gram.any():
-            fields[name] = gram, sizes, np.isfinite(rows[0]).sum() * np.square(sizes).mean()
+            fields[name] = gram, sizes
+            square = np.isfinite(rows[0]).sum() * np.square(sizes).mean()
+            norms[name] = np.sqrt(square or gram.trace())
     kept = np.ones(len(cases), bool)
     found: dict[int, dict[str, float]] = {}
-    before = scores = {name: _scores(places, *field[:2], kept) for name, field in fields.items()}
+    before = scores = {name: _scores(places, *field, kept) for name, field in fields.items()}
     for _ in range(min(MOST_SUSPECTS, len(cases) // CASES_PER_SUSPECT) if fields else 0):
-        surprises = np.max([z / np.median(z[kept]) for _, z in scores.values()], axis=0)
-        kept[np.argmax(surprises * kept)] = False
-        scores = {name: _scores(places, *field[:2], kept) for name, field in fields.items()}
+        # A field that is predicted to round-off must not choose the suspect.
+        surprises = [
+            z / np.median(z[kept]) * (errors > SLIGHT * norms[name])
+            for name, (errors, z) in scores.items()
+        ]
+        if not (worst := np.max(surprises, axis=0) * kept).any():
+            break
+        kept[np.argmax(worst)] = False
+        scores = {name: _scores(places, *field, kept) for name, field in fields.items()}
         named: dict[int, dict[str, float]] = {}
         for name, (errors, z) in scores.items():
-            relative = errors / np.sqrt(fields[name][2] or fields[name][0].trace())
+            relative = errors / norms[name]
             gain = np.median(before[name][0][kept] / errors[kept])
             limit = SURPRISE * max(np.median(z[kept]), z[kept].max() / 3)
             for position in np.flatnonzero(
