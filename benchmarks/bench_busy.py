@@ -3,7 +3,7 @@
     python -m benchmarks.bench_busy [piv_viscosity] [fluidgan] [step]
 
 The busy processes take half of the machine, so twice the time is the least to expect. `step` is a
-surrogate's training step in Python, with torch imported before flowfit, and with spinning threads.
+surrogate's training step in Python, as flowfit sets OpenMP, and with threads that spin on.
 """
 
 import os
@@ -26,6 +26,7 @@ SETTINGS = {
 }
 
 STEP = """
+import flowfit.runtime
 import torch
 from flowfit.surrogates.fluidgan.trial import trial_steps
 print(trial_steps(torch.device("cpu"), 40)[1])
@@ -57,8 +58,8 @@ def pipeline(name: str) -> Iterator[Row]:
 
 
 def step() -> Iterator[Row]:
-    """What sleeping threads save on a busy machine, and what they cost on a quiet one."""
-    plain = {name: value for name, value in os.environ.items() if name != "OMP_WAIT_POLICY"}
+    """What brief spinning saves on a busy machine, and what it costs on a quiet one."""
+    plain = {name: value for name, value in os.environ.items() if "MP_" not in name}
 
     def seconds(**environment: str) -> float:
         return float(subprocess.check_output([sys.executable, "-c", STEP], env=plain | environment))

@@ -49,6 +49,7 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'flowfit' has no attribute {name!r}")
+    import_module("flowfit.runtime")  # It sets how OpenMP waits, which torch reads as it loads.
     return getattr(import_module(f"flowfit.{_HOMES[name]}"), name)
 
 

@@ -22,7 +22,7 @@ print(spent / 0.25)
 
 
 def run(code, **given):
-    environment = {name: value for name, value in os.environ.items() if "OMP_" not in name}
+    environment = {name: value for name, value in os.environ.items() if "MP_" not in name}
     environment |= {"OMP_NUM_THREADS": "2", "MKL_NUM_THREADS": "2", **given}
     return subprocess.check_output([sys.executable, "-c", code], env=environment, text=True).strip()
 
@@ -33,5 +33,5 @@ def test_threads_sleep_although_torch_came_first():
 
 
 def test_the_users_own_policy_stands():
-    code = "import os, flowfit.runtime; print(os.environ['OMP_WAIT_POLICY'])"
-    assert (run(code), run(code, OMP_WAIT_POLICY="active")) == ("passive", "active")
+    code = "import os, flowfit; flowfit.FlowfitError; print(os.environ.get('GOMP_SPINCOUNT'))"
+    assert (run(code), run(code, OMP_WAIT_POLICY="active")) == ("20000", "None")

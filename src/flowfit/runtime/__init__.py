@@ -1,5 +1,5 @@
 """Where and how long work runs: device, executor, progress, checkpoints."""
 
-from flowfit.runtime.tuning import wait_passively
+from flowfit.runtime.tuning import spin_briefly
 
-wait_passively()
+spin_briefly()

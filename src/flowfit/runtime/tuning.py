@@ -13,14 +13,15 @@ def collect_rarely() -> None:
     gc.set_threshold(2000, 10, 1000)
 
 
-def wait_passively() -> None:
-    """Keep OpenMP's threads from spinning, unless the user's environment says how they wait.
+def spin_briefly() -> None:
+    """Let OpenMP's threads spin only briefly, unless the user's environment says how they wait.
 
-    On a busy machine a spinning thread takes the core from the one that it waits for.
+    On a busy machine a spinning thread takes the core from the one that it waits for. With no
+    spinning at all, a training step on a quiet machine takes over twice as long.
     """
     if {"OMP_WAIT_POLICY", "GOMP_SPINCOUNT", "KMP_BLOCKTIME"} & os.environ.keys():
         return
-    os.environ["OMP_WAIT_POLICY"] = "passive"
+    os.environ.update(GOMP_SPINCOUNT="20000", KMP_BLOCKTIME="1")  # For GNU's, and for Intel's.
     # A library that is loaded already, as after `import torch`, has read the environment.
     if sys.platform == "linux":
         with suppress(OSError):

@@ -56,7 +56,7 @@ PARTS = {
     channel.OVER_TIME: ("How much the flow changed during the recording.", "Steady the pump."),
     channel.BIAS: (
         "An allowance for errors that do not average out, such as the depth of field.",
-        "It is fixed.",
+        "It cannot be lowered.",
     ),
 }
 """Each part of an interval: what it is, and how to lower it."""
