@@ -5,7 +5,7 @@ from flowfit.flows.vectors import with_noise
 from flowfit.inference.pressure.settings import Fluid
 from flowfit.inference.pressure.solver.calculus import Calculus, derivative_matrix
 from flowfit.inference.pressure.solver.integration import Integrator
-from flowfit.inference.pressure.solver.momentum import Momentum
+from flowfit.inference.pressure.solver.momentum import RotationalForm
 from flowfit.inference.pressure.solver.noise import noise_power
 
 
@@ -22,7 +22,7 @@ def test_the_transposed_response_is_the_transpose(shape):
     rng = np.random.default_rng(0)
     on = Calculus([np.cumsum(rng.uniform(1, 2, count)) for count in shape])
     u, a, b = rng.standard_normal((3, len(shape) - 1, *shape), np.float32)
-    equation = Momentum(on, u, Fluid(0.3, 1.0, friction=0.2), None)
+    equation = RotationalForm(on, u, Fluid(0.3, 1.0, friction=0.2), None)
     back = np.vdot(a, equation.response_transposed(b))
     assert np.vdot(equation.response(a), b) == pytest.approx(back, rel=1e-3)
 

@@ -10,7 +10,7 @@ from flowfit.imaging.image import TINY
 from flowfit.inference.brownian.spectra import Array, Spectra
 
 ROUNDS = 4
-"""Of reweighted least squares, which converge to the likelihood's maximum."""
+"""Least squares are reweighted this many times, which converges to the likelihood's maximum."""
 LEAST_POWER = 0.2
 """No square's expected value is taken below this share of their median."""
 ODD = 1e-3

@@ -16,7 +16,7 @@ from flowfit.inference.brownian.diffusion import (
 from flowfit.inference.brownian.sorting import late, looks, many_clumps, needless, repeated
 from flowfit.inference.brownian.spectra import Spectra, spectra_of
 from flowfit.inference.brownian.tracking.advection import Points, fit_advection
-from flowfit.inference.brownian.tracking.linking import Motion, Tracks
+from flowfit.inference.brownian.tracking.linking import Drift, Tracks
 
 ONE_BEAD = (0.75, 0.25)
 """The quantile of the spots' light that stands for a single bead: as a rule, and among clumps."""
@@ -39,7 +39,7 @@ class Walks:
     """
 
     tracks: Tracks
-    motion: Motion
+    motion: Drift
     steps: Points
     used: Where
     slow: Where
@@ -67,7 +67,7 @@ class Walks:
         return float(self.clear.sum() / (frames * np.prod(self.motion.advection.size)))
 
 
-def free_walks(tracks: Tracks, motion: Motion) -> Walks | None:
+def free_walks(tracks: Tracks, motion: Drift) -> Walks | None:
     """Return the walks, or None if they hold too few steps."""
     for one_bead in ONE_BEAD:
         walks = _walks(tracks, motion, one_bead)
@@ -78,7 +78,7 @@ def free_walks(tracks: Tracks, motion: Motion) -> Walks | None:
     return walks
 
 
-def _walks(tracks: Tracks, motion: Motion, one_bead: float) -> Walks | None:
+def _walks(tracks: Tracks, motion: Drift, one_bead: float) -> Walks | None:
     spots, track = tracks.spots, tracks.track
     place, frame = places(spots), spots["frame"].astype(np.intp)
     linked = np.diff(track, append=-1) == 0

@@ -12,7 +12,7 @@ from flowfit.inference.pressure.solver.smoothing import screen
 from flowfit.runtime.context import Runtime
 
 PAIRS = 40
-"""Of successive fields, from all over the record, that tell whether it is resolved in time."""
+"""This many pairs of successive fields tell whether a record is resolved in time."""
 RESOLVED = 0.7
 """The correlation of successive fields from which they are: eight fields to a period."""
 BATCHES = 12

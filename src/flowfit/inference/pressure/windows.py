@@ -38,7 +38,7 @@ LARGE = 10_000_000
 DENOISED = 8.0
 """The error of denoised vectors is alike over about this many nodes, and adds up in long waves."""
 PARTS = ("noise", "model", "grid")
-"""Of the uncertainty. They add as squares."""
+"""The parts of the uncertainty, which add as squares."""
 SUMS = ("pressure", *PARTS, "vectors", "outliers", "nodes")
 ATTRIBUTES = {
     "p": {"units": "Pa", "long_name": "pressure, less its mean over the region"},

@@ -31,7 +31,7 @@ LIKELY_SLOPE = "likely change with the shear rate"
 
 
 @dataclass(frozen=True)
-class Fluid:
+class Rheology:
     """The `best` model. `with_friction` is the same with friction fitted, where that was neither
     `found` nor ruled out, and the interval must allow for it. `sloped` lets ν vary in any case.
     """
@@ -91,7 +91,7 @@ class Fluid:
         return {name: column[margins < WIDEST].tolist() for name, column in columns.items()}
 
 
-def fluid_of(evidence: Evidence, friction: float | None, solver: bool, varying: bool) -> Fluid:
+def fluid_of(evidence: Evidence, friction: float | None, solver: bool, varying: bool) -> Rheology:
     """Return the simplest fluid that the evidence accepts.
 
     A `friction` of None is tested. A `solver`'s export has none unless the data show it, and one
@@ -110,15 +110,17 @@ def fluid_of(evidence: Evidence, friction: float | None, solver: bool, varying: 
         ):
             degree += 1
     if friction is not None:
-        return Fluid(regress(evidence, degree, friction), sloped)
+        return Rheology(regress(evidence, degree, friction), sloped)
     joint = regress(evidence, degree, None)
     if joint.shows(FRICTION):
-        return Fluid(joint, sloped, found_friction=True)
+        return Rheology(joint, sloped, found_friction=True)
     if solver:
-        return Fluid(regress(evidence, degree, 0.0), sloped)
+        return Rheology(regress(evidence, degree, 0.0), sloped)
     by_noise = joint.errors(joint.gradient(FRICTION))[NOISE]
     likely = joint.coefficient(FRICTION) > 1.5 * by_noise
-    return Fluid(joint if likely else regress(evidence, degree, 0.0), sloped, with_friction=joint)
+    return Rheology(
+        joint if likely else regress(evidence, degree, 0.0), sloped, with_friction=joint
+    )
 
 
 def _certainty(regression: Regression, parameter: int) -> float:

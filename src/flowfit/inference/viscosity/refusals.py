@@ -7,7 +7,7 @@ import numpy as np
 from flowfit.fields.results import TWO_SIDED_95, Verdict, Viscosity
 from flowfit.inference.viscosity.evidence import CHANCE, FRICTION, Evidence
 from flowfit.inference.viscosity.fit import LOST, Fit
-from flowfit.inference.viscosity.fluid import UNSEEN_FRICTION, WIDEST, Fluid
+from flowfit.inference.viscosity.fluid import UNSEEN_FRICTION, WIDEST, Rheology
 from flowfit.inference.viscosity.regression import BEYOND_DOUBT, MISSED, Regression
 from flowfit.pinn.problem import Problem
 
@@ -29,7 +29,7 @@ DRIFT = 0.1
 CHANNEL_ADVICE = "In a microchannel, measure the pressure drop and give channel.*."
 
 
-def is_poor(fluid: Fluid) -> bool:
+def is_poor(fluid: Rheology) -> bool:
     """Say whether the data depart from the equation by too much beside the viscous force."""
     best = fluid.best
     unexplained = math.sqrt(max(best.excess**2 - (CHANCE**2 - 1) * best.noise**2, 0))
@@ -37,7 +37,7 @@ def is_poor(fluid: Fluid) -> bool:
     return max(unexplained, missed) > max(POOR * fluid.signal, NEGLIGIBLE)
 
 
-def refusal(fit: Fit, fluid: Fluid | None, planar: bool) -> Viscosity | None:
+def refusal(fit: Fit, fluid: Rheology | None, planar: bool) -> Viscosity | None:
     """Return the first reason that there is against a number. Without test fields no `fluid` is."""
     evidence, problem = fit.evidence, fit.pieces[0].problem
     assert evidence is not None
@@ -95,7 +95,7 @@ def refusal(fit: Fit, fluid: Fluid | None, planar: bool) -> Viscosity | None:
     return _drift(fluid.best)
 
 
-def _is_parallel(evidence: Evidence, fluid: Fluid | None) -> bool:
+def _is_parallel(evidence: Evidence, fluid: Rheology | None) -> bool:
     """Say whether the plane could be the mid-plane of a pipe, straight or bent."""
     if fluid and evidence.rms("unresolved") > LOST:
         return False
@@ -131,7 +131,7 @@ def _parallel(problem: Problem) -> str:
     )
 
 
-def _poor_fit(fluid: Fluid, problem: Problem) -> str:
+def _poor_fit(fluid: Rheology, problem: Problem) -> str:
     evidence, causes = fluid.best.evidence, []
     divergence, missed = (
         max(seen.divergence for seen in evidence.surveys),

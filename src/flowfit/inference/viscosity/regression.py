@@ -49,7 +49,7 @@ PIECES = "disagreement between pieces"
 
 
 @dataclass(frozen=True)
-class Model:
+class Hypothesis:
     """The `degree` of log ν in log γ̇, the `friction` in 1/s, and β of a `window` in m².
 
     A friction or a window that is None is fitted.
@@ -63,7 +63,7 @@ class Model:
 class Regression:
     """A model fitted to the evidence. `parameters` are ν₀, the aₖ, and then those that are None."""
 
-    def __init__(self, evidence: Evidence, model: Model) -> None:
+    def __init__(self, evidence: Evidence, model: Hypothesis) -> None:
         self.evidence, self.model = evidence, model
         found, shares = [w.products for w in evidence.witnesses], evidence.shares
         self._blocks = np.stack([share * p.cross for share, p in zip(shares, found, strict=True)])
@@ -168,9 +168,9 @@ class Regression:
         """Return the whole standard error of a function of the parameters."""
         return math.hypot(*self.errors(gradient).values())
 
-    def fixed_model(self) -> Model:
+    def fixed_model(self) -> Hypothesis:
         """Return the model with the friction and the window as they were found."""
-        return Model(self.model.degree, self.coefficient(FRICTION), self.coefficient(WINDOW))
+        return Hypothesis(self.model.degree, self.coefficient(FRICTION), self.coefficient(WINDOW))
 
     def shows(self, row: int) -> bool:
         """Say whether a coefficient is above zero beyond doubt."""
@@ -204,12 +204,12 @@ class Regression:
 def regress(evidence: Evidence, degree: int, friction: float | None) -> Regression:
     """Fit a model, with another program's PIV window if there may be one, within its bounds."""
     if not evidence.widest_window:
-        return Regression(evidence, Model(degree, friction))
-    free = Regression(evidence, Model(degree, friction, None))
+        return Regression(evidence, Hypothesis(degree, friction))
+    free = Regression(evidence, Hypothesis(degree, friction, None))
     bounded = min(max(free.coefficient(WINDOW), 0.0), evidence.widest_window**2 / 12)
     if bounded == free.coefficient(WINDOW):
         return free
-    return Regression(evidence, Model(degree, friction, bounded))
+    return Regression(evidence, Hypothesis(degree, friction, bounded))
 
 
 def _scatter(pulls: Array, shares: Array) -> float:

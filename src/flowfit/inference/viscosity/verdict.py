@@ -10,7 +10,7 @@ from flowfit.inference.channel.measure import profile_viscosity
 from flowfit.inference.rheology import with_laws
 from flowfit.inference.viscosity.evidence import FRICTION, Evidence
 from flowfit.inference.viscosity.fit import Experiment, Fit, read
-from flowfit.inference.viscosity.fluid import SLIGHT, Fluid, fluid_of
+from flowfit.inference.viscosity.fluid import SLIGHT, Rheology, fluid_of
 from flowfit.inference.viscosity.refusals import CHANNEL_ADVICE, refusal
 from flowfit.inference.viscosity.regression import Regression
 
@@ -43,7 +43,7 @@ def conclude(experiment: Experiment, fit: Fit) -> Viscosity:
     return replace(answer, assumptions=(*assumed, *answer.assumptions), assumed=assumed)
 
 
-def fluid_in(experiment: Experiment, evidence: Evidence) -> Fluid | None:
+def fluid_in(experiment: Experiment, evidence: Evidence) -> Rheology | None:
     """Return the simplest fluid that fits, or None where the equation could not be tested."""
     if not evidence.witnesses:
         return None
@@ -90,7 +90,7 @@ def _by_momentum(experiment: Experiment, fit: Fit, evidence: Evidence) -> Viscos
     )
 
 
-def _constant(fluid: Fluid, value: float, parts: dict[str, float]) -> Viscosity:
+def _constant(fluid: Rheology, value: float, parts: dict[str, float]) -> Viscosity:
     margin, sloped = TWO_SIDED_95 * float(np.linalg.norm(list(parts.values()))), fluid.sloped
     variation = 2 * (abs(sloped.parameters[1]) + TWO_SIDED_95 * sloped.error(sloped.unit(1)))
     low, high = fluid.best.evidence.rates([0.05, 0.95])
@@ -106,7 +106,7 @@ def _constant(fluid: Fluid, value: float, parts: dict[str, float]) -> Viscosity:
     )
 
 
-def _curve(fluid: Fluid) -> Viscosity:
+def _curve(fluid: Rheology) -> Viscosity:
     curve = fluid.curve()
     values = curve["kinematic_viscosity"]
     if len(values) < FEWEST_RATES or (

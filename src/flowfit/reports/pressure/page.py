@@ -43,7 +43,7 @@ PARTS = {
 
 
 @dataclass(frozen=True)
-class Summary:
+class Overview:
     """The answer in words, and for each field the largest region's range and RMS uncertainty."""
 
     sentence: str
@@ -51,10 +51,10 @@ class Summary:
     curves: dict[str, xr.DataArray]
 
 
-def summarise(answer: PressureVerdict, field: xr.Dataset, forces: pd.DataFrame) -> Summary:
+def summarise(answer: PressureVerdict, field: xr.Dataset, forces: pd.DataFrame) -> Overview:
     """Return what the terminal and the head of the page say."""
     if answer.verdict == "withheld":
-        return Summary("The pressure is withheld.", [], {})
+        return Overview("The pressure is withheld.", [], {})
     step, blocks = max(VALUES_PER_BLOCK // field["p"][0].size, 1), []
     for first in range(0, field.sizes["t"], step):
         part = field[["p", "p_uncertainty", "region"]].isel(t=slice(first, first + step))
@@ -76,7 +76,7 @@ def summarise(answer: PressureVerdict, field: xr.Dataset, forces: pd.DataFrame) 
     )
     curves = {"Range of the pressure": span, "RMS uncertainty": doubt}
     bodies = forces[forces["body"] <= MOST_BODIES].groupby("body")
-    return Summary(sentence, [_force_sentence(body, rows) for body, rows in bodies], curves)
+    return Overview(sentence, [_force_sentence(body, rows) for body, rows in bodies], curves)
 
 
 def _force_sentence(body: object, rows: pd.DataFrame) -> str:
@@ -96,7 +96,7 @@ def _force_sentence(body: object, rows: pd.DataFrame) -> str:
 def pressure_page(
     answer: PressureVerdict,
     field: xr.Dataset,
-    summary: Summary,
+    summary: Overview,
     figures: Mapping[str, bytes],
     provenance: Provenance,
 ) -> str:
@@ -142,7 +142,7 @@ def pressure_page(
     return render_page("Pressure", sentence, sections, provenance, shown, caution=withheld)
 
 
-def _through_time(field: xr.Dataset, summary: Summary, caption: str) -> Widget:
+def _through_time(field: xr.Dataset, summary: Overview, caption: str) -> Widget:
     worst = summary.curves["RMS uncertainty"].values
     shown = plane_of(field[["p", "p_uncertainty", "region"]].isel(t=shown_times(len(worst), worst)))
     shown = shown.where(shown["region"] == 1)

@@ -8,7 +8,7 @@ from matplotlib.ticker import AutoLocator, LogLocator
 
 from flowfit.fields.results import Viscosity
 from flowfit.inference.viscosity.fit import Fit
-from flowfit.inference.viscosity.fluid import Fluid
+from flowfit.inference.viscosity.fluid import Rheology
 from flowfit.reports.style import COLOURS, panels
 from flowfit.reports.viscosity.answer import curve_quantity
 
@@ -34,7 +34,7 @@ def training_figure(fit: Fit, viscosity: Viscosity) -> Figure:
     return figure
 
 
-def misfit_figure(fluid: Fluid, viscosity: Viscosity) -> Figure:
+def misfit_figure(fluid: Rheology, viscosity: Viscosity) -> Figure:
     """Return the change that the data need to obey the equation, against ν."""
     figure, ((axes,),) = panels(aspect=0.5)
     ratio = np.linspace(0.5, 2, 301)

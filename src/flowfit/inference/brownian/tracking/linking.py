@@ -34,7 +34,7 @@ DIRECTED = 0.5
 
 
 @dataclass(frozen=True)
-class Motion:
+class Drift:
     """The flow, and the steps' standard deviations about it, `along` and `across` the stream.
 
     `axis` is the direction that stands for the stream's wherever that is too slow to have one.
@@ -61,7 +61,7 @@ class Tracks:
     track: NDArray[np.int32]
 
 
-def learn_motion(spots: Spots, size: tuple[int, int]) -> Motion:
+def learn_motion(spots: Spots, size: tuple[int, int]) -> Drift:
     """Return the motion that the first frames show."""
     last = spots["frame"][min(TRIAL_SPOTS, len(spots) - 1)]
     spots = spots[spots["frame"] <= max(last, spots["frame"][0] + 2)]
@@ -69,7 +69,7 @@ def learn_motion(spots: Spots, size: tuple[int, int]) -> Motion:
     # No other spot lies this near, so a gate of that width costs nothing, and cuts no tail.
     least = MERGING / 2 * axes(spots)[1] / GATE
     advection, miss = search_advection(spots, size)
-    motion = Motion(advection, *[max(1.5 * miss, least)] * 2)
+    motion = Drift(advection, *[max(1.5 * miss, least)] * 2)
     for _ in range(ROUNDS):
         start, end = _links(spots, motion)
         if len(start) < FEWEST_LINKS:
@@ -88,7 +88,7 @@ def learn_motion(spots: Spots, size: tuple[int, int]) -> Motion:
     return motion
 
 
-def link(spots: Spots, motion: Motion) -> Tracks:
+def link(spots: Spots, motion: Drift) -> Tracks:
     """Return the tracks of `spots`, which are ordered by their frame."""
     start, end = _links(spots, motion)
     graph = sparse.coo_array((np.ones(len(start), bool), (start, end)), (len(spots),) * 2)
@@ -97,11 +97,11 @@ def link(spots: Spots, motion: Motion) -> Tracks:
     return Tracks(spots[order], track[order])
 
 
-def _cost(motion: Motion, turned: Points) -> NDArray[np.floating]:
+def _cost(motion: Drift, turned: Points) -> NDArray[np.floating]:
     return (turned.real / motion.along) ** 2 + (turned.imag / motion.across) ** 2
 
 
-def _links(spots: Spots, motion: Motion) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+def _links(spots: Spots, motion: Drift) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """Return the spots at which links start, and those at which they end."""
     frame = np.ascontiguousarray(spots["frame"])
     bounds = np.unique([*np.searchsorted(frame, frame[::BATCH]), len(frame)])
@@ -113,7 +113,7 @@ def _links(spots: Spots, motion: Motion) -> tuple[NDArray[np.intp], NDArray[np.i
     return start, end
 
 
-def _matched(spots: Spots, count: int, motion: Motion) -> NDArray[np.intp]:
+def _matched(spots: Spots, count: int, motion: Drift) -> NDArray[np.intp]:
     """Return the links from the first `count` spots that have the least cost in all."""
     place = places(spots)
     flow, turn = motion.at(place[:count])

@@ -12,7 +12,7 @@ import numpy as np
 from flowfit.inference.pressure.settings import Effort
 from flowfit.inference.pressure.solver.calculus import Field, Mask, blur, outer_sum
 from flowfit.inference.pressure.solver.conjugate import solve
-from flowfit.inference.pressure.solver.momentum import Momentum
+from flowfit.inference.pressure.solver.momentum import RotationalForm
 from flowfit.inference.pressure.solver.smoothing import Smoothed, filtered, stiffness
 
 EXPLAINED = 3.0
@@ -22,15 +22,15 @@ SURPRISE = 3.0
 WEAKEST = 0.1
 """Equations with less weight than this beside the data are not worth imposing."""
 
-Equation = Callable[[Field], Momentum]
-Fitted = tuple[Momentum, list[Field]]
+Equation = Callable[[Field], RotationalForm]
+Fitted = tuple[RotationalForm, list[Field]]
 
 
 class _Equations:
     """The two penalties, linear around one velocity."""
 
     def __init__(
-        self, fit: Smoothed, around: Momentum, trust: list[Field], strength: float
+        self, fit: Smoothed, around: RotationalForm, trust: list[Field], strength: float
     ) -> None:
         self.fit, self.around, self.trust = fit, around, trust
         spectrum = fit.spectrum

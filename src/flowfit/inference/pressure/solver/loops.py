@@ -17,8 +17,8 @@ import numpy as np
 from scipy import ndimage
 
 from flowfit.inference.pressure.solver.calculus import Calculus, Field, Line, Mask
-from flowfit.inference.pressure.solver.momentum import Momentum
-from flowfit.inference.pressure.solver.recovery import UNEVEN, Recovered, State
+from flowfit.inference.pressure.solver.momentum import RotationalForm
+from flowfit.inference.pressure.solver.recovery import UNEVEN, FittedWindow, Recovered
 
 NARROWEST = 4.0
 """Nodes of fluid that a body needs all round it."""
@@ -76,7 +76,7 @@ def _slopes(distance: Line, cells: Line, widths: list[Line]) -> Iterator[list[Li
         ]
 
 
-def body_rows(found: Recovered, fluid: Mask, momentum: Momentum) -> tuple[np.ndarray, Line]:
+def body_rows(found: Recovered, fluid: Mask, momentum: RotationalForm) -> tuple[np.ndarray, Line]:
     """Return the field of each body found, and its row: volume, centre, F/ρ and that one's sigma.
 
     The sigma holds the draws of the error, the model's error and the spread between the bands.
@@ -93,7 +93,7 @@ def body_rows(found: Recovered, fluid: Mask, momentum: Momentum) -> tuple[np.nda
 
     def shift(du: Field | float, dp: Field, ds: Field | None) -> Line:
         stress = state.stress if ds is None or state.stress is None else state.stress + ds
-        moved = _forces(bodies, State(state.u + du, state.p + dp, stress), momentum)
+        moved = _forces(bodies, FittedWindow(state.u + du, state.p + dp, stress), momentum)
         return (moved - forces)[:, 0]
 
     of_noise = np.mean([shift(error.u, error.p, error.stress) ** 2 for error in found.errors], 0)
@@ -106,7 +106,7 @@ def body_rows(found: Recovered, fluid: Mask, momentum: Momentum) -> tuple[np.nda
     return fields, np.column_stack([places, forces[:, 0], np.sqrt(variance)])
 
 
-def _forces(bodies: list[list[Body]], state: State, momentum: Momentum) -> Line:
+def _forces(bodies: list[list[Body]], state: FittedWindow, momentum: RotationalForm) -> Line:
     """Return F/ρ on (body of each field in turn, band, axis)."""
     u, rate, forces = state.u, momentum.unsteady(state.u), []
     for field, present in enumerate(bodies):

@@ -9,7 +9,7 @@ from flowfit.inference.pressure.settings import Fluid
 from flowfit.inference.pressure.solver.calculus import Calculus, Field
 
 
-class Momentum:
+class RotationalForm:
     """The equation around the velocity `u`. `forcing` is ∇·⟨u′u′⟩, for a mean flow."""
 
     def __init__(self, on: Calculus, u: Field, fluid: Fluid, forcing: Field | None) -> None:

@@ -14,7 +14,7 @@ from flowfit.inference.pressure.solver.calculus import Calculus, Field, Mask, al
 from flowfit.inference.pressure.solver.spectrum import waves
 
 LONGEST, LONG, SHORT = 0.2, 0.4, 1.2
-"""In radians per node: the centres of the bands in which the noise is measured."""
+"""The noise is measured in bands about these wavenumbers, in radians per node."""
 MOST_COLOURED = 12.0
 """Noise is at most this many times as strong in `LONG` as in `SHORT`; more is real flow."""
 FASTEST = 6
@@ -22,7 +22,7 @@ FASTEST = 6
 CLEARANCE = 5
 """Nodes across a block that must be all fluid for its centre to count."""
 MEDIAN_SQUARE = 0.455
-"""Of a standard normal number."""
+"""The median of the square of a standard normal number."""
 
 
 def noise_power(velocity: Field, on: Calculus, measured: Mask, fluid: Mask) -> float:

@@ -14,7 +14,7 @@ from scipy.ndimage import uniform_filter
 from flowfit.inference.pressure.solver.calculus import Field, Mask, local_mean, transform
 from flowfit.inference.pressure.solver.fluid import Regions
 from flowfit.inference.pressure.solver.integration import Integrator
-from flowfit.inference.pressure.solver.momentum import Momentum
+from flowfit.inference.pressure.solver.momentum import RotationalForm
 from flowfit.inference.pressure.solver.resolution import grid_variance
 from flowfit.inference.pressure.solver.smoothing import extend
 from flowfit.inference.pressure.solver.spectrum import waves
@@ -22,13 +22,13 @@ from flowfit.inference.pressure.solver.spectrum import waves
 DEFIANT = 10.0
 """The integration avoids links whose defect has more than this many times the median power."""
 LEAST_WEIGHT = 0.02
-"""Of a link, where the equation is worst obeyed, as in a boundary layer thinner than a cell."""
+"""A link keeps this weight where the equation is worst obeyed, as in a thin boundary layer."""
 ROUGH = 1e-2
 """The tolerance of an integration that only gives the size of an error."""
 SHORTEST_RECORD = 12
 """Fields from which the pressure is filtered in time once more."""
 LONGEST_WAVES = 12
-"""Along each space axis, that this filter touches: they hold most of the error."""
+"""The filter touches this many of the longest waves along each axis, which hold most error."""
 FLICKER = 2.5
 """A wave is removed unless it has this many times the power of the draws."""
 LOCAL = 3.0
@@ -48,7 +48,7 @@ across the plane hides more of its force than a fault in the plane does."""
 
 
 @dataclass(frozen=True)
-class State:
+class FittedWindow:
     """A velocity, its pressure and any Reynolds stresses, or a change of them."""
 
     u: Field
@@ -63,8 +63,8 @@ class Recovered:
     `swing` is how the noise's variance changes from field to field.
     """
 
-    state: State
-    errors: list[State]
+    state: FittedWindow
+    errors: list[FittedWindow]
     unseen: Field
     swing: Field
     of_noise: Field
@@ -73,7 +73,7 @@ class Recovered:
 
 
 def recover(
-    momentum: Momentum,
+    momentum: RotationalForm,
     stress: Field | None,
     draws: Sequence[tuple[Field, Field | None]],
     regions: Regions,
@@ -97,7 +97,7 @@ def recover(
     for du, ds in draws:
         response = momentum.response(du) + (0 if ds is None else on.divergence(ds))
         dp, _, seen = split(response, (u * du).sum(0))
-        errors.append(State(du, dp, ds))
+        errors.append(FittedWindow(du, dp, ds))
         explained += EXPLAINED * float((seen**2).sum()) / len(draws)
     p, left, seen = split(acceleration, (u**2).sum(0) / 2)
     factor = UNSEEN * (1 + CROSSING * _divergence_share(momentum, fluid))
@@ -112,7 +112,7 @@ def recover(
     own = local_mean((((1 - weights) * left / 2) ** 2).sum(0), fluid, [1.0] * len(u))
     of_model = (near + regions.mean(near)) / 2 + own + _unresolved(p, of_noise, regions) ** 2
     of_grid = grid_variance(momentum, [error.u for error in errors], fluid)
-    return Recovered(State(u, p, stress), errors, unseen, swing, of_noise, of_model, of_grid)
+    return Recovered(FittedWindow(u, p, stress), errors, unseen, swing, of_noise, of_model, of_grid)
 
 
 def _unresolved(p: Field, of_noise: Field, regions: Regions) -> Field:
@@ -124,7 +124,7 @@ def _unresolved(p: Field, of_noise: Field, regions: Regions) -> Field:
     return np.maximum(roughest - PEAKED * np.sqrt(regions.mean(p**2)) - 8 * np.sqrt(of_noise), 0)
 
 
-def _divergence_share(momentum: Momentum, fluid: Mask) -> float:
+def _divergence_share(momentum: RotationalForm, fluid: Mask) -> float:
     """Return 0 for a planar flow, and 0.4 for a plane of isotropic turbulence."""
     on, u = momentum.on, momentum.u
     gradient = sum(float((on.d(u, axis) ** 2 * fluid).sum()) for axis in on.space)

@@ -18,13 +18,13 @@ from flowfit.inference.pressure.solver.calculus import (
     Mask,
     local_mean,
 )
-from flowfit.inference.pressure.solver.momentum import Momentum
+from flowfit.inference.pressure.solver.momentum import RotationalForm
 
 EXPLAINED = 3.0
 """Roughness up to this many times the power that the draws of the error have is noise."""
 
 
-def grid_variance(momentum: Momentum, errors: Sequence[Field], fluid: Mask) -> Field:
+def grid_variance(momentum: RotationalForm, errors: Sequence[Field], fluid: Mask) -> Field:
     """Return that error squared at each node, beyond what `errors` of the velocity explain."""
     lines = momentum.on.lines[1:]
     drawn = np.mean([_roughness(error, lines, fluid) for error in errors], 0)

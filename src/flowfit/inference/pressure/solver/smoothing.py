@@ -20,21 +20,21 @@ from flowfit.inference.pressure.solver.spectrum import (
 )
 
 FIRST_CUTOFFS = (0.7, 1.0)
-"""In radians per node: the fixed filters that find gross outliers before anything is learnt."""
+"""Fixed filters at these wavenumbers, in radians per node, find the gross outliers first."""
 ROUNDS = 2
-"""Of learning the spectrum from the filled fields, and filling them with it."""
+"""The spectrum is learnt from the filled fields, and fills them again, this many times."""
 LEAST_NOISE = 1e-3
-"""Of the RMS velocity. Even a simulation's values are trusted no further."""
+"""Even a simulation's values are taken to have noise of this share of the RMS velocity."""
 OUTLIER = 5.0
 """A vector is an outlier where its misfit is this many times that of those around it."""
 STEEP = 1.5
 """It must also lie this many times as far from its neighbours' median as any of them does."""
 FEW_STEPS = 6
-"""Of conjugate gradients, where a rough filling of gaps will do."""
+"""Conjugate gradients take this many steps where a rough filling of gaps will do."""
 TOLERANCE = 1e-3
 
 
-class Vectors(NamedTuple):
+class Observed(NamedTuple):
     """`data` are about 1 in size, and 0 where `weights` are. `least_noise` is a stated variance."""
 
     data: Field
@@ -74,7 +74,7 @@ def extend(data: Field, known: Mask) -> Field:
     return np.where(known, data, spectrum.to_nodes(_refit(spectrum, data, weights, u, FEW_STEPS)))
 
 
-def smooth(vectors: Vectors, on: Calculus, steps: int, leeway: float) -> Smoothed:
+def smooth(vectors: Observed, on: Calculus, steps: int, leeway: float) -> Smoothed:
     """Return the filtered flow. Its spectrum is taken as `leeway` times the view's average."""
     data, given, fluid, stated = vectors
     u, weights = screen(data, given, steps // 4)

@@ -15,9 +15,9 @@ from flowfit.inference.pressure.solver.calculus import Calculus, Field, Line, ou
 STIFFNESS = 3
 """The order of the derivative that the rod resists. Its first waves are the parabolas."""
 DEGREE = 3
-"""Of the polynomial in the square roots of the wavenumbers that models the log of the spectrum."""
+"""The spectrum's logarithm is a polynomial of this degree in the wavenumbers' square roots."""
 BANDS = 14
-"""Along each axis, into which waves are pooled for that fit."""
+"""Waves are pooled into this many bands along each axis to fit the spectrum."""
 FAINTEST = 1e-3
 """Waves whose signal is below this share of the noise are left out."""
 LONE_WAVE = 12.0

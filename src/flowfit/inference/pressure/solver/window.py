@@ -11,9 +11,9 @@ from flowfit.inference.pressure.solver.assimilation import Fitted, assimilate, a
 from flowfit.inference.pressure.solver.calculus import Calculus, Field, Line, Mask
 from flowfit.inference.pressure.solver.fluid import Regions, find_fluid, zero_filled
 from flowfit.inference.pressure.solver.loops import body_rows
-from flowfit.inference.pressure.solver.momentum import Momentum
+from flowfit.inference.pressure.solver.momentum import RotationalForm
 from flowfit.inference.pressure.solver.recovery import recover
-from flowfit.inference.pressure.solver.smoothing import Vectors, extend, smooth
+from flowfit.inference.pressure.solver.smoothing import Observed, extend, smooth
 
 BODY_LEEWAY = 10.0
 """Beside a body the flow is far finer than on average, so the filter allows this much more."""
@@ -116,9 +116,9 @@ def solve_window(window: Window) -> Solved | None:
 def _fit(window: Window, measured: Mask, fluid: Mask, stress: Field | None) -> tuple[Fitted, Mask]:
     """Return the fitted flow, and which vectors it rests on."""
     on = Calculus(window.lines)
-    equation = partial(Momentum, on, fluid=window.fluid, forcing=None)
+    equation = partial(RotationalForm, on, fluid=window.fluid, forcing=None)
     data = np.where(measured, window.velocity, 0)
-    vectors = Vectors(data, window.weights * measured, fluid, window.least_noise)
+    vectors = Observed(data, window.weights * measured, fluid, window.least_noise)
     if len(fluid) == 1 and _may_be_laminar(window, measured):
         effort = window.settings.for_steady(fluid.size)
         fit = smooth(vectors, on, effort.steps, STEADY_LEEWAY)
