@@ -52,7 +52,8 @@ def test_velocity_alone_gives_the_viscosity_and_the_pressure(settings):
 
 
 def test_units_rotation_a_pressure_offset_a_hole_and_bad_rows_change_nothing():
-    base = sample_flow(WAKE, 0, GRID[:, np.hypot(*GRID) > 0.12])
+    grid = grid_points(-0.5, 0.5, 64)
+    base = sample_flow(WAKE, 0, grid[:, np.hypot(*grid) > 0.12])
     base["u"][::150] += 1.5
     length, speed, turn = 2e-4, 0.3, np.exp(0.6j)
     position = length * turn * (base["x"] + 1j * base["y"]) + 5.0
