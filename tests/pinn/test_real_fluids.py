@@ -1,5 +1,7 @@
 """Friction, shear thinning and a rig's faults are measured or refused, and never pass for ν."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -17,6 +19,9 @@ from flowfit.reports.viscosity.answer import answer_sentence
 
 SMALL = {"side": 40, "fields": 12, "duration": 1.5, "noise": 0.005, "wavenumber": 1.5}
 
+# Networks that are trained so briefly lose to the splines, which then answer on any processor.
+measure = partial(measure_viscosity, settings=PinnSettings(steps=20))
+
 
 @pytest.fixture(autouse=True)
 def coarse_lattice(monkeypatch):
@@ -30,11 +35,11 @@ def newtonian():
 
 def test_friction_is_found_and_does_not_bias_the_viscosity():
     samples = record(2, friction=0.03, **SMALL)
-    answer = measure_viscosity(samples).viscosity
+    answer = measure(samples).viscosity
     assert answer.kinematic_viscosity == pytest.approx(VISCOSITY, rel=0.02)
     assert answer.friction == pytest.approx(0.03, rel=0.05)
     assert answer.friction_interval[0] < 0.03 < answer.friction_interval[1]
-    given = measure_viscosity(samples, friction=0.03).viscosity
+    given = measure(samples, friction=0.03).viscosity
     assert given.kinematic_viscosity == pytest.approx(VISCOSITY, rel=0.01)
     assert given.friction is None and given.sensitivity["friction"] < -0.1
 
@@ -42,15 +47,14 @@ def test_friction_is_found_and_does_not_bias_the_viscosity():
 def test_one_vortex_mode_cannot_tell_friction_from_viscosity():
     grid, times = grid_points(0, 5, 24), np.linspace(0, 2, 10)
     samples = sample_flow(TaylorGreen(0.05), times, grid, 0.01).drop_vars("p")
-    answer = measure_viscosity(samples).viscosity
+    answer = measure(samples).viscosity
     assert answer.verdict is Verdict.NOT_IDENTIFIABLE and "friction=0" in answer.reason
-    declared = measure_viscosity(samples, friction=0.0).viscosity
+    declared = measure(samples, friction=0.0).viscosity
     assert declared.kinematic_viscosity == pytest.approx(0.05, rel=0.02)
 
 
 def test_a_thinning_fluid_gets_its_curve_and_no_single_number():
-    samples, brief = record(3, thinning=carreau(0.7), **SMALL), PinnSettings(steps=20)
-    answer = measure_viscosity(samples, brief, density=1000.0).viscosity  # The splines answer.
+    answer = measure(record(3, thinning=carreau(0.7), **SMALL), density=1000.0).viscosity
     assert answer.verdict is Verdict.NON_NEWTONIAN
     assert answer.kinematic_viscosity is answer.dynamic_viscosity is answer.friction is None
     curve = answer.flow_curve
@@ -61,17 +65,17 @@ def test_a_thinning_fluid_gets_its_curve_and_no_single_number():
 
 
 def test_a_newtonian_fluid_is_called_one_unless_its_solver_says_otherwise(newtonian):
-    answer = measure_viscosity(newtonian.assign_attrs(assumed="SI was assumed.")).viscosity
+    answer = measure(newtonian.assign_attrs(assumed="SI was assumed.")).viscosity
     assert answer.friction is answer.flow_curve is None
     assert answer.interval[0] < VISCOSITY < answer.interval[1]
     assert answer_sentence(answer).endswith("SI was assumed.")
     assert "SI was assumed." in answer.assumptions
-    marked = measure_viscosity(newtonian.assign_attrs(varying_viscosity=1)).viscosity
+    marked = measure(newtonian.assign_attrs(varying_viscosity=1)).viscosity
     assert marked.verdict is Verdict.POOR_FIT
 
 
 def test_motion_through_the_plane_is_named():
-    answer = measure_viscosity(record(4, through_plane=0.05, **SMALL)).viscosity
+    answer = measure(record(4, through_plane=0.05, **SMALL)).viscosity
     assert answer.verdict is Verdict.POOR_FIT
     assert "in order: motion out of the plane" in answer.reason
 
@@ -80,13 +84,13 @@ def test_a_long_record_is_fitted_whole_and_its_pieces_check_each_other(monkeypat
     monkeypatch.setattr(pieces, "MOST_POINTS", {2: 12_000})
     grid, times = grid_points(0, 3, 24), np.linspace(0, 4, 32)
     samples = sample_flow(TaylorGreen(0.05), times, grid, 0.005)
-    found = measure_viscosity(samples)
+    found = measure(samples)
     assert sum(len(piece.problem.points) for piece in found.fit.pieces) == 32 * 24**2 > 12_000
     assert found.viscosity.kinematic_viscosity == pytest.approx(0.05, rel=0.01)
     assert found.flow["u"].values.ravel() == pytest.approx(samples["u"].values, abs=0.02)
 
     warmed = sample_flow(TaylorGreen(0.03), times, grid, 0.005)
-    changed = measure_viscosity(samples.where(samples["t"] < 2, warmed)).viscosity
+    changed = measure(samples.where(samples["t"] < 2, warmed)).viscosity
     assert changed.interval is None or changed.interval[0] < 0.035 < 0.045 < changed.interval[1]
 
 
@@ -96,5 +100,5 @@ def test_a_calibration_counts_only_where_it_scaled_the_file(tmp_path, length, sp
     header = [f"x [{length}]", f"y [{length}]", f"u [{speed}]", f"v [{speed}]"]
     table.to_csv(tmp_path / "f.csv", header=header, index=False)
     samples = read_samples([tmp_path / "f.csv"], ReadSettings(pixel_size=1e-3, dt=0.1))
-    sensitivity = measure_viscosity(samples, friction=0.0).viscosity.sensitivity
+    sensitivity = measure(samples, friction=0.0).viscosity.sensitivity
     assert sensitivity.get("pixel_size") == (2 if length == "px" else None)
