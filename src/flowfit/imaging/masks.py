@@ -40,6 +40,21 @@ class MovingMask:
         """Return the mask of a frame in the pair that begins at `start`."""
         return np.asarray(self.masks[self.number(frame, start)], bool)
 
+    def shares(
+        self, starts: Iterable[int], rows: np.ndarray, columns: np.ndarray, step: int
+    ) -> np.ndarray:
+        """Return how much of the cell at each of these `rows` × `columns` each pair's masks cover.
+
+        A pixel is shared linearly between the nodes around it, which are `step` pixels apart. So
+        the nodes keep a body's area and its centre to far less than a pixel.
+        """
+        down, across = (
+            np.maximum(step - np.abs(nodes[:, None] - np.arange(size)), 0).astype(np.float32)
+            for nodes, size in zip((rows, columns), np.shape(self.masks[0]), strict=True)
+        )
+        both = (np.add(self.at(k, k), self.at(k + 1, k), dtype=np.float32) for k in starts)
+        return np.array([down @ pixels @ across.T for pixels in both]) / (2 * step**4)
+
     def only(self, starts: Iterable[int]) -> Self:
         """Return what a worker needs for the pairs that begin at `starts`."""
         numbers = [self.number(frame, start) for start in starts for frame in (start, start + 1)]
