@@ -3,7 +3,8 @@
 `u`, `v`, `uncertainty` and `flag` lie on `(t, y, x)`. x points right and y up, both ascending.
 `uncertainty` is one standard deviation of each component. A vector whose flag is not `VALID` is
 NaN. Every variable has a `units` attribute: m, s and m/s, or px, frame and px/frame. Where the
-times are unknown, `t` counts the fields and its unit is `field`.
+times are unknown, `t` counts the fields and its unit is `field`. With a mask for each frame,
+`solid` is the share of each cell that the masks cover.
 
 | Attribute | Holds |
 |---|---|

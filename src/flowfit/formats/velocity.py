@@ -56,7 +56,8 @@ def velocity_in_si(velocity: xr.Dataset, settings: ReadSettings = DEFAULTS) -> x
             for n, v in velocity.items()
             if n in ("u", "v", "uncertainty")
         }
-        | {"masked": (velocity["flag"].dims, velocity["flag"].values == Flag.MASKED)},
+        | {"masked": (velocity["flag"].dims, velocity["flag"].values == Flag.MASKED)}
+        | {n: (v.dims, v.values) for n, v in velocity.items() if n == "solid"},
         {
             "t": ("t", t, {"units": unit}),
             **{axis: (axis, velocity[axis].values * metres, {"units": "m"}) for axis in "yx"},

@@ -38,6 +38,8 @@ def calibrated(
         "flag_meanings": " ".join(flag.name.lower() for flag in Flag),
     }
     variables["flag"] = (dimensions, fields["flag"], meanings)
+    if "solid" in fields:
+        variables["solid"] = (dimensions, fields["solid"], {"units": "1"})
 
     rows, columns = grid.reported
     x = preparation.columns.start + grid.centres(1)[columns]

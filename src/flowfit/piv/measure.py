@@ -85,6 +85,10 @@ def measure_velocity(
         )
     if plan.last is None:
         notes.append(f"The one field is the ensemble correlation of {len(starts):,} pairs: a mean.")
+    if preparation.moving is not None and plan.last is not None:
+        rows, columns = (grid.centres(axis)[part] for axis, part in enumerate(grid.reported))
+        nodes = rows + preparation.rows.start, columns + preparation.columns.start
+        fields["solid"] = preparation.moving.shares(starts, *nodes, grid.step)
     velocity = calibrated(fields, grid, preparation, recording, len(starts), timing.places)
     return velocity.assign_attrs(
         pairs=len(starts),
