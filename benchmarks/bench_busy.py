@@ -3,7 +3,7 @@
     python -m benchmarks.bench_busy [piv_viscosity] [fluidgan] [step]
 
 The busy processes take half of the machine, so twice the time is the least to expect. `step` is a
-surrogate's training step in Python, as flowfit sets OpenMP, and with threads that spin on.
+surrogate's training step in Python.
 """
 
 import os
@@ -26,11 +26,11 @@ SETTINGS = {
 }
 
 STEP = """
-import flowfit.runtime
-import torch
+import {}
 from flowfit.surrogates.fluidgan.trial import trial_steps
 print(trial_steps(torch.device("cpu"), 40)[1])
 """
+IMPORTS = {"flowfit": "flowfit.runtime, torch", "torch": "torch, flowfit.runtime"}
 
 
 @contextmanager
@@ -58,21 +58,19 @@ def pipeline(name: str) -> Iterator[Row]:
 
 
 def step() -> Iterator[Row]:
-    """What brief spinning saves on a busy machine, and what it costs on a quiet one."""
+    """OpenMP reads how its threads wait when torch loads it, so the order of imports matters."""
     plain = {name: value for name, value in os.environ.items() if "MP_" not in name}
 
-    def seconds(**environment: str) -> float:
-        return float(subprocess.check_output([sys.executable, "-c", STEP], env=plain | environment))
+    def seconds(first: str) -> float:
+        script = STEP.format(IMPORTS[first])
+        return float(subprocess.check_output([sys.executable, "-c", script], env=plain))
 
-    quiet, spinning = seconds(), seconds(OMP_WAIT_POLICY="active")
-    with busy_machine():
-        busy = seconds()
-    yield (
-        "A surrogate's step, busy",
-        f"{busy * 1e3:.0f} ms beside {quiet * 1e3:.0f} ms",
-        "At most 2.5 times",
-    )
-    yield "The same, quiet, with `OMP_WAIT_POLICY=active`", f"{spinning * 1e3:.0f} ms", ""
+    for first in IMPORTS:
+        quiet = seconds(first)
+        with busy_machine():
+            busy = seconds(first)
+        result = f"{busy * 1e3:.0f} ms beside {quiet * 1e3:.0f} ms: {busy / quiet:.1f} times"
+        yield f"A surrogate's step, with {first} imported first", result, ""
 
 
 if __name__ == "__main__":

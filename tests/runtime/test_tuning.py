@@ -1,4 +1,4 @@
-"""OpenMP's threads sleep between steps, whichever of torch and flowfit is imported first."""
+"""OpenMP's threads do not spin on a busy machine, whether torch or flowfit is imported first."""
 
 import os
 import subprocess
@@ -6,18 +6,23 @@ import sys
 
 import pytest
 
-IDLE = """
-import time, torch, flowfit.runtime
-values = torch.ones(1 << 18)
-values.mul(2), time.sleep(0.2)
-others = lambda: time.process_time() - time.thread_time()
-spent = 0
-for _ in range(50):
-    values.mul(2)
-    start = others()
-    time.sleep(0.005)
-    spent += others() - start
-print(spent / 0.25)
+TEAM = """
+import ctypes, os, time, torch
+from flowfit.runtime.tuning import throttle_while_busy
+
+def threads():
+    return len(os.listdir("/proc/self/task"))
+
+def shares():
+    alone = threads()
+    for share in (0.0, 0.5, 0.15, 0.0):
+        yield share
+        print(threads() > alone + 1 if share else settles(alone))
+
+def settles(alone):
+    return any(threads() <= alone or time.sleep(0.1) for _ in range(300))
+
+throttle_while_busy(ctypes.CDLL("libgomp.so.1", os.RTLD_NOLOAD), shares())
 """
 
 
@@ -28,8 +33,8 @@ def run(code, **given):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="It is about GNU OpenMP.")
-def test_threads_sleep_although_torch_came_first():
-    assert float(run(IDLE)) < 0.2
+def test_an_idle_team_is_kept_only_while_the_machine_is_busy():
+    assert run(TEAM, GOMP_SPINCOUNT="0").split() == ["True"] * 4
 
 
 def test_the_users_own_policy_stands():

@@ -5,7 +5,13 @@ import gc
 import os
 import sys
 import threading
+import time
+from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
+
+BUSY = 0.2
+"""A machine is busy if the main thread spends this share of its time waiting for a core."""
 
 
 def collect_rarely() -> None:
@@ -26,11 +32,34 @@ def spin_briefly() -> None:
     if sys.platform == "linux":
         with suppress(OSError):
             gomp = ctypes.CDLL("libgomp.so.1", os.RTLD_NOLOAD)
-            threading.Thread(target=_keep_idle_team, args=(gomp,), daemon=True).start()
+            shares = _waiting_shares(_waited())
+            threading.Thread(target=throttle_while_busy, args=(gomp, shares), daemon=True).start()
 
 
-def _keep_idle_team(gomp: ctypes.CDLL) -> None:
-    """GNU OpenMP hardly spins while it has more threads than cores, even sleeping ones."""
-    nothing = ctypes.CDLL(None).getpid
-    gomp.GOMP_parallel(nothing, None, len(os.sched_getaffinity(0)) + 1, 0)
-    threading.Event().wait()  # The team lives as long as the thread that started it.
+def throttle_while_busy(gomp: ctypes.CDLL, shares: Iterator[float]) -> None:
+    """Keep an idle team of threads for as long as the `shares` of time spent waiting are large.
+
+    GNU OpenMP hardly spins while it has more threads than cores, even sleeping ones.
+    """
+
+    def keep_team() -> None:  # The team lives as long as the thread that started it.
+        gomp.GOMP_parallel(ctypes.CDLL(None).getpid, None, len(os.sched_getaffinity(0)) + 1, 0)
+        next((share for share in shares if share < BUSY / 2), None)
+
+    for share in shares:
+        if share > BUSY:
+            keeper = threading.Thread(target=keep_team, daemon=True)
+            keeper.start()
+            keeper.join()
+
+
+def _waiting_shares(last: float) -> Iterator[float]:
+    """Yield, each second, the share of it that the main thread has waited for a core."""
+    while True:
+        time.sleep(1)
+        before, last = last, _waited()
+        yield last - before
+
+
+def _waited() -> float:
+    return int(Path("/proc/self/schedstat").read_text().split()[1]) / 1e9
