@@ -87,3 +87,16 @@ def test_a_file_replaced_under_its_old_date_is_another_file(tmp_path):
     os.utime(new, ns=(status.st_atime_ns, status.st_mtime_ns))
     new.replace(old)
     assert fingerprint(old) != before
+
+
+def test_a_resumed_map_does_only_what_is_missing_or_damaged(tmp_path):
+    runtime, sent = Runtime(checkpoints=tmp_path), []
+    stores = {item: runtime.checkpoint("work", item) for item in range(4)}
+    stores[0].save(0)
+    stores[2].path.write_bytes(b"cut off")
+
+    def squares():
+        return dict(runtime.map_resumably(lambda x: x * x, stores, lambda x: sent.append(x) or x))
+
+    assert squares() == squares() == {0: 0, 1: 1, 2: 4, 3: 9}
+    assert sorted(sent) == [1, 2, 3]

@@ -55,6 +55,10 @@ class Checkpoint:
         write_archive(state, self.path)
         self._saved_at = time.monotonic()
 
+    def exists(self) -> bool:
+        """Say whether anything has been saved."""
+        return self.path is not None and self.path.exists()
+
     def load(self) -> Any:
         """Return what was last saved, or None."""
         if self.path is None or not self.path.exists():

@@ -2,11 +2,11 @@
 
 import re
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from flowfit.fields.errors import FlowfitError
 from flowfit.runtime.checkpoint import Checkpoint, fingerprint
@@ -67,6 +67,22 @@ class Runtime:
                     "LOKY_MAX_CPU_COUNT limits the number of local workers."
                 ) from error
             raise
+
+    def map_resumably(
+        self,
+        function: Callable[[Any], Result],
+        stores: Mapping[Item, Checkpoint],
+        to_send: Callable[[Item], Any],
+    ) -> Iterator[tuple[Item, Result]]:
+        """Yield each key of `stores` with `function` of what is sent for it, done only once."""
+        missing = dict.fromkeys(item for item, store in stores.items() if not store.exists())
+        fresh = self.map(function, map(to_send, missing))
+        for item, store in stores.items():
+            if item in missing:
+                store.save(result := next(fresh))
+            elif (result := store.load()) is None:
+                store.save(result := function(to_send(item)))
+            yield item, result
 
     def checkpoint(self, name: str, *depends_on: object) -> Checkpoint:
         """Return the checkpoint of the work called `name`, for just these inputs and settings."""

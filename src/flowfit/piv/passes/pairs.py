@@ -4,7 +4,7 @@ A worker reads and prepares its own frames, so memory does not grow with the rec
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -46,16 +46,10 @@ class Pairs:
         kept = {
             part: self.runtime.checkpoint("piv", self.key, windows, last, part) for part in chunks
         }
-        missing = {part for part in chunks if kept[part].load() is None}
         work = partial(_measure_chunk, windows, last, denoised)
-        fresh = self._map(work, [part for part in chunks if part in missing])
         done = 0
         self.runtime.progress("Correlating pairs", done, len(starts))
-        for part, store in kept.items():
-            if part in missing:
-                store.save(fields := next(fresh))
-            else:
-                fields = store.load()
+        for part, fields in self._runtime_for(chunks).map_resumably(work, kept, self._to_send):
             done += len(part)
             self.runtime.progress("Correlating pairs", done, len(starts))
             yield fields
@@ -74,7 +68,8 @@ class Pairs:
             store = self.runtime.checkpoint("piv-ensemble", self.key, starts, task, used)
             done, summed = store.load() or (0, np.float32(0))
             foreseen = max(expected, used + 2) * len(chunks)  # Any use may call for another.
-            for part in self._map(partial(_sum_chunk, statistic), chunks[done:]):
+            work = map(self._to_send, chunks[done:])
+            for part in self._runtime_for(chunks[done:]).map(partial(_sum_chunk, statistic), work):
                 done, summed = done + 1, summed + part
                 if store.due() or done == len(chunks):
                     store.save([done, summed])
@@ -90,10 +85,9 @@ class Pairs:
         size = math.ceil(len(starts) / parts)
         return [starts[first : first + size] for first in range(0, len(starts), size)]
 
-    def _map(self, work: Callable[[Chunk], Any], chunks: list[Sequence[int]]) -> Iterator[Any]:
-        # One chunk is over before a worker would have started.
-        runtime = self.runtime if len(chunks) > 1 else replace(self.runtime, executor=None)
-        return runtime.map(work, map(self._to_send, chunks))
+    def _runtime_for(self, chunks: list[Sequence[int]]) -> Runtime:
+        """One chunk is over before a worker would have started."""
+        return self.runtime if len(chunks) > 1 else replace(self.runtime, executor=None)
 
     def _to_send(self, starts: Sequence[int]) -> Chunk:
         moving = self.preparation.moving

@@ -64,15 +64,11 @@ def locate(recording: Recording, optics: Optics, runtime: Runtime) -> Sightings:
         runtime = replace(runtime, executor=None, checkpoints=None)
     key = runtime.checkpoints and fingerprint(recording.identity or frames, optics)
     kept = {chunk: runtime.checkpoint("beads", key, chunk) for chunk in chunks}
-    missing = [chunk for chunk in chunks if kept[chunk].load() is None]
-    work = ((frames_for(frames, chunk), chunk) for chunk in missing)
-    fresh = runtime.map(partial(spots_of, optics), work)
+    work = partial(_numbers_of, optics)
     found: list[Spots] = []
     runtime.progress("Finding beads", 0, count)
-    for chunk, store in kept.items():
-        found.append(spots := next(fresh) if chunk in missing else store.load().view(SPOT))
-        if chunk in missing:
-            store.save(spots.view(np.float32))
+    for chunk, numbers in runtime.map_resumably(work, kept, lambda c: (frames_for(frames, c), c)):
+        found.append(numbers.view(SPOT))
         enough = sum(map(len, found)) >= ENOUGH_SPOTS
         runtime.progress("Finding beads", count if enough else chunk.stop, count)
         if enough:
@@ -88,3 +84,8 @@ def spots_of(optics: Optics, work: tuple[Any, Sequence[int]]) -> Spots:
         found.append(spots := optics.spots(optics.view.read(frames, index)))
         spots["frame"] = index
     return np.concatenate(found)
+
+
+def _numbers_of(optics: Optics, work: tuple[Any, Sequence[int]]) -> np.ndarray:
+    """A checkpoint keeps plain numbers, and no records."""
+    return spots_of(optics, work).view(np.float32)
