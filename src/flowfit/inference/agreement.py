@@ -7,6 +7,7 @@ from typing import Any
 
 from flowfit.fields.results import TWO_SIDED_95, Verdict, Viscosity
 from flowfit.fields.units import Uncertain
+from flowfit.inference.calibration import PART, sensitivities
 
 APART = 3.0
 """Two methods disagree if they lie this many standard errors of their difference apart."""
@@ -53,11 +54,10 @@ def _leading(flow: Viscosity, beads: Viscosity, settings: Mapping[str, Any]) -> 
 
 
 def _error_of_ratio(flow: Viscosity, beads: Viscosity, settings: Mapping[str, Any]) -> float:
-    own = [e for a in (flow, beads) for name, e in a.parts.items() if "calibration" not in name]
-    of_flow = dict(flow.sensitivity)
-    of_flow["density"] = of_flow.get("density", 0) + (flow.method == "momentum")
+    own = [e for a in (flow, beads) for name, e in a.parts.items() if not name.startswith(PART)]
+    of_flow, of_beads = (sensitivities(answer)[1] for answer in (flow, beads))
     shared = [
-        (beads.sensitivity.get(name, 0) - of_flow.get(name, 0)) * value.relative
+        (of_beads.get(name, 0) - of_flow.get(name, 0)) * value.relative
         for name, value in settings.items()
         if isinstance(value, Uncertain)
     ]

@@ -8,6 +8,16 @@ from typing import Any
 from flowfit.fields.results import TWO_SIDED_95, Viscosity
 from flowfit.fields.units import Uncertain
 
+PART = "calibration of "
+"""The part of an interval that an uncertain setting adds is named by this and the setting."""
+
+
+def sensitivities(viscosity: Viscosity) -> tuple[Mapping[str, float], Mapping[str, float]]:
+    """Return those of ν and of μ = ρν. The momentum equation measures ν, and other methods μ."""
+    measured, kinematic = viscosity.sensitivity, viscosity.method == "momentum"
+    converted = {**measured, "density": measured.get("density", 0) + (1 if kinematic else -1)}
+    return (measured, converted) if kinematic else (converted, measured)
+
 
 def calibrated(viscosity: Viscosity, settings: Mapping[str, Any]) -> Viscosity:
     """Return `viscosity` with wider intervals, and a part for each of the `Uncertain` `settings`.
@@ -18,14 +28,7 @@ def calibrated(viscosity: Viscosity, settings: Mapping[str, Any]) -> Viscosity:
         return viscosity
     errors = {name: s.relative for name, s in settings.items() if isinstance(s, Uncertain)}
     measured = viscosity.sensitivity
-    # The momentum equation measures ν, and the other methods μ = ρν.
-    converted = dict(measured)
-    converted["density"] = measured.get("density", 0) + (
-        1 if viscosity.method == "momentum" else -1
-    )
-    of_nu, of_mu = (
-        (measured, converted) if viscosity.method == "momentum" else (converted, measured)
-    )
+    of_nu, of_mu = sensitivities(viscosity)
 
     def margin(sensitivity: Mapping[str, float]) -> float:
         return TWO_SIDED_95 * math.hypot(*(sensitivity.get(n, 0) * e for n, e in errors.items()))
@@ -40,9 +43,7 @@ def calibrated(viscosity: Viscosity, settings: Mapping[str, Any]) -> Viscosity:
         )
         low, high = zip(*(_wider(value, ends, added) for value, *ends in rows), strict=True)
         curve = curve | {"low": list(low), "high": list(high)}
-    parts = {
-        f"calibration of {n}": abs(measured[n]) * e for n, e in errors.items() if measured.get(n)
-    }
+    parts = {PART + n: abs(measured[n]) * e for n, e in errors.items() if measured.get(n)}
     exact = [name for name, change in measured.items() if change and name not in errors]
     left_out = f"The interval takes as exact: {', '.join(exact)}."
     # A friction is a rate, which only the clock's calibration moves.

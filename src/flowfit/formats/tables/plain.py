@@ -12,7 +12,7 @@ from flowfit.formats.columns.flags import UNSETTLED
 from flowfit.formats.columns.names import key
 from flowfit.formats.export import Column, Export, Values, descends
 from flowfit.formats.tables.layout import Head
-from flowfit.formats.tables.table import Table, read_table
+from flowfit.formats.tables.table import TextTable, read_table
 
 SOLVERS = {
     "Fluent ASCII": re.compile(r"x-coordinate", re.IGNORECASE),
@@ -46,7 +46,7 @@ def _coded(column: Column, cells: pd.Series) -> Column:
     return column if np.isfinite(column.values).any() else Column("valid", "", valid)
 
 
-def _without_header(table: Table) -> Export:
+def _without_header(table: TextTable) -> Export:
     """Name the columns 1, 2, ...; the first four are x, y, u, v if nothing speaks against it."""
     name, width = table.head.path.name, table.cells.shape[1]
     if header := next(filter(NAMES_A_POSITION.search, table.preamble[::-1][:3]), None):

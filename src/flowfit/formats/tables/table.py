@@ -32,7 +32,7 @@ _LABEL_WITH_UNIT = re.compile(r'[^\s"\[\]][^"\[\]]*\[[^\]]*\]')
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     """The cells below a file's header, in columns numbered from 0."""
 
     head: Head
@@ -116,7 +116,7 @@ class Table:
         return Column(name, unit, values, fault)
 
 
-def read_table(head: Head, *, as_text: bool = False) -> Table:
+def read_table(head: Head, *, as_text: bool = False) -> TextTable:
     """Return the table in the file that starts with `head`."""
     layout = find_layout(head)
     # By the longer of the head's lines, since a table often starts with zeros.
@@ -144,7 +144,7 @@ def read_table(head: Head, *, as_text: bool = False) -> Table:
         cells = cells.iloc[:, :-1]  # Only a separator at the end of each line.
     if cells[0].hasnans:
         cells = cells.dropna(how="all")
-    return Table(head, layout, cells)
+    return TextTable(head, layout, cells)
 
 
 def _parse(head: Head, layout: TextLayout, *, as_text: bool) -> pd.DataFrame:

@@ -7,7 +7,7 @@ from flowfit.fields.errors import FlowfitError
 from flowfit.formats.export import Column, Export, clean_unit, constant
 from flowfit.formats.faults import check_rows
 from flowfit.formats.tables.layout import SPACE, Head, split
-from flowfit.formats.tables.table import Table, read_table
+from flowfit.formats.tables.table import TextTable, read_table
 
 PROGRAM = "COMSOL"
 
@@ -51,7 +51,7 @@ def read(head: Head) -> list[Export]:
     return [_export(head, at, shared + own) for at, own in (solutions or {"": []}).items()]
 
 
-def _labels(table: Table) -> list[str]:
+def _labels(table: TextTable) -> list[str]:
     line, separator = table.preamble[-1], table.layout.separator
     line = re.sub(r'^("?)%\s*', r"\1", line)
     if separator == SPACE or separator not in line:

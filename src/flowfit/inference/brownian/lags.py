@@ -68,10 +68,13 @@ class LinearRange:
     bends: Literal["up", "down"] | None = None
 
 
-def linear_range(walks: Walks, slack: float) -> LinearRange:
-    """Return the fit to the most lags that are linear. Tracking itself may bend them by `slack`."""
+def linear_range(walks: Walks, every: Diffusion, slack: float) -> LinearRange:
+    """Return the fit to the most lags that are linear. Tracking itself may bend them by `slack`.
+
+    `every` is the fit to all steps at all lags.
+    """
     spectra = walks.spectra
-    every, across = (fit_diffusion(s, walks.count) for s in (spectra, spectra.only(~spectra.along)))
+    across = fit_diffusion(spectra.only(~spectra.along), walks.count)
     if _departure(across.variance - every.variance, every.beside(across), every, 0):
         spectra = spectra.only(~spectra.along)
     # The checks take the steps across the stream alone: along it, long lags go to the wandering.
@@ -87,7 +90,8 @@ def linear_range(walks: Walks, slack: float) -> LinearRange:
     first = min(CODEC_OCTAVES * tied, last)
     for octave in range(first, last + 1):
         edge = OCTAVES[octave]
-        trial, longer = fit_diffusion(bands[octave], walks.count), bands[octave + 1 :]
+        trial = fit_diffusion(bands[octave], walks.count) if octave else across
+        longer = bands[octave + 1 :]
         if any(signs := [_departure(*trial.excess(band), trial, slack) for band in longer]):
             bends: Literal["up", "down"] = "up" if sum(signs) > 0 else "down"
             continue

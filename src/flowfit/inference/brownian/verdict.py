@@ -96,7 +96,7 @@ def judge_steps(walks: Walks | None, exposure: float | None = None) -> Steps:
         raise NoDiffusionError(TOO_FEW)
     _check_timing(walks)
     bias = _bias(walks, first, 1)
-    lags = linear_range(walks, slack=abs(1 - bias.ratio))
+    lags = linear_range(walks, first, slack=abs(1 - bias.ratio))
     if lags.bends:
         raise NoDiffusionError(BENDS[lags.bends], Verdict.POOR_FIT)
     fit, spread = lags.fit, _spread(walks, first)

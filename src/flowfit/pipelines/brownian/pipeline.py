@@ -1,11 +1,13 @@
 """The pipeline `brownian`, and its part in `piv_viscosity`."""
 
-from collections.abc import Callable
-from typing import Any
+from functools import partial
 
 from kedro.pipeline import Node, Pipeline
 
 from flowfit.pipelines.brownian import nodes
+from flowfit.pipelines.steps import step
+
+_node = partial(step, "brownian")
 
 
 def create_pipeline() -> Pipeline:
@@ -35,7 +37,3 @@ def _measurement() -> list[Node]:
         _node(nodes.fit_diffusion, [*known, "bead_walks"], ["bead_measurement", "beads"]),
         _node(nodes.draw_beads, ["recording", "bead_measurement", "params:piv"], "bead_figures"),
     ]
-
-
-def _node(step: Callable[..., Any], inputs: list[str], outputs: Any) -> Node:
-    return Node(step, inputs, outputs, name=step.__name__, namespace="brownian")
