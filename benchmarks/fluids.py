@@ -1,13 +1,17 @@
 """Decaying turbulence as a rig would record it: with friction, a thinning fluid, or a fault."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import xarray as xr
+from scipy.interpolate import CubicSpline
+from scipy.ndimage import uniform_filter
 
 from flowfit.examples import decaying_water
 from flowfit.fields.recording import Recording
-from flowfit.flows.particles import Camera, render_sequence
+from flowfit.fields.samples import make_samples
+from flowfit.flows.particles import Camera, render_pairs, render_sequence
 from flowfit.flows.sampling import grid_points, sample_flow
 from flowfit.flows.turbulence import decaying_flow
 from flowfit.formats.velocity import velocity_samples
@@ -60,6 +64,44 @@ def record(
     for name in "xu":
         samples[name] *= np.cos(np.radians(tilt))
     return samples if pressure else samples.drop_vars("p")
+
+
+def windowed(
+    seed: int,
+    *,
+    viscosity: float = VISCOSITY,
+    noise: float = 0.02,
+    side: int = 64,
+    fields: int = 16,
+    steps: int = 2,
+    **flow: object,
+) -> xr.Dataset:
+    """Return means over square windows of so many `steps` of the grid, as PIV programs give them.
+
+    Overlapping windows share their noise too.
+    """
+    motion, times = decaying_flow(viscosity, 2.0, seed, **flow), np.linspace(0, 2, fields)
+    knots, highest = motion.coefficients.x, motion.coefficients.c.shape[-1] - 1
+    gain = np.sinc(np.arange(-highest, highest + 1) * steps * 6 / (side - 1) / (2 * np.pi))
+    means = CubicSpline(knots, motion.coefficients(knots) * np.outer(gain, gain[highest:]))
+    samples = sample_flow(replace(motion, coefficients=means), times, grid_points(0, 6, side))
+    white = np.random.default_rng([seed, 4]).normal(size=(2, fields, side, side))
+    shared = steps * uniform_filter(white, (1, 1, steps, steps), mode="wrap")
+    for name, error in zip("uv", shared, strict=True):
+        samples[name] += noise * float(samples[name].std()) * error.ravel()
+    return samples.drop_vars("p").assign_attrs(unknown_window=1)
+
+
+def by_openpiv(seed: int, viscosity: float, passes: tuple[int, ...], **flow: object) -> xr.Dataset:
+    """Return OpenPIV's vectors of 24 pairs of 384² from the built-in example's tank."""
+    from benchmarks.piv_peer import openpiv
+
+    dt, pixel, times = decaying_water.DT, decaying_water.PIXEL_SIZE, 0.032 * np.arange(1, 25)
+    motion = decaying_flow(viscosity, times[-1] + dt, seed, length=5e-3, speed=15e-3, **flow)
+    pairs = render_pairs(motion, Camera((384, 384), pixel), times, dt, seed).reshape(-1, 2, 384, 384)
+    x, y, u, v = pixel * np.stack([openpiv(pair, passes) for pair in pairs], 1)
+    samples = make_samples(t=times[:, None, None], x=x, y=y, u=u / dt, v=v / dt)
+    return samples.assign_attrs(unknown_window=1)
 
 
 def filmed(

@@ -16,6 +16,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from scipy.linalg import cholesky_banded, lapack
 from torch import Tensor
 
 from flowfit.fields.geometry.grid import Array
@@ -74,15 +75,13 @@ def products(
     deviation = (weights[:, None] * variance).sqrt()[..., None]
 
     size = splines.count + 1  # The last is for the splines that are left out.
-    gram, moments = torch.zeros(size * size, dtype=torch.float64), None
+    gram, moments = _Gram(splines), None
     for part, design in _designs(splines, mean_motion(motions), inertia):
         index, influence = design.numbers, design.influence.clone()
         for coefficient, term in zip(about, terms, strict=False):
             assert isinstance(term, Force)
             influence[:, :, :-1, : design.velocity.shape[-1]] -= coefficient * term.force(design)
-        scaled = (influence * deviation[part]).flatten(1, 2).double()
-        pairs = index[:, :, None] * size + index[:, None]
-        gram.index_add_(0, pairs.ravel(), (scaled.mT @ scaled).ravel())
+        gram.add(index, (influence * deviation[part]).flatten(1, 2).double())
         local = torch.stack(
             [
                 _integrals(
@@ -100,13 +99,32 @@ def products(
             moments = torch.zeros(size, *local.shape[1:], dtype=torch.float64)
         moments.index_add_(0, index.ravel(), local.double())
     assert moments is not None
-    gram = gram.view(size, size)[:-1, :-1]
-    gram.diagonal().mul_(1 + RIDGE).add_(torch.finfo(torch.float32).tiny)
-    whitened = torch.linalg.solve_triangular(
-        torch.linalg.cholesky(gram), moments[:-1].flatten(1), upper=False
-    )
+    whitened = gram.whiten(moments[:-1].flatten(1).numpy())
     unit = np.sqrt(residuals.variance[0] / splines.fluid.float().mean().item())
-    return _by_block(unit * whitened.view(size - 1, 2, -1).numpy(), splines)
+    return _by_block(unit * whitened.reshape(size - 1, 2, -1), splines)
+
+
+class _Gram:
+    """The lower band of A: a test field overlaps only those whose numbers are near its own."""
+
+    def __init__(self, splines: Splines) -> None:
+        index, self.count = splines.index, splines.count
+        self.width = int((index.where(index < self.count, -1).amax(1) - index.amin(1)).max()) + 1
+        self.band = torch.zeros(self.count * self.width + 1, dtype=torch.float64)
+
+    def add(self, numbers: Tensor, influence: Tensor) -> None:
+        """Add some cells' products. Those off the band go to a last, spare entry."""
+        row, column = numbers[:, :, None], numbers[:, None]
+        kept = (column <= row) & (row < self.count)
+        places = torch.where(kept, column * (self.width - 1) + row, len(self.band) - 1)
+        self.band.index_add_(0, places.ravel(), (influence.mT @ influence).ravel())
+
+    def whiten(self, moments: Array) -> Array:
+        """Return L⁻¹m, where A = LLᵀ."""
+        band = self.band[:-1].view(self.count, -1).numpy().T
+        band[0] = band[0] * (1 + RIDGE) + np.finfo(np.float32).tiny
+        root = cholesky_banded(band, overwrite_ab=True, lower=True, check_finite=False)
+        return np.asarray(lapack.dtbtrs(root, moments, uplo="L")[0])
 
 
 def _by_block(whitened: Array, splines: Splines) -> Products:
