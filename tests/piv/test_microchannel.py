@@ -1,15 +1,19 @@
 """The duct's series, and the viscosity that follows from one plane of it."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
+from benchmarks.channels import profile, view
 from flowfit.examples import microchannel
 from flowfit.fields.errors import FlowfitError
 from flowfit.fields.recording import Recording
 from flowfit.fields.results import Verdict
 from flowfit.fields.samples import make_samples
+from flowfit.fields.units import Uncertain
 from flowfit.fields.velocity import to_samples
 from flowfit.flows.duct import Duct
 from flowfit.inference.channel.measure import channel_viscosity
@@ -121,6 +125,49 @@ def test_a_view_across_a_deep_slit_gives_a_power_laws_curve(index, density):
         )
         assert np.all((curve["low"] < truth) & (truth < curve["high"]))
         assert curve["power_law"]["index"] == pytest.approx(index, abs=0.02)
+
+
+WIDE_VIEW = ChannelSettings(400e-6, 1e-3, 4000.0, focal_height=200e-6, offset=0.0)
+
+
+def wall_to_wall(viscosity):
+    return view(profile(WIDE_VIEW, viscosity, 41), 0.0, 970e-6, 0.01, 0)
+
+
+def test_a_thinning_fluids_vectors_give_its_curve_through_the_command(flowfit, tmp_path):
+    def law(rate):
+        return 0.02 * (1 + (0.2 * rate) ** 2) ** -0.25
+
+    wall_to_wall(law).to_pandas().to_csv(tmp_path / "chip.csv", index=False)
+    settings = ",".join(f"{name}={value}" for name, value in WIDE_VIEW.by_name.items())
+    outcome = flowfit("--pipeline=viscosity", f"--params=source={tmp_path / 'chip.csv'},{settings}")
+    (results,) = (outcome.data / "08_reporting").iterdir()
+    answer = json.loads((results / "viscosity.json").read_text("utf-8"))
+    assert (answer["verdict"], answer["dynamic_viscosity"]) == ("non_newtonian", None)
+    curve = pd.read_csv(results / "flow_curve.csv")
+    truth = law(curve["shear_rate"])
+    assert list(curve["dynamic_viscosity"]) == pytest.approx(list(truth), rel=0.05)
+    assert truth.between(curve["low"], curve["high"]).all()
+
+
+@pytest.mark.parametrize(
+    ("wrong", "verdict"),
+    [
+        ({"width": 1.02e-3}, Verdict.IDENTIFIED),
+        ({"width": 0.98e-3}, Verdict.IDENTIFIED),
+        ({"offset": 10e-6}, Verdict.IDENTIFIED),
+        ({"depth": 420e-6}, Verdict.POOR_FIT),
+        ({"depth": Uncertain(420e-6, 0.05)}, Verdict.IDENTIFIED),
+    ],
+)
+def test_a_channel_that_is_a_little_off_its_drawing_does_not_pass_for_thinning(wrong, verdict):
+    samples = wall_to_wall(lambda rate: np.full_like(rate, 0.01))
+    answer = channel_viscosity(samples, replace(WIDE_VIEW, **wrong))
+    assert answer.verdict is verdict, answer.reason
+    if verdict is Verdict.IDENTIFIED:
+        assert answer.dynamic_interval[0] < 0.01 < answer.dynamic_interval[1]
+    else:
+        assert "channel.depth" in answer.reason
 
 
 def test_the_figure_lays_the_profile_through_the_vectors():

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from flowfit.fields.geometry.grid import Array, Grid, distinct_places, find_grid
 from flowfit.pinn.domain import collocation_points, neighbours_in_field
 from flowfit.pinn.equation import Momentum
+from flowfit.pinn.halves import chequered, noise_twin
 from flowfit.pinn.settings import PinnSettings
 
 TIME_STEP = 0.004
@@ -65,7 +66,8 @@ class Problem:
     0 where there is no value. `gauge` numbers each point's pressure offset. `wavenumber` is the
     velocity's typical one, and `window` the side of our PIV's window, or 0. Another program's is
     at most `widest_window`, which is 0 where there is none. `half` deals the points into two
-    halves that each cover the flow, `by_field` if whole fields take turns.
+    halves that each cover the flow, `by_field` if whole fields take turns. The velocity is
+    `twinned` if it holds a twin of its noise (see `halves`).
     """
 
     points: NDArray[np.float32]
@@ -74,6 +76,7 @@ class Problem:
     gauge: NDArray[np.int64]
     half: NDArray[np.int8]
     by_field: bool
+    twinned: bool
     spread: NDArray[np.float32]
     wavenumber: float
     window: float
@@ -176,7 +179,7 @@ def pose(samples: xr.Dataset, settings: PinnSettings, seed: int, viscosity: floa
     )
     places, place = distinct_places(points[:, 1:])
     grid, wavenumber = find_grid(places), _wavenumber(points, values[:, :-1])
-    field = np.unique(points[:, 0], return_inverse=True)[1]
+    times, field = np.unique(points[:, 0], return_inverse=True)
     travel = np.sqrt(np.mean(values[:, :-1] ** 2)) * 2 * half[0] * scales.rate
     full = len(points) > len(places) * (field.max() + 1) / 2
     by_field = (
@@ -185,13 +188,19 @@ def pose(samples: xr.Dataset, settings: PinnSettings, seed: int, viscosity: floa
         and field.max() > max(MANY_FIELDS, wavenumber * travel / SMALL_TURN)
     )
     whole = by_field & (field > 0) & (field < field.max())  # Both halves reach both ends.
+    side = np.where(whole, field % 2, chequered(grid, place, field, seed)).astype(np.int8)
+    twin = np.zeros((1, 1))
+    if grid is not None and full and not by_field:
+        twin = noise_twin(grid, place, field, times, values[:, :-1], seed)
+        values[:, :-1] += (2 * side - 1)[:, None] * twin
     return Problem(
         points=points,
         values=values.astype(np.float32),
         weights=weights.astype(np.float32),
         gauge=gauge,
-        half=np.where(whole, field % 2, _chequered(grid, place, field, seed)).astype(np.int8),
+        half=side,
         by_field=bool(by_field),
+        twinned=bool(twin.any()),
         spread=spread.astype(np.float32),
         wavenumber=wavenumber,
         window=float(samples.attrs.get("window", 0)) / length,
@@ -225,15 +234,6 @@ def _wavenumber(points: Array, velocity: Array) -> float:
     difference = np.minimum(squares, np.quantile(squares, 0.9, 0)).mean(0)
     slope = (difference[1] - difference[0]) / max(distance[1] - distance[0], 1e-9)
     return float(np.sqrt(max(slope, 0) * velocity.shape[1]))
-
-
-def _chequered(grid: Grid | None, place: np.ndarray, field: np.ndarray, seed: int) -> np.ndarray:
-    """Return 0 or 1 for each point: by turns along each axis of a grid, and else at random."""
-    if grid is not None:
-        colour = (np.sum(grid.index, 0)[place] + field) % 2
-        if abs(colour.mean() - 0.5) < 0.1:  # Staggered rows are all of one colour.
-            return np.asarray(colour)
-    return np.random.default_rng(seed).permutation(len(place)) % 2
 
 
 def _widest_window(grid: Grid | None) -> float:

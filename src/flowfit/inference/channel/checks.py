@@ -1,13 +1,10 @@
 """Whether measured vectors are the flow of the channel that the settings describe."""
 
-from dataclasses import replace
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
 from flowfit.fields.results import Verdict
-from flowfit.inference.channel.curve import ChannelCurve, fit_curve
 from flowfit.inference.channel.profile import STRIPS, Profile, Stream, fit_profile, parts, pattern
 from flowfit.inference.channel.settings import Channel
 
@@ -32,8 +29,6 @@ SURE = 0.999
 """The given offset is refused only if the profile contradicts it with this confidence."""
 WIDEST = 0.2
 """An interval of a larger relative half-width than this is no answer."""
-FAINTEST = 0.004
-"""A flow curve is tried where the profile is off by more than this fraction of the speed."""
 
 
 class RefusalError(Exception):
@@ -85,34 +80,16 @@ def inside_walls(stream: Stream, channel: Channel, window: float) -> Stream:
     return stream.only(tame) if np.mean(~tame) < MOST_WILD else stream
 
 
-def better_curve(
-    stream: Stream, profile: Profile, channel: Channel, strips: NDArray[np.intp], window: float
-) -> ChannelCurve | None:
-    """Return a flow curve, if it explains a profile that no Newtonian fluid has at any offset."""
-    speed = np.average(stream.speed, weights=stream.weight)
-    wrong, chance = _off_profile(stream, profile, strips)
-    if wrong < max(FAINTEST * speed, CHANCE * chance):
-        return None
-    curve = fit_curve(stream, channel, window)
-    if curve is None or np.sum(curve.margin < WIDEST) < len(curve.rates) / 3:
-        return None
-    fitted = replace(profile, speed=np.interp(stream.across, curve.across, curve.speed))
-    left = _misfit(stream, fitted, strips)
-    if 4 * left > _misfit(stream, _best_offset(stream, channel, strips)[0], strips):
-        return None
-    _check_pattern(stream, fitted, strips)
-    return curve
-
-
 def check_profile(
     stream: Stream, profile: Profile, channel: Channel, strips: NDArray[np.intp]
 ) -> None:
     """Refuse a flow that the fitted `profile` does not describe."""
     _check_offset(stream, profile, channel, strips)
-    _check_pattern(stream, profile, strips)
+    check_pattern(stream, profile, strips)
 
 
-def _off_profile(stream: Stream, profile: Profile, strips: NDArray[np.intp]) -> tuple[float, float]:
+def off_profile(stream: Stream, profile: Profile, strips: NDArray[np.intp]) -> tuple[float, float]:
+    """Return the RMS of a smooth departure across the stream, and what chance would give."""
     c, residual = (stream.means(v, strips) for v in (stream.across, stream.speed - profile.speed))
     return pattern(residual, [c**k for k in range(5 if c.size > 8 else 3)])
 
@@ -129,10 +106,11 @@ def _best_offset(
     return min(fits, key=lambda fit: _misfit(stream, fit[0], strips))
 
 
-def _check_pattern(stream: Stream, profile: Profile, strips: NDArray[np.intp]) -> None:
+def check_pattern(stream: Stream, profile: Profile, strips: NDArray[np.intp]) -> None:
+    """Refuse a departure from the `profile`, across the stream or along it."""
     speed = np.average(stream.speed, weights=stream.weight)
     residual = stream.speed - profile.speed
-    wrong, chance = _off_profile(stream, profile, strips)
+    wrong, chance = off_profile(stream, profile, strips)
     if wrong > max(TOLERANCE * speed, CHANCE * chance):
         raise RefusalError(
             f"Across the view the speed is {wrong / speed:.1%} off the profile of a rectangular "
@@ -163,7 +141,7 @@ def _check_offset(
             f"The profile has the slope of a view {abs(offset) * 1e6:,.0f} µm from the axis, not "
             f"of channel.offset={abs(channel.offset) * 1e6:,.0f} um, which changes the viscosity "
             f"by {change:.0%}. Check channel.offset, channel.width and channel.depth, and that "
-            "the stage is level."
+            "the stage is level. The fluid may also not be Newtonian."
         )
 
 

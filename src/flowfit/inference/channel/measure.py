@@ -18,12 +18,12 @@ from flowfit.inference.calibration import calibrated
 from flowfit.inference.channel.checks import (
     WIDEST,
     RefusalError,
-    better_curve,
     check_parallel,
     check_profile,
     inside_walls,
 )
-from flowfit.inference.channel.curve import ChannelCurve
+from flowfit.inference.channel.curve import Explanation
+from flowfit.inference.channel.departure import explain_departure
 from flowfit.inference.channel.profile import (
     STRIPS,
     Profile,
@@ -52,6 +52,7 @@ NUDGE = -1e-4
 """Sensitivities come from this relative change of a setting. It is downward, since the image plane
 may lie just under the ceiling."""
 ACROSS, OVER_TIME, BIAS = "scatter across the stream", "scatter over time", "bias of the PIV"
+WALLS = "place of the walls"
 ASSUMPTIONS = (
     "Laminar, fully developed flow in a rigid rectangular channel, without slip.",
     "The fluid is Newtonian, unless the view spans enough of the profile to show otherwise.",
@@ -76,12 +77,12 @@ def profile_viscosity(
 ) -> Viscosity:
     """Return the same, with the calibration taken as exact."""
     try:
-        return _measure(samples, channel.values(), density)
+        return _measure(samples, channel, density)
     except RefusalError as refusal:
         return Viscosity(refusal.verdict, refusal.reason, assumptions=ASSUMPTIONS, method="channel")
 
 
-def _measure(samples: xr.Dataset, channel: Channel, density: float | None) -> Viscosity:
+def _measure(samples: xr.Dataset, settings: ChannelSettings, density: float | None) -> Viscosity:
     if "z" in samples:
         raise RefusalError(
             "The channel model takes the vectors of one image plane, and these data are 3D. "
@@ -91,18 +92,22 @@ def _measure(samples: xr.Dataset, channel: Channel, density: float | None) -> Vi
     window = float(samples.attrs.get("window", 0))
     stream = streamwise(samples)
     check_parallel(stream)
-    channel = sided(stream, channel)
+    channel = sided(stream, settings.values())
     stream = inside_walls(stream, channel, window)
     strips = min(STRIPS, int(np.ptp(stream.across) / window)) if window else STRIPS
     groups = parts(stream.across, max(strips, 1))
     _check_enough(stream.speed.size, int(groups.max()) + 1)
     profile = fit_profile(stream, channel)
-    if curve := better_curve(stream, profile, channel, groups, window):
-        _check_laminar(profile.drive, curve.viscosity.min() / (density or WATER), channel)
-        return _flow_curve(curve, density, _sensitivity(stream, profile, channel))
-    check_profile(stream, profile, channel, groups)
+    other = explain_departure(stream, channel, groups, window, settings.stated_errors)
+    if other is not None and np.ptp(other.viscosity):
+        _check_laminar(profile.drive, other.viscosity.min() / (density or WATER), channel)
+        return _flow_curve(other, density, _sensitivity(stream, profile, channel))
 
-    errors = {BIAS: PIV_BIAS}
+    viscosity, errors = abs(channel.pressure_gradient) / profile.drive, {BIAS: PIV_BIAS}
+    if other is None:
+        check_profile(stream, profile, channel, groups)
+    else:
+        errors[WALLS] = abs(float(other.viscosity[0]) / viscosity - 1)
     for source, blocks in ((ACROSS, groups), (OVER_TIME, parts(stream.t, PERIODS))):
         if blocks.max():  # Widened as Student's t widens an interval.
             errors[source] = float(
@@ -115,7 +120,6 @@ def _measure(samples: xr.Dataset, channel: Channel, density: float | None) -> Vi
             "the pump.",
             Verdict.NOT_IDENTIFIABLE,
         )
-    viscosity = abs(channel.pressure_gradient) / profile.drive
     _check_laminar(profile.drive, viscosity / (density or WATER), channel)
     low, high = viscosity / (1 + margin), viscosity / (1 - margin)
     answer = Viscosity(
@@ -137,7 +141,7 @@ def _measure(samples: xr.Dataset, channel: Channel, density: float | None) -> Vi
 
 
 def _flow_curve(
-    curve: ChannelCurve, density: float | None, sensitivity: dict[str, float]
+    curve: Explanation, density: float | None, sensitivity: dict[str, float]
 ) -> Viscosity:
     """The curve is of the kinematic viscosity where there is a density, and else of the dynamic."""
     margin = np.hypot(curve.margin, TWO_SIDED_95 * PIV_BIAS)
@@ -155,11 +159,12 @@ def _flow_curve(
     return Viscosity(
         Verdict.NON_NEWTONIAN,
         "The profile is not that of a Newtonian fluid in this channel, but that of one which "
-        f"{'thins' if values[-1] < values[0] else 'thickens'} with shear.",
+        f"{'thins' if values[-1] < values[0] else 'thickens'} with shear. This rests on "
+        "channel.depth: an error of 10% in it bends the profile much as an index of 0.7 does.",
         assumptions=ASSUMPTIONS,
         sensitivity=sensitivity,
         method="channel",
-        parts={ACROSS: float(np.median(curve.margin)) / TWO_SIDED_95, BIAS: PIV_BIAS},
+        parts={ACROSS: float(np.median(curve.margin[curve.margin < WIDEST])) / TWO_SIDED_95, BIAS: PIV_BIAS},
         flow_curve=with_laws(kept, name),
     )
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from flowfit.fields.errors import FlowfitError
+from flowfit.fields.units import Uncertain
 
 
 class Channel(NamedTuple):
@@ -67,6 +68,12 @@ class ChannelSettings:
     def by_name(self) -> dict[str, float | None]:
         """The settings under their full names."""
         return {f"channel.{name}": value for name, value in vars(self).items()}
+
+    @property
+    def stated_errors(self) -> dict[str, float]:
+        """The standard errors that were given with its lengths, in metres."""
+        lengths = {k: v for k, v in vars(self).items() if k != "pressure_gradient"}
+        return {k: abs(v * v.relative) for k, v in lengths.items() if isinstance(v, Uncertain)}
 
     def values(self) -> Channel:
         """Return the five settings of a channel that is given."""

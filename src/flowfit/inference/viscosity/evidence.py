@@ -22,6 +22,8 @@ CURVE = slice(6, 6 + CURVE_SPLINES)
 CHANCE = 2.5
 """Noise that neighbouring vectors share, as in PIV, may act this many times as strongly as the
 difference between the halves shows."""
+CLEAN = 1e-3
+"""No measurement scatters by less than this fraction of the velocity's spread."""
 COARSE = 0.1
 """A first ν, which weighs the equations, comes from this fraction of the usual test fields."""
 START = 0.01
@@ -64,12 +66,14 @@ class Evidence:
     """The pieces in which test fields fit, and a survey of each piece.
 
     `widest_window` bounds another program's PIV window in metres, and is 0 where there is none.
+    A `solver` wrote the data if they have a pressure or no noise, and are not from our PIV.
     """
 
     witnesses: tuple[Witness, ...]
     surveys: tuple[Survey, ...]
     curve: RateDependent
     widest_window: float
+    solver: bool = False
 
     @property
     def shares(self) -> Array:
@@ -102,7 +106,9 @@ def gather(pieces: Sequence[Piece], runtime: Runtime, task: str) -> Evidence:
         witnesses.append(witness)
         runtime.progress(task, len(witnesses), len(pieces))
     window = max(piece.problem.widest_window * piece.problem.scales.length for piece in pieces)
-    return Evidence(tuple(filter(None, witnesses)), surveys, curve, window)
+    evidence, problem = Evidence(tuple(filter(None, witnesses)), surveys, curve, window), pieces[0].problem
+    clean = bool(evidence.witnesses) and evidence.rms("scatter") < CLEAN
+    return replace(evidence, solver=not problem.window and (problem.has_pressure or clean))
 
 
 def _hear(curve: RateDependent, surveyed: tuple[Piece, Survey]) -> Witness | None:
@@ -134,7 +140,7 @@ def _hear(curve: RateDependent, surveyed: tuple[Piece, Survey]) -> Witness | Non
         unresolved=residuals.unresolved,
         between_fields=seen.change ** min(fields, 4),
         smoothing=SMOOTHING * (problem.wavenumber * problem.window) ** 3,
-        overfit=overfit if isinstance(piece.flows[0], SplineFlow) else 0.0,
+        overfit=overfit * (isinstance(piece.flows[0], SplineFlow) and not problem.twinned),
         creeping=creeping,
     )
 

@@ -91,10 +91,10 @@ class Rheology:
         return {name: column[margins < WIDEST].tolist() for name, column in columns.items()}
 
 
-def fluid_of(evidence: Evidence, friction: float | None, solver: bool, varying: bool) -> Rheology:
+def fluid_of(evidence: Evidence, friction: float | None, varying: bool) -> Rheology:
     """Return the simplest fluid that the evidence accepts.
 
-    A `friction` of None is tested. A `solver`'s export has none unless the data show it, and one
+    A `friction` of None is tested. A solver's export has none unless the data show it, and one
     that is `varying` has no constant viscosity.
     """
     sloped = regress(evidence, 1, friction)
@@ -114,7 +114,7 @@ def fluid_of(evidence: Evidence, friction: float | None, solver: bool, varying: 
     joint = regress(evidence, degree, None)
     if joint.shows(FRICTION):
         return Rheology(joint, sloped, found_friction=True)
-    if solver:
+    if evidence.solver:
         return Rheology(regress(evidence, degree, 0.0), sloped)
     by_noise = joint.errors(joint.gradient(FRICTION))[NOISE]
     likely = joint.coefficient(FRICTION) > 1.5 * by_noise

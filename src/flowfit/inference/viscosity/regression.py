@@ -28,16 +28,17 @@ from flowfit.inference.viscosity.evidence import (
 
 BEYOND_DOUBT = 2.6
 """A term is found if it is this many standard errors from zero. Chance does that once in 100."""
-HIDDEN = 0.3
-"""Errors that mimic a term leave no misfit, so they are taken as this fraction of those that do."""
+HIDDEN = 0.1
+"""Errors that mimic a term leave no misfit, so they are taken as this fraction of those that do.
+A tilted camera has that ratio. A rig's other faults differ from place to place, and show so."""
+HIDDEN_BY_MESH = 0.3
+"""A solver's errors are more like viscosity, and hide this fraction."""
 EDDY = 0.3
 """A flow e that the fit misses has the stress ee, and this fraction of it may act as a term."""
 INEXACT = 0.1
 """The correction for a fit's error is known only at the data, and is uncertain by this fraction."""
 LEAK = 0.5
 """Up to this fraction of what a fit misses is left as a misfit of random sign, like noise."""
-ROUGHNESS = 0.2
-"""A correction for a PIV window is uncertain by this fraction, being a series' first term."""
 FLOOR = 3e-5
 """No fit sees an error in the data below this fraction of the velocity's spread."""
 
@@ -146,9 +147,10 @@ class Regression:
             _scatter(pulls.sum(axes), shares.sum(axes)) for axes in ((0, 1), 2, (1, 2))
         )
         noise = max(white, in_space, in_time)
+        hidden = HIDDEN_BY_MESH if self.evidence.solver else HIDDEN
         errors = {
             NOISE: noise,
-            UNEXPLAINED: leverage * math.hypot(HIDDEN * self.excess, FLOOR),
+            UNEXPLAINED: leverage * math.hypot(hidden * self.excess, FLOOR),
             MISSED: math.hypot(
                 leverage * EDDY * self.evidence.rms("unresolved") ** 2,
                 INEXACT * test @ self._cross[CORRECTION],
@@ -157,11 +159,12 @@ class Regression:
             WINDOWS: leverage * self.evidence.rms("smoothing"),
             PIECES: math.sqrt(max(by_piece**2 - noise**2, 0)),
         }
-        if self.coefficient(WINDOW):
+        if window := self.coefficient(WINDOW):
+            # The window's stress is a series, whose next term is βk²/2 times its first.
+            following = window * np.mean([s.wavenumber**2 for s in self.evidence.surveys]) / 2
             plain = Regression(self.evidence, replace(self.model, window=0.0)).parameters
-            errors[WINDOWS] += ROUGHNESS * abs(
-                float(gradient[: len(plain)] @ (self.parameters[: len(plain)] - plain))
-            )
+            correction = gradient[: len(plain)] @ (self.parameters[: len(plain)] - plain)
+            errors[WINDOWS] += abs(float(following * correction))
         return {source: error for source, error in errors.items() if error > 0}
 
     def error(self, gradient: Array) -> float:

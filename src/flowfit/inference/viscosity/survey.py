@@ -26,6 +26,7 @@ class Survey:
     """`rates` are shear rates in 1/s, as frequent as in the data. A `straight` flow, or a
     `developed` one that a pressure drives, could be the mid-plane of a pipe. `divergence` is the
     RMS of ∇·u over that of ∇u, and `change` the velocity's between two fields, over its spread.
+    `wavenumber` is the typical one of ∇u, in 1/m.
     """
 
     rates: Array
@@ -33,6 +34,7 @@ class Survey:
     developed: bool
     divergence: float
     change: float
+    wavenumber: float
 
 
 def survey(piece: Piece) -> Survey:
@@ -82,4 +84,7 @@ def survey(piece: Piece) -> Survey:
         and bool(streamwise.abs().mean() < DEVELOPED * speed_gradient.norm(dim=1).mean()),
         divergence=shared(*traces) / (float(mean.gradient.square().sum((1, 2)).mean().sqrt()) or 1),
         change=shared(first.change, second.change) * float(np.median(steps)) if len(steps) else 0.0,
+        wavenumber=shared(first.laplacian, second.laplacian)
+        / (shared(first.gradient, second.gradient) * problem.dimensions**0.5 or 1)
+        / problem.scales.length,
     )

@@ -16,8 +16,6 @@ from flowfit.inference.viscosity.regression import Regression
 
 CIRCULAR = 0.05
 """The answer may move by this much when the viscosity assumed in deriving a pressure is doubled."""
-CLEAN = 1e-3
-"""No measurement scatters by less than this fraction of the velocity's spread."""
 FEWEST_RATES = 8
 """A flow curve needs a usable band at this many of its rates."""
 ASSUMED_FOR_PRESSURE = "viscosity assumed for the pressure"
@@ -49,8 +47,7 @@ def fluid_in(experiment: Experiment, evidence: Evidence) -> Rheology | None:
         return None
     samples = experiment.samples
     friction = experiment.friction or 0.0 if "z" in samples else experiment.friction
-    solver = "window" not in samples.attrs and ("p" in samples or evidence.rms("scatter") < CLEAN)
-    return fluid_of(evidence, friction, solver, bool(samples.attrs.get("varying_viscosity")))
+    return fluid_of(evidence, friction, bool(samples.attrs.get("varying_viscosity")))
 
 
 def _by_momentum(experiment: Experiment, fit: Fit, evidence: Evidence) -> Viscosity:

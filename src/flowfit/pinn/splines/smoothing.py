@@ -57,7 +57,10 @@ def fit_splines(problem: Problem) -> tuple[SplineFlow, SplineFlow]:
     for _ in range(ROUNDS):
         steps = np.stack([projected(half, residuals[rows[half]]) for half in (0, 1)])
         power = ((modes + steps) ** 2).sum(-1).mean(0) / measured
-        penalty = _penalty(power, variance / len(rows[0]), roughness)[..., None]
+        # Noise that neighbours share lies in the long waves, where the halves' difference shows it.
+        apart = (np.diff(modes + steps, axis=0)[0] ** 2).sum(-1) * problem.twinned / (2 * measured)
+        noise = apart + max(variance / len(rows[0]) - apart.mean(), 1e-16)
+        penalty = _penalty(power, noise, roughness)[..., None]
         with ThreadPoolExecutor(2) as threads:  # The compiled products release the interpreter.
             halves = partial(normal, 0), partial(normal, 1)
             modes += list(threads.map(_solve, halves, [penalty] * 2, steps - penalty * modes))
@@ -130,15 +133,16 @@ def _diagonalised(knots: Knots, coordinate: Array) -> tuple[Array, Array]:
     return basis, roughness.clip(0)
 
 
-def _penalty(power: Array, noise: float, roughness: Sequence[Array]) -> Array:
+def _penalty(power: Array, noise: Array, roughness: Sequence[Array]) -> Array:
     """Return each mode's penalty, for the λ that minimise Stein's estimate of the fit's error."""
     along = np.stack(np.meshgrid(*roughness, indexing="ij")).reshape(len(roughness), -1)
-    ratio = power.ravel() / max(noise, 1e-16)
+    shape = power.shape
+    power, noise = (a.ravel() / np.float64(noise.mean()) for a in (power, noise))
 
     def risk(logs: Array) -> tuple[float, Array]:
         kept = 1 / (1 + np.exp(logs) @ along)
-        total = np.sum((1 - kept) ** 2 * ratio + 2 * kept)
-        slope = along @ (2 * kept**2 * ((1 - kept) * ratio - 1))
+        total = np.sum((1 - kept) ** 2 * power + 2 * kept * noise)
+        slope = along @ (2 * kept**2 * ((1 - kept) * power - noise))
         return np.log(total), np.exp(logs) * slope / total
 
     start = min(
@@ -146,4 +150,4 @@ def _penalty(power: Array, noise: float, roughness: Sequence[Array]) -> Array:
     )
     limits = [(-14, 14)] * len(along)
     best = optimize.minimize(risk, start, jac=True, bounds=limits, options={"maxiter": 15}).x
-    return (np.exp(best) @ along).reshape(power.shape).astype(np.float32)
+    return (np.exp(best) @ along).reshape(shape).astype(np.float32)

@@ -54,6 +54,10 @@ PARTS = {
         "Record more frames, or seed more densely.",
     ),
     channel.OVER_TIME: ("How much the flow changed during the recording.", "Steady the pump."),
+    channel.WALLS: (
+        "The profile fits a slightly different channel better, which would move the answer so far.",
+        "Measure channel.width, channel.depth and channel.offset more closely.",
+    ),
     channel.BIAS: (
         "An allowance for errors that do not average out, such as the depth of field.",
         "It cannot be lowered.",
