@@ -13,7 +13,7 @@ from flowfit.fields.recording import Recording
 from flowfit.fields.samples import make_samples
 from flowfit.flows.particles import Camera, render_pairs, render_sequence
 from flowfit.flows.sampling import grid_points, sample_flow
-from flowfit.flows.turbulence import decaying_flow
+from flowfit.flows.turbulence import PeriodicFlow, decaying_flow
 from flowfit.formats.velocity import velocity_samples
 
 VISCOSITY = 0.015
@@ -38,12 +38,14 @@ def record(
     jitter: float = 0.0,
     tilt: float = 0.0,
     through_plane: float = 0.0,
+    window: int = 0,
     **flow: object,
 ) -> xr.Dataset:
     """Return `fields` of `side` vectors along each axis. `flow` goes to `decaying_flow`.
 
     `jitter` is the relative error of each field's dt and interval, and `tilt` the camera's angle
     in degrees. `through_plane` adds the converging motion that a third component leaves in a plane.
+    With a `window` of so many steps of the grid, vectors are means over it and share their noise.
     """
     rng, times = np.random.default_rng([seed, 3]), np.linspace(0, duration, fields)
     count, span = side**dimensions, 6 if dimensions == 2 else 4
@@ -52,7 +54,15 @@ def record(
         position = rng.uniform(0, span, (fields, dimensions, count))
     true_times = times + jitter * times[1] * rng.normal(size=fields)
     motion = decaying_flow(viscosity, duration, seed, dimensions=dimensions, **flow)
-    samples = sample_flow(motion, true_times, position, noise, seed)
+    if window:
+        motion = _window_means(motion, window * span / (side - 1))
+    samples = sample_flow(motion, true_times, position, noise * (not window), seed)
+    if window:
+        samples.attrs["unknown_window"] = 1
+        white = rng.normal(size=(2, fields, side, side))
+        shared = window * uniform_filter(white, (1, 1, window, window), mode="wrap")
+        for name, error in zip("uv", shared, strict=True):
+            samples[name] += noise * float(samples[name].std()) * error.ravel()
     samples["t"].values = times.repeat(count)
     if through_plane:  # A flow turned by a right angle has a divergence in place of its curl.
         other = sample_flow(decaying_flow(viscosity, duration, seed + 500), times, position)
@@ -66,30 +76,11 @@ def record(
     return samples if pressure else samples.drop_vars("p")
 
 
-def windowed(
-    seed: int,
-    *,
-    viscosity: float = VISCOSITY,
-    noise: float = 0.02,
-    side: int = 64,
-    fields: int = 16,
-    steps: int = 2,
-    **flow: object,
-) -> xr.Dataset:
-    """Return means over square windows of so many `steps` of the grid, as PIV programs give them.
-
-    Overlapping windows share their noise too.
-    """
-    motion, times = decaying_flow(viscosity, 2.0, seed, **flow), np.linspace(0, 2, fields)
+def _window_means(motion: PeriodicFlow, side: float) -> PeriodicFlow:
     knots, highest = motion.coefficients.x, motion.coefficients.c.shape[-1] - 1
-    gain = np.sinc(np.arange(-highest, highest + 1) * steps * 6 / (side - 1) / (2 * np.pi))
-    means = CubicSpline(knots, motion.coefficients(knots) * np.outer(gain, gain[highest:]))
-    samples = sample_flow(replace(motion, coefficients=means), times, grid_points(0, 6, side))
-    white = np.random.default_rng([seed, 4]).normal(size=(2, fields, side, side))
-    shared = steps * uniform_filter(white, (1, 1, steps, steps), mode="wrap")
-    for name, error in zip("uv", shared, strict=True):
-        samples[name] += noise * float(samples[name].std()) * error.ravel()
-    return samples.drop_vars("p").assign_attrs(unknown_window=1)
+    gain = np.sinc(np.arange(-highest, highest + 1) * side / (2 * np.pi))
+    means = motion.coefficients(knots) * np.outer(gain, gain[highest:])
+    return replace(motion, coefficients=CubicSpline(knots, means))
 
 
 def by_openpiv(seed: int, viscosity: float, passes: tuple[int, ...], **flow: object) -> xr.Dataset:
@@ -98,7 +89,9 @@ def by_openpiv(seed: int, viscosity: float, passes: tuple[int, ...], **flow: obj
 
     dt, pixel, times = decaying_water.DT, decaying_water.PIXEL_SIZE, 0.032 * np.arange(1, 25)
     motion = decaying_flow(viscosity, times[-1] + dt, seed, length=5e-3, speed=15e-3, **flow)
-    pairs = render_pairs(motion, Camera((384, 384), pixel), times, dt, seed).reshape(-1, 2, 384, 384)
+    pairs = render_pairs(motion, Camera((384, 384), pixel), times, dt, seed).reshape(
+        -1, 2, 384, 384
+    )
     x, y, u, v = pixel * np.stack([openpiv(pair, passes) for pair in pairs], 1)
     samples = make_samples(t=times[:, None, None], x=x, y=y, u=u / dt, v=v / dt)
     return samples.assign_attrs(unknown_window=1)

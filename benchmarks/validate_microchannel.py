@@ -1,4 +1,4 @@
-"""Microchannel images to a dynamic viscosity: python -m benchmarks.validate_microchannel [row ...]"""
+"""A microchannel's images to a viscosity: python -m benchmarks.validate_microchannel [row ...]"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -48,7 +48,9 @@ def images() -> Iterator[Row]:
 def curves() -> Iterator[Row]:
     """Eight pairs of a channel of 1 × 0.4 mm, from wall to wall, with Carreau fluids in it."""
     camera = Camera((384, 384), 1e-3 / 384, origin=(0.0, -191.5e-3 / 384))
-    for seed, (index, height) in enumerate([(1, 2e-4), (0.4, 2e-4), (0.7, 2e-4), (0.55, 6e-5)], 820):
+    for seed, (index, height) in enumerate(
+        [(1, 2e-4), (0.4, 2e-4), (0.7, 2e-4), (0.55, 6e-5)], 820
+    ):
         channel = ChannelSettings(4e-4, 1e-3, 3000.0, focal_height=height, offset=0.0)
 
         def law(rate: np.ndarray, index: float = index) -> np.ndarray:
@@ -66,12 +68,14 @@ def curves() -> Iterator[Row]:
             errors = abs(curve["dynamic_viscosity"] / law(rates) - 1)
             held = np.mean((curve["low"] < law(rates)) & (law(rates) < curve["high"]))
             result = (
-                f"From {rates[0]:.2g} to {rates[-1]:.0f} 1/s, off by {np.median(errors):.1%} in the "
-                f"median and {errors.max():.1%} at most; the band holds at {held:.0%} of the rates"
+                f"From {rates[0]:.2g} to {rates[-1]:.0f} 1/s, off by {np.median(errors):.1%} "
+                f"in the median and {errors.max():.1%} at most; the band holds at {held:.0%}"
             )
         elif answer.dynamic_interval:
             low, high = np.array(answer.dynamic_interval) / 0.02 - 1
-            result = f"{answer.dynamic_viscosity / 0.02 - 1:+.2%}, interval {low:+.1%} to {high:+.1%}"
+            result = (
+                f"{answer.dynamic_viscosity / 0.02 - 1:+.2%}, interval {low:+.1%} to {high:+.1%}"
+            )
         yield f"Index {index}, {height * 1e6:.0f} µm above the floor", result, "The band holds"
 
 

@@ -4,9 +4,11 @@ from functools import partial
 
 import numpy as np
 import pytest
+from scipy.ndimage import uniform_filter
 
 from benchmarks.fluids import VISCOSITY, carreau, record
 from flowfit.fields.results import Verdict
+from flowfit.fields.velocity import UNKNOWN_TIME
 from flowfit.flows.exact import Kovasznay, TaylorGreen
 from flowfit.flows.sampling import grid_points, sample_flow
 from flowfit.formats.samples import read_samples
@@ -72,6 +74,27 @@ def test_a_newtonian_fluid_is_called_one_unless_its_solver_says_otherwise(newton
     assert "SI was assumed." in answer.assumptions
     marked = measure(newtonian.assign_attrs(varying_viscosity=1)).viscosity
     assert marked.verdict is Verdict.POOR_FIT
+
+
+@pytest.mark.parametrize("missing", [0, 0.05])
+def test_noise_that_overlapping_windows_share_is_no_departure(missing):
+    samples = record(5, noise=0.02, side=48, fields=14, window=3, wavenumber=1.5)
+    kept = np.random.default_rng(0).random(samples.sizes["point"]) >= missing
+    answer = measure(samples.isel(point=kept), friction=0.0).viscosity
+    assert answer.kinematic_viscosity == pytest.approx(VISCOSITY, rel=0.04)
+    assert answer.interval[1] < 1.1 * answer.interval[0]
+    assert answer.parts["departures from the equation"] < answer.parts["noise in the data"]
+
+
+def test_nor_is_it_in_the_mean_of_a_steady_flow():
+    samples = sample_flow(Kovasznay(0.025), np.arange(6), grid_points(-0.5, 0.5, 40)).drop_vars("p")
+    samples["t"].attrs["units"] = UNKNOWN_TIME
+    white = np.random.default_rng(0).normal(size=(2, 6, 40, 40))
+    for name, noise in zip("uv", uniform_filter(white, (1, 1, 2, 2)), strict=True):
+        samples[name] += 0.04 * noise.ravel()
+    answer = measure(samples, friction=0.0).viscosity
+    assert answer.interval[0] < 0.025 < answer.interval[1]
+    assert answer.parts["departures from the equation"] < answer.parts["noise in the data"]
 
 
 def test_motion_through_the_plane_is_named():

@@ -10,6 +10,8 @@ from scipy.ndimage import uniform_filter
 
 from flowfit.fields.geometry.grid import Array, Grid
 
+TWIN = "{}_twin"
+"""The name under which a mean of fields brings the twin of a component's noise."""
 ORDER = 8
 """A difference in time of this order leaves the noise, and little of a flow that fields resolve."""
 FEWEST_FIELDS = 5
@@ -35,9 +37,7 @@ def noise_twin(
     if len(times) < FEWEST_FIELDS:
         return np.zeros_like(velocity)
     nodes = tuple(index[place] for index in grid.index)
-    fields = np.full((len(times), *grid.shape[::-1], len(nodes)), np.nan, np.float32)
-    fields[field, *nodes] = velocity
-    noise = _differences(fields, times)
+    noise = _differences(_on_grid(grid, place, field, velocity), times)
     # Each field takes the nearest difference, times a long wave of its own. Without that the
     # fields' twins would be alike.
     nearest = (field - (len(times) - len(noise)) // 2).clip(0, len(noise) - 1)
@@ -46,6 +46,19 @@ def noise_twin(
     phase = 2 * np.pi * sum(n[field] * x for n, x in zip(turns, [1, *across], strict=True))
     gain = np.sqrt(2 * _shared_noise(noise, grid)) * np.cos(phase)
     return np.asarray(np.nan_to_num(noise[nearest, *nodes]) * gain[:, None])
+
+
+def shared_twin(grid: Grid, place: np.ndarray, twin: Array) -> Array:
+    """Return the `twin` that came with a mean field, or zeros unless neighbours share it."""
+    noise = _on_grid(grid, place, np.zeros_like(place), twin)
+    return np.asarray(twin * np.sqrt(_shared_noise(noise, grid)))
+
+
+def _on_grid(grid: Grid, place: np.ndarray, field: np.ndarray, vectors: Array) -> Array:
+    """Return the `vectors` on (t, x, y[, z], component), and NaN where there is none."""
+    fields = np.full((field.max() + 1, *grid.shape[::-1], vectors.shape[1]), np.nan, np.float32)
+    fields[field, *(index[place] for index in grid.index)] = vectors
+    return fields
 
 
 def _differences(fields: Array, times: Array) -> Array:

@@ -9,7 +9,7 @@ import xarray as xr
 from flowfit.fields.geometry.grid import Array, levels
 from flowfit.pinn.problem import Problem, axes_of, columns, pose
 from flowfit.pinn.settings import PinnSettings
-from flowfit.pinn.smooth_flow import Motion, SmoothFlow, mean_motion
+from flowfit.pinn.smooth_flow import Kinematics, SmoothFlow, mean_kinematics
 
 MOST_POINTS = {2: 400_000, 3: 150_000}
 """A piece holds at most this many points, by dimension. That bounds a worker's memory."""
@@ -37,9 +37,9 @@ class Piece:
         """Return the flows' mean velocity and pressure."""
         return np.asarray(np.mean([flow.values(points) for flow in self.flows], 0))
 
-    def on_grid(self, lines: Sequence[Array]) -> Motion:
+    def on_grid(self, lines: Sequence[Array]) -> Kinematics:
         """Return the flows' mean motion."""
-        return mean_motion([flow.on_grid(lines) for flow in self.flows])
+        return mean_kinematics([flow.on_grid(lines) for flow in self.flows])
 
 
 def cut(samples: xr.Dataset, settings: PinnSettings, seed: int) -> Iterator[Problem]:

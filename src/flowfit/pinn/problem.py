@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from flowfit.fields.geometry.grid import Array, Grid, distinct_places, find_grid
 from flowfit.pinn.domain import collocation_points, neighbours_in_field
 from flowfit.pinn.equation import Momentum
-from flowfit.pinn.halves import chequered, noise_twin
+from flowfit.pinn.halves import TWIN, chequered, noise_twin, shared_twin
 from flowfit.pinn.settings import PinnSettings
 
 TIME_STEP = 0.004
@@ -190,9 +190,11 @@ def pose(samples: xr.Dataset, settings: PinnSettings, seed: int, viscosity: floa
     whole = by_field & (field > 0) & (field < field.max())  # Both halves reach both ends.
     side = np.where(whole, field % 2, chequered(grid, place, field, seed)).astype(np.int8)
     twin = np.zeros((1, 1))
-    if grid is not None and full and not by_field:
+    if grid is not None and TWIN.format("u") in samples:
+        twin = shared_twin(grid, place, columns(samples, [*map(TWIN.format, components)]) / speed)
+    elif grid is not None and full and not by_field:
         twin = noise_twin(grid, place, field, times, values[:, :-1], seed)
-        values[:, :-1] += (2 * side - 1)[:, None] * twin
+    values[:, :-1] += (2 * side - 1)[:, None] * twin
     return Problem(
         points=points,
         values=values.astype(np.float32),

@@ -21,6 +21,8 @@ PAPER_SIZES = {
     "volume": {"layers": 10, "width": 200, "steps": 360_000},
     "derived pressure": {"layers": 8, "width": 128, "steps": 800_000},
 }
+STAGES = (0.2, 0.5, 1.0)
+"""Training may end after these shares of its steps."""
 FEWEST_STAGED = 1500
 """A training of fewer steps than this runs to its end."""
 SECONDS_PER_PRODUCT = 7e-10
@@ -53,11 +55,8 @@ class PinnSettings:
     def stages(self) -> tuple[int, ...]:
         """The steps after which the rate has fallen to zero, so that training may end there."""
         staged = self.optimizer == "soap" and self.loss == "balanced" and self.train != "always"
-        return (
-            (self.steps // 3, self.steps)
-            if staged and self.steps >= FEWEST_STAGED
-            else (self.steps,)
-        )
+        shares = STAGES if staged and self.steps >= FEWEST_STAGED else (1,)
+        return tuple(round(share * self.steps) for share in shares)
 
     def sized(self, dimensions: int) -> "PinnSettings":
         """Return the settings with each size that is 0 set to the paper's for such data."""

@@ -15,7 +15,7 @@ from flowfit.pinn.problem import TIME_STEP
 from flowfit.pinn.settings import PinnSettings
 
 
-class Motion(NamedTuple):
+class Kinematics(NamedTuple):
     """A flow and its derivatives, with the points first. `gradient[..., i, j]` is ∂u_j/∂x_i."""
 
     velocity: Tensor
@@ -38,14 +38,14 @@ class SmoothFlow(Protocol):
         """Return the velocity's components and the pressure at rows of (t, x, y[, z])."""
         ...
 
-    def on_grid(self, lines: Sequence[Array]) -> Motion:
+    def on_grid(self, lines: Sequence[Array]) -> Kinematics:
         """Return the motion at the crossings of `lines`, on (t, x, y[, z])."""
         ...
 
 
-def mean_motion(motions: Sequence[Motion]) -> Motion:
+def mean_kinematics(motions: Sequence[Kinematics]) -> Kinematics:
     """Return the mean of several flows at the same points."""
-    return Motion(*(torch.stack(parts).mean(0) for parts in zip(*motions, strict=True)))
+    return Kinematics(*(torch.stack(parts).mean(0) for parts in zip(*motions, strict=True)))
 
 
 @dataclass(frozen=True)
@@ -68,16 +68,16 @@ class NetworkFlow:
         return torch.cat([self.network(part) for part in passes]).numpy()
 
     @torch.no_grad()
-    def on_grid(self, lines: Sequence[Array]) -> Motion:
+    def on_grid(self, lines: Sequence[Array]) -> Kinematics:
         nodes = torch.tensor(np.stack(np.meshgrid(*lines, indexing="ij"), -1), dtype=torch.float32)
         passes = [self._at(part) for part in nodes.flatten(0, -2).split(POINTS_PER_PASS)]
         parts = zip(*passes, strict=True)
-        return Motion(*(torch.cat(part).unflatten(0, nodes.shape[:-1]) for part in parts))
+        return Kinematics(*(torch.cat(part).unflatten(0, nodes.shape[:-1]) for part in parts))
 
-    def _at(self, points: Tensor) -> Motion:
+    def _at(self, points: Tensor) -> Kinematics:
         state, shift = self.network.state(points), torch.eye(points.shape[1])[0] * TIME_STEP / 2
         earlier, later = self.network(torch.cat([points - shift, points + shift])).chunk(2)
-        return Motion(
+        return Kinematics(
             velocity=state.velocity,
             change=(later - earlier)[:, :-1] / TIME_STEP,
             gradient=state.gradient.transpose(0, 1),

@@ -52,7 +52,7 @@ def explain_departure(
     check_pattern(stream, replace(profile, speed=best.speed), strips)
     if best is plain:
         return plain
-    unstated = {name: USUAL * channel.depth for name in {"depth", "focal_height"} - set(stated)}
+    unstated = dict.fromkeys({"depth", "focal_height"} - set(stated), USUAL * channel.depth)
     other = banded.explained(given | dict(sorted(unstated.items())), newtonian=True)
     if other.misfit < curved.misfit + BETTER:
         raise RefusalError(

@@ -164,7 +164,10 @@ def _flow_curve(
         assumptions=ASSUMPTIONS,
         sensitivity=sensitivity,
         method="channel",
-        parts={ACROSS: float(np.median(curve.margin[curve.margin < WIDEST])) / TWO_SIDED_95, BIAS: PIV_BIAS},
+        parts={
+            ACROSS: float(np.median(curve.margin[curve.margin < WIDEST])) / TWO_SIDED_95,
+            BIAS: PIV_BIAS,
+        },
         flow_curve=with_laws(kept, name),
     )
 

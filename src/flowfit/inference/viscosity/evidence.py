@@ -26,6 +26,8 @@ CLEAN = 1e-3
 """No measurement scatters by less than this fraction of the velocity's spread."""
 COARSE = 0.1
 """A first ν, which weighs the equations, comes from this fraction of the usual test fields."""
+BLURRED = 0.08
+"""A fit that misses this fraction of the velocity's spread says nothing to fine test fields."""
 START = 0.01
 """That first pass is itself weighted as at this inverse Reynolds number."""
 STRAINED = 0.55
@@ -43,7 +45,7 @@ class Witness:
     `scatter` is that of the data about a fit that has not seen them. `unresolved` is the flow that
     the fit misses, and `between_fields` what it may miss between two fields. `smoothing` is by our
     own PIV's window. `overfit` is a relative error of ν. A `creeping` piece obeys the equation
-    without inertia.
+    without inertia. In a `twinned` one, neighbouring vectors share their noise.
     """
 
     products: Products
@@ -54,6 +56,7 @@ class Witness:
     smoothing: float
     overfit: float
     creeping: bool
+    twinned: bool
 
     @property
     def weight(self) -> float:
@@ -94,7 +97,7 @@ class Evidence:
         return np.quantile(np.concatenate([s.rates for s in self.surveys]), quantiles)
 
 
-def gather(pieces: Sequence[Piece], runtime: Runtime, task: str) -> Evidence:
+def gather(pieces: Sequence[Piece], runtime: Runtime, task: str, fineness: float = 1.0) -> Evidence:
     """Test the equation on each piece, through the executor where there are several."""
     each = runtime.map if len(pieces) > 1 else map
     surveys = tuple(map(survey, pieces))
@@ -102,16 +105,19 @@ def gather(pieces: Sequence[Piece], runtime: Runtime, task: str) -> Evidence:
     curve = RateDependent(float(max(lowest, 1e-4 * highest)), 1.2 * float(highest))
     witnesses = []
     runtime.progress(task, 0, len(pieces))
-    for witness in each(partial(_hear, curve), zip(pieces, surveys, strict=True)):
+    for witness in each(partial(_hear, curve, fineness), zip(pieces, surveys, strict=True)):
         witnesses.append(witness)
         runtime.progress(task, len(witnesses), len(pieces))
     window = max(piece.problem.widest_window * piece.problem.scales.length for piece in pieces)
-    evidence, problem = Evidence(tuple(filter(None, witnesses)), surveys, curve, window), pieces[0].problem
+    evidence, problem = (
+        Evidence(tuple(filter(None, witnesses)), surveys, curve, window),
+        pieces[0].problem,
+    )
     clean = bool(evidence.witnesses) and evidence.rms("scatter") < CLEAN
     return replace(evidence, solver=not problem.window and (problem.has_pressure or clean))
 
 
-def _hear(curve: RateDependent, surveyed: tuple[Piece, Survey]) -> Witness | None:
+def _hear(curve: RateDependent, fineness: float, surveyed: tuple[Piece, Survey]) -> Witness | None:
     piece, seen = surveyed
     problem = piece.problem
     residuals = residuals_of(problem, piece.halves)
@@ -127,7 +133,8 @@ def _hear(curve: RateDependent, surveyed: tuple[Piece, Survey]) -> Witness | Non
             assert stokes is not None
             left, noise = _misfit(stokes, problem.scales.viscosity)
             creeping = bool(left < max(CHANCE * noise, misfit / 4))
-    found = test([Viscous(), Friction(), WindowStress(), curve], [start])
+    fineness *= 2 * COARSE if residuals.unresolved > BLURRED else 1
+    found = test([Viscous(), Friction(), WindowStress(), curve], [start], fineness)
     if found is None:
         return None
     fields = len(np.unique(problem.points[:, 0]))
@@ -142,6 +149,7 @@ def _hear(curve: RateDependent, surveyed: tuple[Piece, Survey]) -> Witness | Non
         smoothing=SMOOTHING * (problem.wavenumber * problem.window) ** 3,
         overfit=overfit * (isinstance(piece.flows[0], SplineFlow) and not problem.twinned),
         creeping=creeping,
+        twinned=problem.twinned,
     )
 
 

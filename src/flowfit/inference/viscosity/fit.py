@@ -12,8 +12,9 @@ import numpy as np
 import xarray as xr
 
 from flowfit.inference.channel.settings import ChannelSettings
-from flowfit.inference.viscosity.evidence import FRICTION, Evidence, gather
-from flowfit.inference.viscosity.regression import MISSED, NOISE, UNEXPLAINED, regress
+from flowfit.inference.viscosity.evidence import Evidence, gather
+from flowfit.inference.viscosity.fluid import may_vary
+from flowfit.inference.viscosity.reading import Reading, read
 from flowfit.inference.viscosity.screening import Screened, screen
 from flowfit.pinn.ensemble import Member, advance, pieces_of, untrained
 from flowfit.pinn.equation import Friction, Viscous
@@ -22,14 +23,9 @@ from flowfit.pinn.pieces import MOST_POINTS, Piece, cut
 from flowfit.pinn.problem import Problem, axes_of, columns, pose
 from flowfit.pinn.settings import PinnSettings, check_route
 from flowfit.pinn.splines.smoothing import fit_splines
+from flowfit.pinn.weak_form.adjoint import has_room
 from flowfit.runtime.context import Runtime
 
-FINE_ENOUGH = 0.003
-"""No network is trained to lessen a relative standard error that is smaller than this."""
-SPARSE = 0.025
-"""A fit that misses more than this fraction of the velocity's spread adds much noise of its own."""
-FEW = 40_000
-"""With fewer points than this, splines may lack detail that networks draw from the equation."""
 CLEAR = 0.1
 """The networks' loss holds ν at the estimate so far, if its relative error is below this."""
 HOPELESS = 3.0
@@ -38,6 +34,8 @@ NO_FLOW = 0.9
 """Vectors that scatter about the splines by more than this fraction of their spread are noise."""
 LOST = 0.15
 """A fit that misses more than this share of the velocity's spread cannot show a parallel flow."""
+FINER = 2.5
+"""A flow curve is tested on this many times the usual test fields: its stress has finer detail."""
 MOST_TRAINED = 400_000
 """Unless they are asked for, no networks are trained on more points than this."""
 
@@ -53,6 +51,11 @@ class Experiment:
     channel: ChannelSettings = field(default_factory=ChannelSettings)
     seed: int = 0
     friction: float | None = None
+
+    @property
+    def known_friction(self) -> float | None:
+        """The friction that is not to be tested: a volume has no floor to rub on."""
+        return self.friction or 0.0 if "z" in self.samples else self.friction
 
 
 @dataclass(frozen=True)
@@ -71,26 +74,6 @@ class Fit:
     curves: Sequence[Sequence[Sequence[float]]] = ()
     estimates: Sequence[tuple[int, float]] = ()
     control: Evidence | None = None
-
-
-@dataclass(frozen=True)
-class Reading:
-    """The ν of a Newtonian fluid, and its standard errors by the fit's fault and by the data's."""
-
-    viscosity: float = math.nan
-    friction: float = 0.0
-    of_fit: float = math.inf
-    of_data: float = 0.0
-
-    @property
-    def error(self) -> float:
-        """The whole standard error."""
-        return math.hypot(self.of_fit, self.of_data)
-
-    @property
-    def settled(self) -> bool:
-        """Whether a better fit would leave the answer much as it is."""
-        return bool(self.of_fit <= max(self.of_data, FINE_ENOUGH * abs(self.viscosity)))
 
 
 def prepare(experiment: Experiment, settings: PinnSettings) -> Screened:
@@ -112,34 +95,8 @@ def smooth(experiment: Experiment, data: Screened, settings: PinnSettings, runti
     if experiment.channel.given:
         return Fit(data, pieces)
     evidence = gather(pieces, runtime, "Testing the equation")
-    return Fit(data, pieces, evidence, estimates=[(0, read(evidence, experiment).viscosity)])
-
-
-def read(evidence: Evidence, experiment: Experiment) -> Reading:
-    """Return how well the evidence fixes a constant viscosity."""
-    if not evidence.witnesses:
-        return Reading(of_fit=0.0)
-    found = regress(evidence, 0, experiment.friction or 0.0)
-    if experiment.friction is None and "z" not in experiment.samples:
-        joint = regress(evidence, 0, None)
-        found = joint if joint.shows(FRICTION) else found
-    errors, leverage = found.errors(found.unit(0)), found.leverage(found.unit(0))
-    if math.isinf(leverage):
-        return Reading(of_fit=0.0 if evidence.rms("unresolved") < SPARSE else math.inf)
-    # A misfit is the fit's fault as far as the fit's known errors can explain it.
-    unresolved, scatter = evidence.rms("unresolved"), evidence.rms("scatter")
-    possible, sparse = evidence.rms("between_fields") + unresolved**2, unresolved > SPARSE
-    points = sum(witness.points for witness in evidence.witnesses)
-    if evidence.rms("overfit") and points < FEW:
-        # The halves' difference shows the true noise. Far more scatter is a spline's own error.
-        noise = found.noise * math.sqrt(points / sum(w.products.count for w in evidence.witnesses))
-        possible += math.sqrt(max(scatter**2 - (1.5 * noise) ** 2, 0))
-        sparse |= evidence.rms("overfit") > unresolved / 4
-    blamed = min(errors[UNEXPLAINED], leverage * possible)
-    of_fit = math.hypot(errors.pop(MISSED, 0.0), blamed, errors.pop(NOISE, 0.0) if sparse else 0.0)
-    errors[UNEXPLAINED] -= blamed
-    return Reading(
-        found.parameters[0], found.coefficient(FRICTION), of_fit, math.hypot(*errors.values())
+    return Fit(
+        data, pieces, evidence, estimates=[(0, read(evidence, experiment.known_friction).viscosity)]
     )
 
 
@@ -151,7 +108,19 @@ def train_networks(
         return fit
     if settings.derive_pressure:
         return _on_derived_pressure(experiment, fit.data, settings, runtime)
-    asked, best = settings.train == "always", read(fit.evidence, experiment)
+    fit = _improved(experiment, fit, settings, runtime)
+    assert fit.evidence is not None
+    planar_and_dense = "z" not in experiment.samples and any(
+        has_room(p.problem) for p in fit.pieces
+    )
+    if planar_and_dense and may_vary(fit.evidence, experiment.friction):
+        return replace(fit, evidence=gather(fit.pieces, runtime, "Testing the flow curve", FINER))
+    return fit
+
+
+def _improved(experiment: Experiment, fit: Fit, settings: PinnSettings, runtime: Runtime) -> Fit:
+    assert fit.evidence is not None
+    asked, best = settings.train == "always", read(fit.evidence, experiment.known_friction)
     if not asked and (best.settled or _is_hopeless(experiment, fit.data, fit.evidence)):
         return fit
     if settings.loss == "paper":  # One network for the whole record, whose ν is its own.
@@ -159,17 +128,18 @@ def train_networks(
         return _trained(fit.data, untrained(problems, settings), runtime, "Training the networks")
 
     members = untrained([_with_friction(piece.problem) for piece in fit.pieces], settings)
-    missed, estimates = fit.evidence.rms("unresolved"), list(fit.estimates)
+    missed, estimates, reading = fit.evidence.rms("unresolved"), list(fit.estimates), Reading()
     for until in members[0].training.settings.stages:
         held = best.viscosity if best.error < CLEAR * best.viscosity else math.nan
         members = advance(members, until, runtime, "Training the networks", [held, best.friction])
         pieces = pieces_of(members)
         evidence = gather(pieces, runtime, "Testing the equation on the networks")
-        reading = read(evidence, experiment)
+        earlier, reading = reading, read(evidence, experiment.known_friction)
         estimates.append((until, reading.viscosity))
         if asked or fit.by_networks or reading.error <= best.error:
             fit, best = Fit(fit.data, pieces, evidence, by_networks=True), reading
-        if not asked and (best.settled or evidence.rms("unresolved") > HOPELESS * missed):
+        hopeless = evidence.rms("unresolved") > HOPELESS * missed
+        if not asked and (best.settled or reading.repeats(earlier) or hopeless):
             break
     runtime.progress("Training the networks", until, until)
     return replace(fit, curves=[member.curve for member in members], estimates=estimates)

@@ -97,16 +97,13 @@ def fluid_of(evidence: Evidence, friction: float | None, varying: bool) -> Rheol
     A `friction` of None is tested. A solver's export has none unless the data show it, and one
     that is `varying` has no constant viscosity.
     """
-    sloped = regress(evidence, 1, friction)
-    if friction is None and not sloped.shows(FRICTION):
-        # Friction and thinning can pass for each other, so a slope must survive both ways.
-        sloped = min(sloped, regress(evidence, 1, 0.0), key=lambda one: _certainty(one, 1))
+    sloped = _sloped(evidence, friction)
     degree = 0
     if varying or (_certainty(sloped, 1) > CERTAIN and 2 * abs(sloped.parameters[1]) > SLIGHT):
         degree = 2
         while (
             degree < HIGHEST_DEGREE
-            and _certainty(regress(evidence, degree + 1, friction), degree + 1) > 2
+            and _certainty(regress(evidence, degree + 1, friction), degree + 1) > BEYOND_DOUBT
         ):
             degree += 1
     if friction is not None:
@@ -121,6 +118,19 @@ def fluid_of(evidence: Evidence, friction: float | None, varying: bool) -> Rheol
     return Rheology(
         joint if likely else regress(evidence, degree, 0.0), sloped, with_friction=joint
     )
+
+
+def may_vary(evidence: Evidence, friction: float | None) -> bool:
+    """Say whether the viscosity is likely to change with the shear rate."""
+    return bool(evidence.witnesses) and _certainty(_sloped(evidence, friction), 1) > BEYOND_DOUBT
+
+
+def _sloped(evidence: Evidence, friction: float | None) -> Regression:
+    """Friction and thinning can pass for each other, so a slope must survive both ways."""
+    sloped = regress(evidence, 1, friction)
+    if friction is not None or sloped.shows(FRICTION):
+        return sloped
+    return min(sloped, regress(evidence, 1, 0.0), key=lambda one: _certainty(one, 1))
 
 
 def _certainty(regression: Regression, parameter: int) -> float:

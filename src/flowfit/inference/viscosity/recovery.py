@@ -10,7 +10,8 @@ from flowfit.fields.results import Verdict, Viscosity
 from flowfit.fields.samples import UNITS
 from flowfit.inference.pressure.solver.calculus import Calculus
 from flowfit.inference.pressure.solver.integration import Integrator
-from flowfit.inference.viscosity.fit import Experiment, Fit, read
+from flowfit.inference.viscosity.fit import Experiment, Fit
+from flowfit.inference.viscosity.reading import read
 from flowfit.inference.viscosity.refusals import NEGLIGIBLE, is_poor
 from flowfit.inference.viscosity.verdict import fluid_in
 from flowfit.pinn.flow_field import GriddedFlow, on_data_grid
@@ -131,7 +132,7 @@ def _assumed_viscosity(
             f"at a Reynolds number of {reynolds:,.0f} this may be the mean of a turbulent flow, "
             f"whose pressure needs its Reynolds stresses; {ELSEWHERE}"
         )
-    reading = read(fit.evidence, experiment)
+    reading = read(fit.evidence, experiment.known_friction)
     felt = not creeping and fluid.signal > NEGLIGIBLE
     if felt and abs(reading.viscosity - assumed) > max(CONTRADICTED * reading.error, assumed / 5):
         raise _WithheldError(f"these data contradict assumed_viscosity; {ELSEWHERE}")

@@ -23,6 +23,8 @@ SHORT = 20.0
 """At this Strouhal number the eddies move by only a twentieth of the view during the record."""
 DIVERGENT = 0.02
 """A divergence above this fraction of the velocity's gradient points to a third component."""
+ROUGH = 0.1
+"""A window is too large to correct for if the next term is this fraction of the correction."""
 DRIFT = 0.1
 """Pieces contradict each other if their viscosities differ beyond doubt, and by this fraction."""
 
@@ -137,6 +139,7 @@ def _poor_fit(fluid: Rheology, problem: Problem) -> str:
         max(seen.divergence for seen in evidence.surveys),
         evidence.rms("unresolved"),
     )
+    causes += ["PIV windows too large for these eddies"] * (fluid.best.roughness > ROUGH)
     if problem.dimensions == 2 and divergence > DIVERGENT:
         causes += [f"motion out of the plane (the divergence is {divergence:.0%} of the gradient)"]
     if problem.equation.strouhal > SHORT:
@@ -147,7 +150,9 @@ def _poor_fit(fluid: Rheology, problem: Problem) -> str:
         ]
     elif evidence.rms("between_fields") > fluid.best.excess / 10:
         causes += ["fields too far apart in time"]
-    causes += ["more detail than the points resolve"] * (missed > fluid.best.excess / 3)
+    if problem.widest_window and not (problem.equation.strouhal or problem.twinned):
+        causes += ["noise that overlapping PIV windows share (give several fields)"]
+    causes += ["more detail than the points resolve"] * (missed > fluid.best.excess)
     causes += ["slight motion out of the plane"] * (
         problem.dimensions == 2 and divergence <= DIVERGENT
     )

@@ -135,6 +135,12 @@ class Regression:
         of_fit = (LEAK * self.evidence.rms("unresolved")) ** 2
         return math.sqrt(max(self.misfit**2 - self.noise**2 - chance - of_fit, 0))
 
+    @cached_property
+    def roughness(self) -> float:
+        """βk²/2: the next term in the series for a window's stress, over the first."""
+        squares = [seen.wavenumber**2 for seen in self.evidence.surveys]
+        return abs(self.coefficient(WINDOW)) * float(np.mean(squares)) / 2
+
     def errors(self, gradient: Array) -> dict[str, float]:
         """Return the standard errors of a function of the parameters, by their source."""
         if math.isinf(leverage := self.leverage(gradient)):
@@ -159,12 +165,10 @@ class Regression:
             WINDOWS: leverage * self.evidence.rms("smoothing"),
             PIECES: math.sqrt(max(by_piece**2 - noise**2, 0)),
         }
-        if window := self.coefficient(WINDOW):
-            # The window's stress is a series, whose next term is βk²/2 times its first.
-            following = window * np.mean([s.wavenumber**2 for s in self.evidence.surveys]) / 2
+        if self.coefficient(WINDOW):
             plain = Regression(self.evidence, replace(self.model, window=0.0)).parameters
             correction = gradient[: len(plain)] @ (self.parameters[: len(plain)] - plain)
-            errors[WINDOWS] += abs(float(following * correction))
+            errors[WINDOWS] += self.roughness * abs(float(correction))
         return {source: error for source, error in errors.items() if error > 0}
 
     def error(self, gradient: Array) -> float:

@@ -10,6 +10,7 @@ from flowfit.fields.geometry.grid import distinct_places
 from flowfit.fields.results import Verdict, Viscosity
 from flowfit.fields.velocity import UNKNOWN_TIME
 from flowfit.pinn.domain import shared_variance
+from flowfit.pinn.halves import TWIN
 from flowfit.pinn.problem import Array, axes_of, columns
 
 FEWEST_POINTS = 50
@@ -125,7 +126,12 @@ def _averaged(data: Screened) -> Screened:
         mean["uncertainty"] = mean["uncertainty"].copy(
             data=mean["uncertainty"] / np.bincount(place) ** 0.5
         )
-    fields = len(np.unique(samples["t"]))
+    times, field = np.unique(samples["t"], return_inverse=True)
+    fields = len(times)
+    signs = np.random.default_rng(0).permutation(np.resize([-1, 1], fields))[field]
+    for name in axes_of(samples)[1] * (fields > 1):
+        change = samples[name].values - mean[name].values[place]
+        mean[TWIN.format(name)] = ("point", _place_means(signs * change, place))
     notes = (f"The mean of {fields:,} fields is fitted as a steady flow.",) * (fields > 1)
     return replace(data, samples=mean, notes=data.notes + notes)
 

@@ -10,7 +10,7 @@ from flowfit.fields.geometry.grid import Array, nodes_of
 from flowfit.fields.geometry.holes import in_fluid
 from flowfit.pinn.equation import shear_rate
 from flowfit.pinn.pieces import Piece
-from flowfit.pinn.smooth_flow import Motion, mean_motion
+from flowfit.pinn.smooth_flow import Kinematics, mean_kinematics
 
 LINES = {2: 32, 3: 10}
 """The flow is surveyed on this many lines along each axis, which crowd where the data do."""
@@ -52,15 +52,15 @@ def survey(piece: Piece) -> Survey:
     fluid = in_fluid(problem.points[:, 1:], nodes.reshape(-1, problem.dimensions))
     inside = torch.tensor(fluid.reshape(nodes.shape[:-1]))
     first, second = (
-        Motion(
+        Kinematics(
             *(
                 part[:, inside].flatten(0, 1)
-                for part in mean_motion([f.on_grid(lines) for f in flows])
+                for part in mean_kinematics([f.on_grid(lines) for f in flows])
             )
         )
         for flows in piece.halves
     )
-    mean = mean_motion([first, second])
+    mean = mean_kinematics([first, second])
 
     def shared(one: Tensor, other: Tensor) -> float:
         return float((one * other).mean().clamp(min=0).sqrt())

@@ -9,8 +9,9 @@ from flowfit.fields.results import TWO_SIDED_95, Verdict, Viscosity
 from flowfit.inference.channel.measure import profile_viscosity
 from flowfit.inference.rheology import with_laws
 from flowfit.inference.viscosity.evidence import FRICTION, Evidence
-from flowfit.inference.viscosity.fit import Experiment, Fit, read
+from flowfit.inference.viscosity.fit import Experiment, Fit
 from flowfit.inference.viscosity.fluid import SLIGHT, Rheology, fluid_of
+from flowfit.inference.viscosity.reading import read
 from flowfit.inference.viscosity.refusals import CHANNEL_ADVICE, refusal
 from flowfit.inference.viscosity.regression import Regression
 
@@ -22,6 +23,11 @@ ASSUMED_FOR_PRESSURE = "viscosity assumed for the pressure"
 BEADS_ADVICE = (
     "If the tracers are beads of a few micrometres or less, their Brownian motion gives the "
     "viscosity: add beads.diameter and temperature, or use --pipeline=brownian."
+)
+NO_CURVE = Viscosity(
+    Verdict.POOR_FIT,
+    "The viscosity is not constant, but these data give no curve of it against the shear rate. "
+    "It may vary with the temperature or the composition, or the data are too noisy.",
 )
 
 
@@ -35,6 +41,8 @@ def conclude(experiment: Experiment, fit: Fit) -> Viscosity:
     else:
         answer = fit.data.objection or _by_momentum(experiment, fit, fit.evidence)
         answer = replace(answer, assumptions=_assumptions(experiment, fit, answer))
+    if attrs.get("varying_viscosity") and answer.verdict is Verdict.IDENTIFIED:
+        answer = replace(NO_CURVE, assumptions=answer.assumptions, method=answer.method)
     if "window" in attrs and answer.verdict in (Verdict.NOT_IDENTIFIABLE, Verdict.POOR_FIT):
         answer = replace(answer, reason=f"{answer.reason} {BEADS_ADVICE}")
     assumed = tuple(attrs.get("assumed", "").splitlines())
@@ -45,17 +53,15 @@ def fluid_in(experiment: Experiment, evidence: Evidence) -> Rheology | None:
     """Return the simplest fluid that fits, or None where the equation could not be tested."""
     if not evidence.witnesses:
         return None
-    samples = experiment.samples
-    friction = experiment.friction or 0.0 if "z" in samples else experiment.friction
-    return fluid_of(evidence, friction, bool(samples.attrs.get("varying_viscosity")))
+    varying = bool(experiment.samples.attrs.get("varying_viscosity"))
+    return fluid_of(evidence, experiment.known_friction, varying)
 
 
 def _by_momentum(experiment: Experiment, fit: Fit, evidence: Evidence) -> Viscosity:
     moved = 0.0
     if fit.control is not None:
-        moved = abs(
-            read(fit.control, experiment).viscosity / read(evidence, experiment).viscosity - 1
-        )
+        doubled, first = (read(e, experiment.known_friction) for e in (fit.control, evidence))
+        moved = abs(doubled.viscosity / first.viscosity - 1)
         if not moved <= CIRCULAR:
             return Viscosity(
                 Verdict.NOT_IDENTIFIABLE,
@@ -109,11 +115,7 @@ def _curve(fluid: Rheology) -> Viscosity:
     if len(values) < FEWEST_RATES or (
         max(curve["low"]) < min(curve["high"]) and np.ptp(values) < SLIGHT * values[0]
     ):
-        return Viscosity(
-            Verdict.POOR_FIT,
-            "The viscosity is not constant, but these data give no curve of it against the shear "
-            "rate. It may vary with the temperature or the composition, or the data are too noisy.",
-        )
+        return NO_CURVE
     return Viscosity(
         Verdict.NON_NEWTONIAN,
         f"The fluid {'thins' if values[-1] < values[0] else 'thickens'} with shear: the data obey "

@@ -39,7 +39,7 @@ def turbulence_samples(
 
 
 @dataclass(frozen=True)
-class Cell:
+class StudyCell:
     """One fit of a study, which is named after the quantity that it varies beside Δt."""
 
     study: str
@@ -55,20 +55,26 @@ class Cell:
         return f"{self.dimensions}D {self.study}={getattr(self, self.study)} dt={self.time_step}"
 
 
-def plan(settings: ViscosityStudySettings) -> list[Cell]:
+def plan(settings: ViscosityStudySettings) -> list[StudyCell]:
     """Return the cells of the three studies."""
     most, steps = max(settings.points), settings.time_steps
     by_slices = [
         (d, n, step) for d in settings.dimensions for n in settings.slices for step in steps
     ]
     return [
-        *(Cell("slices", step, most, dimensions=d, slices=n) for d, n, step in by_slices),
-        *(Cell("noise", step, most, noise=noise) for noise in settings.noises for step in steps),
-        *(Cell("points", step, n, noise=NOISE) for n in settings.points for step in steps),
+        *(StudyCell("slices", step, most, dimensions=d, slices=n) for d, n, step in by_slices),
+        *(
+            StudyCell("noise", step, most, noise=noise)
+            for noise in settings.noises
+            for step in steps
+        ),
+        *(StudyCell("points", step, n, noise=NOISE) for n in settings.points for step in steps),
     ]
 
 
-def cell_settings(cell: Cell, settings: ViscosityStudySettings, pinn: PinnSettings) -> PinnSettings:
+def cell_settings(
+    cell: StudyCell, settings: ViscosityStudySettings, pinn: PinnSettings
+) -> PinnSettings:
     """Return the network and training of `cell`."""
     pinn = replace(pinn, derive_pressure=False, train="always").sized(cell.dimensions)
     steps = int(np.clip(round(settings.effort * pinn.steps), *LIMITS["steps"]))
@@ -77,7 +83,7 @@ def cell_settings(cell: Cell, settings: ViscosityStudySettings, pinn: PinnSettin
 
 def run_cells(
     settings: ViscosityStudySettings, pinn: PinnSettings, seed: int, runtime: Runtime = IN_PROCESS
-) -> Iterator[tuple[Cell, dict[str, Any]]]:
+) -> Iterator[tuple[StudyCell, dict[str, Any]]]:
     """Yield each cell with its errors in ν, as fractions, and its training curves."""
     cells = plan(settings)
     checkpoint = runtime.checkpoint("viscosity_studies", settings, pinn, seed)
@@ -93,7 +99,7 @@ def run_cells(
     runtime.progress("Fitting the studies' cells", len(cells), len(cells))
 
 
-def _fit(work: tuple[Cell, PinnSettings], seed: int) -> dict[str, Any]:
+def _fit(work: tuple[StudyCell, PinnSettings], seed: int) -> dict[str, Any]:
     cell, settings = work
     samples = turbulence_samples(cell.dimensions, cell.slices, cell.points, cell.noise, seed)
     members = untrained([pose(samples, settings, seed)], settings, networks=1)

@@ -18,7 +18,7 @@ from typing import NamedTuple
 Axes = tuple[int, ...]
 
 
-class Term(NamedTuple):
+class ChainTerm(NamedTuple):
     """`multiple` · σ^(order) · the product of the streams `factors`, added to `output`."""
 
     output: int
@@ -36,7 +36,7 @@ class Streams:
     """The value, then ∂i, then ∂ij with i ≤ j, then ∂i∇², as far as they are needed."""
 
     derivatives: tuple[tuple[Axes, ...], ...]
-    terms: tuple[Term, ...]
+    terms: tuple[ChainTerm, ...]
 
     def __len__(self) -> int:
         return len(self.derivatives)
@@ -57,7 +57,7 @@ def streams(dimensions: int, order: int) -> Streams:
     if order > 2:
         derivatives += [tuple((i, j, j) for j in axes) for i in axes]
 
-    terms = [Term(0, 1, ())]
+    terms = [ChainTerm(0, 1, ())]
     for output, summands in enumerate(derivatives[1:], start=1):
         products = Counter(
             tuple(sorted(derivatives.index((tuple(sorted(block)),)) for block in partition))
@@ -65,8 +65,8 @@ def streams(dimensions: int, order: int) -> Streams:
             for partition in _partitions(summand)
             if len(partition) > 1
         )
-        terms.append(Term(output, 1, (output,)))
-        terms += [Term(output, count, factors) for factors, count in products.items()]
+        terms.append(ChainTerm(output, 1, (output,)))
+        terms += [ChainTerm(output, count, factors) for factors, count in products.items()]
     return Streams(tuple(derivatives), tuple(terms))
 
 

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from torch import Tensor
 
 from flowfit.fields.geometry.grid import Array
-from flowfit.pinn.smooth_flow import Motion
+from flowfit.pinn.smooth_flow import Kinematics
 
 DEGREE = 4
 """The splines' degree in space, at which the Laplacian has a continuous slope."""
@@ -134,7 +134,7 @@ class SplineFlow:
     def values(self, points: Array) -> Array:
         return Sampler(self.knots, points)(self.coefficients)[:, : len(self.knots)]
 
-    def on_grid(self, lines: Sequence[Array]) -> Motion:
+    def on_grid(self, lines: Sequence[Array]) -> Kinematics:
         def derivative(*along: int) -> Tensor:
             axes = enumerate(zip(self.knots, lines, strict=True))
             matrices = [knots.matrix(line, along.count(axis)) for axis, (knots, line) in axes]
@@ -143,7 +143,7 @@ class SplineFlow:
         d = len(lines) - 1
         values, space = derivative(), range(1, d + 1)
         slopes = torch.stack([derivative(k) for k in space], -2)
-        return Motion(
+        return Kinematics(
             velocity=values[..., :d],
             change=derivative(0)[..., :d],
             gradient=slopes[..., :d],

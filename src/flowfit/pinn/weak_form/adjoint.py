@@ -100,12 +100,20 @@ class Splines:
         )
 
 
+def has_room(problem: Problem) -> bool:
+    """Say whether the data could fill clearly more than the usual number of cells."""
+    return len(problem.points) / POINTS_PER_CELL > 1.5 * CELLS[problem.dimensions]
+
+
 def lay_splines(problem: Problem, fineness: float) -> Splines:
     """Cover the fluid with splines, in `fineness` times the usual number of cells.
 
     Where holes and walls leave room for few of them, the cells are made smaller in space.
     """
-    wanted = fineness * min(CELLS[problem.dimensions], len(problem.points) / POINTS_PER_CELL)
+    wanted = min(
+        fineness * CELLS[problem.dimensions],
+        min(fineness, 1) * len(problem.points) / POINTS_PER_CELL,
+    )
     counts = _cell_counts(problem, wanted)
     splines, share = _splines(problem, counts)
     for _ in range(REFINEMENTS):

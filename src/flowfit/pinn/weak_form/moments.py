@@ -22,7 +22,7 @@ from torch import Tensor
 from flowfit.fields.geometry.grid import Array
 from flowfit.pinn.equation import Force, Stress
 from flowfit.pinn.problem import Problem
-from flowfit.pinn.smooth_flow import Motion, SmoothFlow, mean_motion
+from flowfit.pinn.smooth_flow import Kinematics, SmoothFlow, mean_kinematics
 from flowfit.pinn.weak_form.adjoint import BLOCKS, Design, Splines, lay_splines
 from flowfit.pinn.weak_form.residuals import Residuals, error_field
 
@@ -65,8 +65,10 @@ def products(
     if not splines.count:
         return None
     lattice, weights = splines.lattice, splines.lattice.weights
-    means = (mean_motion([flow.on_grid(lattice.lines) for flow in flows]) for flows in halves)
-    motions = [Motion(*(lattice.by_cell(part)[splines.fluid] for part in mean)) for mean in means]
+    means = (mean_kinematics([flow.on_grid(lattice.lines) for flow in flows]) for flows in halves)
+    motions = [
+        Kinematics(*(lattice.by_cell(part)[splines.fluid] for part in mean)) for mean in means
+    ]
     first, second = (error_field(splines, residuals, half) for half in (0, 1))
     errors = first.lumped, second.lumped
     variance = 2 * torch.tensor(residuals.variance).float() / (first.confidence + second.confidence)
@@ -76,7 +78,7 @@ def products(
 
     size = splines.count + 1  # The last is for the splines that are left out.
     gram, moments = _Gram(splines), None
-    for part, design in _designs(splines, mean_motion(motions), inertia):
+    for part, design in _designs(splines, mean_kinematics(motions), inertia):
         index, influence = design.numbers, design.influence.clone()
         for coefficient, term in zip(about, terms, strict=False):
             assert isinstance(term, Force)
@@ -85,7 +87,12 @@ def products(
         local = torch.stack(
             [
                 _integrals(
-                    problem, design, Motion(*(m[part] for m in motion)), error[part], weights, terms
+                    problem,
+                    design,
+                    Kinematics(*(m[part] for m in motion)),
+                    error[part],
+                    weights,
+                    terms,
                 )
                 for motion, error in zip(motions, errors, strict=True)
             ],
@@ -139,7 +146,7 @@ def _by_block(whitened: Array, splines: Splines) -> Products:
 def _integrals(
     problem: Problem,
     design: Design,
-    flow: Motion,
+    flow: Kinematics,
     error: Tensor,
     weights: Tensor,
     terms: Sequence[Force | Stress],
@@ -171,7 +178,7 @@ def _integrals(
     return torch.cat(columns, -1)
 
 
-def _designs(splines: Splines, flow: Motion, inertia: bool) -> Iterator[tuple[slice, Design]]:
+def _designs(splines: Splines, flow: Kinematics, inertia: bool) -> Iterator[tuple[slice, Design]]:
     """Yield runs of the fluid's cells, each with its test fields."""
     cells = splines.fluid.nonzero()[:, 0]
     run = max(1, VALUES_PER_PASS // (flow.velocity.shape[1] * splines.index.shape[1]))

@@ -69,12 +69,13 @@ def screen_samples(experiment: "Experiment", settings: PinnSettings, setup: Setu
 
 def fit_splines(experiment: "Experiment", data: "Screened", settings: PinnSettings) -> "Fit":
     """Return splines through the data, and show what they say of ν as a first estimate."""
-    from flowfit.inference.viscosity.fit import CLEAR, read, smooth
+    from flowfit.inference.viscosity.fit import CLEAR, smooth
+    from flowfit.inference.viscosity.reading import read
 
     run = current_run()
     fit = smooth(experiment, data, settings, run.runtime)
     if fit.evidence and not data.objection:
-        first = read(fit.evidence, experiment)
+        first = read(fit.evidence, experiment.known_friction)
         if first.error < CLEAR * first.viscosity:
             run.say(f"First estimate, before its checks: ν ≈ {first.viscosity:.3g} m²/s.")
     return fit
