@@ -27,12 +27,12 @@ class Grid:
     image_shape: tuple[int, int]
     window: int
 
-    @property
+    @cached_property
     def step(self) -> int:
         """Pixels from one node, the centre of a window, to the next."""
         return self.window // 2
 
-    @property
+    @cached_property
     def shape(self) -> tuple[int, int]:
         """Rows and columns of nodes."""
         rows, columns = (size // self.step - 1 for size in self.image_shape)
