@@ -14,6 +14,8 @@ from matplotlib.path import Path as Polygon
 from scipy.spatial import Delaunay, KDTree
 from scipy.stats import qmc
 
+from flowfit.examples.foam_files import write_file, write_mesh
+
 SYSTEM = {
     "controlDict": "application simpleFoam; startFrom startTime; startTime 0; stopAt endTime;"
     "endTime 1500; deltaT 1; writeControl runTime; writeInterval 1500; writeFormat binary;",
@@ -28,15 +30,9 @@ SYSTEM = {
     'relaxationFactors {equations {".*" 0.9;}}',
 }
 DIMENSIONS = {"U": "1 -1", "p": "2 -2", "k": "2 -2", "omega": "0 -1", "nut": "2 -1"}
-PATCHES = {"inlet": "patch", "outlet": "patch", "walls": "wall", "body": "wall", "sides": "empty"}
+PATCHES = {"inlet": "patch", "outlet": "patch", "walls": "wall", "body": "wall"}
 LENGTH, HEIGHT, SPACING = 1.2, 0.5, 0.02
 SMOOTHINGS = 12
-
-
-def write(path: Path, text: str, kind: str = "dictionary") -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    header = f"FoamFile\n{{\nversion 2.0;\nformat ascii;\nclass {kind};\nobject {path.name};\n}}\n"
-    path.write_text(header + text.replace(";", ";\n") + "\n")
 
 
 def foam(program: str, case: Path) -> None:
@@ -52,10 +48,10 @@ def solve(case: Path, nu: float, fields: dict[str, tuple[str, dict[str, str]]]) 
         length, time = DIMENSIONS[name].split()
         text = f"dimensions [0 {length} {time} 0 0 0 0]; internalField uniform {start};"
         kind = "volVectorField" if name == "U" else "volScalarField"
-        write(case / "0" / name, f"{text}boundaryField {{{listed}}}", kind)
+        write_file(case / "0" / name, f"{text}boundaryField {{{listed}}}", kind)
     model = "RAS; RAS {RASModel kOmegaSST; turbulence on;}" if "k" in fields else "laminar;"
-    write(case / "constant/turbulenceProperties", f"simulationType {model}")
-    write(case / "constant/transportProperties", f"transportModel Newtonian; nu {nu};")
+    write_file(case / "constant/turbulenceProperties", f"simulationType {model}")
+    write_file(case / "constant/transportProperties", f"transportModel Newtonian; nu {nu};")
     foam("simpleFoam", case)
 
 
@@ -97,43 +93,14 @@ def triangles(size: float, x: float, y: float, aspect: float) -> tuple[np.ndarra
     return nodes, cells
 
 
-def write_prisms(case: Path, nodes: np.ndarray, cells: np.ndarray) -> None:
-    """Write anticlockwise triangles as a polyMesh that is one cell thick."""
-    top, edges = len(nodes), {}
-    faces: dict[str, list] = {name: [] for name in ("inner", *PATCHES)}
-    for cell, (a, b, c) in enumerate(cells.tolist()):
-        faces["sides"] += [(cell, 0, (a, c, b)), (cell, 0, (a + top, b + top, c + top))]
-        for start, end in ((a, b), (b, c), (c, a)):
-            if (owner := edges.pop((end, start), None)) is None:
-                edges[start, end] = cell
-            else:
-                faces["inner"].append((owner, cell, (end, start, start + top, end + top)))
-    for (start, end), cell in edges.items():
-        x, y = nodes[[start, end]].mean(axis=0)
-        sides = {"inlet": x, "outlet": LENGTH - x, "walls": min(y, HEIGHT - y), "body": 0}
-        patch = next(name for name, gap in sides.items() if gap < 1e-9)
-        faces[patch].append((cell, 0, (start, end, end + top, start + top)))
-    ordered = [face for group in faces.values() for face in sorted(group)]
-    starts = np.cumsum([len(group) for group in faces.values()])
-    lists = {
-        "points:vectorField": [f"({x} {y} {z})" for z in (0, 0.01) for x, y in nodes],
-        "faces:faceList": [f"{len(f)}({' '.join(map(str, f))})" for *_, f in ordered],
-        "owner:labelList": [face[0] for face in ordered],
-        "neighbour:labelList": [face[1] for face in ordered[: starts[0]]],
-        "boundary:polyBoundaryMesh": [
-            f"{name}\n{{\ntype {kind};nFaces {len(faces[name])};startFace {start};}}"
-            for (name, kind), start in zip(PATCHES.items(), starts, strict=False)
-        ],
-    }
-    for label, items in lists.items():
-        name, kind = label.split(":")
-        text = "\n".join(map(str, [len(items), "(", *items, ")"]))
-        write(case / "constant/polyMesh" / name, text, kind)
+def patch_at(x: float, y: float) -> str:
+    gaps = {"inlet": x, "outlet": LENGTH - x, "walls": min(y, HEIGHT - y), "body": 0}
+    return next(name for name, gap in gaps.items() if gap < 1e-9)
 
 
 def body(case: Path, U, size=0.05, x=0.35, y=0.24, aspect=1.3, nu=1e-3, spin=0.0) -> None:
     """Laminar flow past an ellipse, whose surface may slide around it at `spin` rad/s."""
-    write_prisms(case, *triangles(size, x, y, aspect))
+    write_mesh(case, *triangles(size, x, y, aspect), PATCHES, patch_at)
     turning = f"rotatingWallVelocity; origin ({x} {y} 0); axis (0 0 1); omega {spin}"
     velocity = {"inlet": fixed(f"({U} 0 0)"), "walls": "noSlip", "body": turning}
     solve(case, nu, {"U": (f"({U} 0 0)", velocity), "p": ("0", {"outlet": fixed(0)})})
@@ -155,7 +122,7 @@ def step(case: Path, U: float, intensity: float, h: float) -> None:
         for name, pairs in edges.items()
     )
     text = f"vertices ({corners}); blocks ({blocks}); boundary ({patches});"
-    write(case / "system/blockMeshDict", text + "defaultPatch {name sides; type empty;}")
+    write_file(case / "system/blockMeshDict", text + "defaultPatch {name sides; type empty;}")
     foam("blockMesh", case)
     k = 1.5 * (intensity * U) ** 2
     omega = k**0.5 / (0.55 * 0.003)
@@ -193,7 +160,7 @@ def make(folder: Path, name: str) -> Path:
         table.index = pd.Index([f"run{number:03}" for number in range(count)], name="file")
         for run, row in table.iterrows():
             for dictionary, text in SYSTEM.items():
-                write(cases / run / "system" / dictionary, text)
+                write_file(cases / run / "system" / dictionary, text)
             flow(cases / run, **row)
         table.rename(columns={"x": "centre_x", "y": "centre_y"}).to_csv(cases / "cases.csv")
     return folder / name
