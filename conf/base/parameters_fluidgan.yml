@@ -11,7 +11,7 @@ fluidgan:
   augment: true
   # Exports: the columns of cases.csv that are results, such as `drag Nu`. The others are parameters.
   outputs: []
-  # Exports: the generator's and prediction.nc's nodes along x and y, such as `96 32`. Empty chooses them from the data.
+  # Exports: the generator's and prediction.nc's nodes along x, y and any z, such as `96 32`. Empty chooses them from the data.
   grid: []
   # Exports: parameters that are a boundary or initial value, such as {lid: u top, flux: T left gradient, start: T initial}. The others are constant channels.
   imposed: {}

@@ -14,9 +14,11 @@ from flowfit.fields.errors import FlowfitError
 from flowfit.fields.geometry.cells import Outline
 from flowfit.fields.geometry.morph import match
 from flowfit.fields.geometry.transfer import least_squares
+from flowfit.surrogates.basis.proposals import propose_cases
 from flowfit.surrogates.cells.sweeps import cases_from_sweep
 from flowfit.surrogates.fit import fit_surrogate
 from flowfit.surrogates.model_file import load_surrogate, save_surrogate
+from flowfit.surrogates.settings import DiscriminatorSettings
 
 CLOUD = np.random.default_rng(0).random((300, 3))
 
@@ -71,8 +73,8 @@ def test_a_3d_sweep_is_answered_on_its_points_as_well_as_it_claims(brief, tmp_pa
     assert answer["k"].min() > 0 and not claimed["bad_runs"]
     expected = ASKED[:, 0] ** 1.5 * ASKED[:, 1] ** 0.5 + ASKED[:, 0] ** 2 / 9
     np.testing.assert_allclose(surrogate.predict_outputs(QUESTIONS)["drag"], expected, rtol=1e-4)
-    with pytest.raises(FlowfitError, match="blend=false concerns the generator"):
-        cases_from_sweep(*layers(TABLE), replace(brief, blend=False))
+    with pytest.raises(FlowfitError, match="grid has 2 numbers, but the cases are 3D"):
+        cases_from_sweep(*layers(TABLE), replace(brief, grid=(8, 8)))
 
 
 @pytest.mark.parametrize("bad", [[4], [2, 11]])
@@ -84,6 +86,21 @@ def test_an_unconverged_run_is_named_and_spoils_nothing(brief, bad):
     assert sorted(fit.accuracy()["bad_runs"]) == sorted(f"case {row + 1}" for row in bad)
     truth = [layer(*row)["u"] for row in ASKED]
     assert relative(fit.surrogate.predict(QUESTIONS)["u"], truth) < 1e-4
+
+
+def test_a_column_that_follows_from_others_binds_questions_and_proposals(brief):
+    drag = np.where(np.arange(len(TABLE)) % 7, TABLE[:, 0] ** 2, np.nan)
+    columns = {"Re": (TABLE[:, 0] / TABLE[:, 1]).round(1), "drag": drag}
+    settings = replace(brief, outputs=("drag",))
+    fit = fit_surrogate(cases_from_sweep(*layers(TABLE, **columns), settings), settings)
+    answer = fit.surrogate.predict_outputs(speed=2, viscosity=0.02, Re=100)
+    assert answer["drag"].item() == pytest.approx(4, rel=1e-4)
+    assert any("drag has no value for case 1, case 8" in note for note in fit.accuracy()["notes"])
+    with pytest.raises(FlowfitError, match="which here give 100"):
+        fit.surrogate.predict(speed=2, viscosity=0.02, Re=120)
+    basis = fit.contest.fits["interpolation"].model
+    proposed = propose_cases(basis, fit.surrogate.layout, np.ones(2))
+    np.testing.assert_allclose(proposed["Re"], proposed["speed"] / proposed["viscosity"], rtol=2e-3)
 
 
 def test_rows_in_another_order_are_the_same_cells(brief):
@@ -169,20 +186,24 @@ def test_three_values_make_no_small_claim(brief):
     assert claimed["three_valued"] == ["angle", "speed"]
 
 
-def test_the_generator_alone_learns_a_sweep_at_its_own_points(tiny):
+@pytest.mark.parametrize("grid", [(16, 16), (6, 8, 6)])
+def test_the_generator_alone_learns_a_sweep_at_its_own_points(tiny, grid):
     """The basis carries most sweeps, so nothing else would notice if the generator stopped."""
-    points = np.c_[CLOUD[:, :2], np.zeros(len(CLOUD))]
-    table = design(100, 0, (1, 3), (0.01, 0.04))
-    exports = [export(points[:, :2], u=layer(*row, points)["u"]) for row in table]
-    settings = replace(tiny, blend=False, grid=(16, 16), steps=120)
+    points, table = CLOUD * [1, 1, len(grid) - 2], design(100, 0, (1, 3), (0.01, 0.04))
+    exports = [export(points[:, : len(grid)], u=layer(*row, points)["u"]) for row in table]
+    settings = replace(
+        tiny, blend=False, grid=grid, steps=120, discriminator=DiscriminatorSettings()
+    )
     cases = cases_from_sweep(exports, {"speed": table[:, 0], "viscosity": table[:, 1]}, settings)
     fit = fit_surrogate(cases, settings)
     claimed, truth = fit.accuracy(), [layer(*row, points)["u"] for row in ASKED]
-    error = relative(fit.surrogate.predict_cells(QUESTIONS)["u"], truth)
-    assert error < min(
-        0.2 * claimed["baselines"]["mean_field"]["u"], 2 * claimed["relative_l2"]["u"]
-    )
+    answer = fit.surrogate.predict_cells(QUESTIONS)
+    allowed = 0.2 * claimed["baselines"]["mean_field"]["u"], 2 * claimed["relative_l2"]["u"]
+    assert relative(answer["u"], truth) < min(allowed)
     assert claimed["interpolation_share"] == {"u": 0}
+    of_others = answer.isel(sample=np.argsort(-ASKED[:, 0])[np.argsort(np.argsort(ASKED[:, 0]))])
+    right, wrong = (fit.surrogate.judge(one, QUESTIONS)["score"] for one in (answer, of_others))
+    assert right.mean() > wrong.mean() + 0.05
 
 
 def test_openfoam_cases_are_answered_on_their_stretched_mesh(flowfit, shared_data, tmp_path):

@@ -141,13 +141,14 @@ def test_frames_are_shared_despite_jitter_and_an_early_end():
     assert shared_frames([times, times + 0.4]) == shared_frames([times, times + 1]) == ()
 
 
-def test_a_time_past_the_end_of_the_nearest_case_is_refused(brief):
-    cases = videos(np.cos, lambda power: np.arange(0, 4 * power, 0.5))
-    surrogate = fit_surrogate(cases, brief).surrogate
-    answer = surrogate.predict(power=2, t=7)
-    assert relative(answer["T"], [plume(1, 2) * np.cos(7)]) < 0.05
+def test_a_case_that_ends_early_has_no_say_in_later_times(brief):
+    fit = fit_surrogate(videos(np.cos, lambda power: np.arange(0, 4 * power, 0.5), 12), brief)
+    for power, t in ((1.6, 5.5), (1.87, 6.5)):
+        answer = fit.surrogate.predict(power=power, t=t)
+        assert relative(answer["T"], [plume(1, power) * np.cos(t)]) < 1e-4
+    assert not fit.accuracy()["bad_runs"]
     with pytest.raises(FlowfitError, match="nearest training case does not reach"):
-        surrogate.predict(power=1, t=7)
+        fit.surrogate.predict(power=1, t=7)
 
 
 def test_percentages_are_plain():

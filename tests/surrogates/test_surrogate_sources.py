@@ -4,9 +4,17 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from flowfit.examples.openfoam_sweep import (
+    DENSITY,
+    VISCOSITY,
+    exact_drag,
+    exact_flow,
+    write_openfoam_sweep,
+)
 from flowfit.fields.errors import FlowfitError
 from flowfit.formats.listing import list_source
 from flowfit.formats.sweeps.conditions import read_conditions
+from flowfit.formats.sweeps.sweep import read_sweep
 from flowfit.surrogates.asking.template import make_template, write_template
 from flowfit.surrogates.cases.reading import read_cases
 from flowfit.surrogates.cases.splits import Split
@@ -62,6 +70,22 @@ def test_a_quantity_is_not_taken_for_a_case_number(tmp_path, header, values, is_
     table = f"file,k,{header}\na.csv,1,{values[0]}\nb.csv,2,{values[1]}\n"
     cases = sweep(tmp_path, table, {"c": ALONG}, {"c": ACROSS})
     assert len(cases.layout.parameters) == 1 + is_parameter
+
+
+def test_the_example_of_openfoam_cases_is_read_as_its_exact_flow(tmp_path):
+    pytest.importorskip("pyvista")
+    case = read_sweep(list_source(write_openfoam_sweep(tmp_path, count=2))).cases[1]
+    velocity, _ = exact_flow(*case.parameters.values(), case.geometry.points)
+    np.testing.assert_allclose(case.data["u"], velocity.real, atol=0.01 * case.parameters["speed"])
+    speed, radius = case.parameters.values()
+    turns = np.exp(2j * np.pi * np.arange(32) / 32)
+    (wall, pressure), (beside, _) = (
+        exact_flow(speed, radius, (r * turns).view(float).reshape(-1, 2))
+        for r in (radius, radius + 1e-8)
+    )
+    stress = VISCOSITY * (beside - wall).real / 1e-8 - pressure * turns.real
+    force = DENSITY * stress.mean() * 2 * np.pi * radius
+    assert -force == pytest.approx(exact_drag(speed, radius), rel=1e-4)
 
 
 def test_a_table_that_is_not_utf8_is_refused(tmp_path):

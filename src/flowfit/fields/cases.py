@@ -17,11 +17,11 @@ Frames = slice | NDArray[np.intp]
 ALL = slice(None)
 
 PLACES: dict[str, Any] = {
-    "top": np.s_[-1, :],
-    "bottom": np.s_[0, :],
-    "left": np.s_[:, 0],
-    "right": np.s_[:, -1],
-    "initial": np.s_[1:-1, 1:-1],
+    "top": np.s_[..., -1, :],
+    "bottom": np.s_[..., 0, :],
+    "left": np.s_[..., 0],
+    "right": np.s_[..., -1],
+    "initial": np.s_[..., 1:-1, 1:-1],
 }
 """The nodes of an input channel that hold each wall's condition, and the initial one."""
 
@@ -56,9 +56,10 @@ class Parameter:
 class Layout:
     """What all cases share. Rows run along y, and the grid's outer nodes lie on the boundary.
 
-    `defined` is (field, y, x), and false in solids and holes. With no `parameters`, a case's
-    conditions are its input channels themselves, and `channels` is their order in the file, time
-    included. The last field is the sum of its responses to the `superposed` parameters.
+    `defined` is (field, y, x), and false in solids and holes. A grid in 3D has `z` before every
+    such y. With no `parameters`, a case's conditions are its input channels themselves, and
+    `channels` is their order in the file, time included. The last field is the sum of its
+    responses to the `superposed` parameters.
     """
 
     fields: tuple[str, ...]
@@ -73,16 +74,17 @@ class Layout:
     superposed: tuple[str, ...] = ()
     length_unit: str = "m"
     channels: tuple[str, ...] = ()
+    z: Values | None = None
 
     @property
-    def shape(self) -> tuple[int, int]:
-        """Rows and columns."""
-        return len(self.y), len(self.x)
+    def lines(self) -> tuple[Values, ...]:
+        """The grid's x, y and any z."""
+        return (self.x, self.y) if self.z is None else (self.x, self.y, self.z)
 
     @property
-    def gridded(self) -> bool:
-        """Whether there is a grid. A 3D sweep has a single node, which holds its parameters."""
-        return self.defined[0].size > 1
+    def shape(self) -> tuple[int, ...]:
+        """Any planes, rows and columns."""
+        return tuple(len(line) for line in reversed(self.lines))
 
     @property
     def coordinates(self) -> dict[str, Any]:
@@ -93,9 +95,7 @@ class Layout:
     @property
     def interior(self) -> NDArray[np.bool_]:
         """The nodes at which errors are measured, as (field, y, x)."""
-        interior = np.zeros_like(self.defined)
-        interior[:, 1:-1, 1:-1] = self.defined[:, 1:-1, 1:-1]
-        return interior
+        return self.defined & np.pad(np.ones(np.subtract(self.shape, 2).clip(0), bool), 1)
 
     def labelled(self, frames: Values) -> xr.Dataset:
         """Return (sample, field, y, x) as one variable to a field, with its coordinates."""

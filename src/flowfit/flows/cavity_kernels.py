@@ -11,7 +11,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-Grid = NDArray[np.float32]
+Floats = NDArray[np.float32]
 
 # Typed, since one double in a loop would halve its vector width.
 QUARTER, HALF, TWO, FOUR = np.float32(0.25), np.float32(0.5), np.float32(2), np.float32(4)
@@ -20,7 +20,7 @@ kernel = njit(cache=True, fastmath={"contract", "reassoc", "nsz"}, nogil=True)
 
 
 @kernel
-def _momentum_rates(u: Grid, v: Grid, du: Grid, dv: Grid, n: int, viscosity: float) -> None:
+def _momentum_rates(u: Floats, v: Floats, du: Floats, dv: Floats, n: int, viscosity: float) -> None:
     """Write -∇·(u u) + ν ∇²u, by central differences."""
     s = n + 2
     advect, diffuse = QUARTER * np.float32(n), np.float32(viscosity * n * n)
@@ -41,7 +41,9 @@ def _momentum_rates(u: Grid, v: Grid, du: Grid, dv: Grid, n: int, viscosity: flo
 
 
 @kernel
-def _heat_rate(heat: Grid, u: Grid, v: Grid, rate: Grid, n: int, diffusivity: float) -> None:
+def _heat_rate(
+    heat: Floats, u: Floats, v: Floats, rate: Floats, n: int, diffusivity: float
+) -> None:
     """Write -u·∇T + α ∇²T, in the form that equals -∇·(u T) + α ∇²T where ∇·u = 0."""
     s = n + 2
     advect, diffuse = HALF * np.float32(n), np.float32(diffusivity * n * n)
@@ -57,7 +59,7 @@ def _heat_rate(heat: Grid, u: Grid, v: Grid, rate: Grid, n: int, diffusivity: fl
 
 
 @kernel
-def _adams_bashforth(field: Grid, rate: Grid, previous: Grid, dt: float, first: bool) -> None:
+def _adams_bashforth(field: Floats, rate: Floats, previous: Floats, dt: float, first: bool) -> None:
     """Add Δt (3 f - f_previous) / 2; the first step, which has no history, adds Δt f."""
     now, before = np.float32(dt if first else 1.5 * dt), np.float32(0 if first else 0.5 * dt)
     for k in range(field.size):
@@ -65,7 +67,7 @@ def _adams_bashforth(field: Grid, rate: Grid, previous: Grid, dt: float, first: 
 
 
 @kernel
-def _close_walls(u: Grid, v: Grid, n: int) -> None:
+def _close_walls(u: Floats, v: Floats, n: int) -> None:
     s = n + 2
     for k in range(s):
         u[k * s] = u[k * s + n] = u[k * s + n + 1] = 0
@@ -73,7 +75,7 @@ def _close_walls(u: Grid, v: Grid, n: int) -> None:
 
 
 @kernel
-def slide_walls(u: Grid, v: Grid, speeds: Grid, n: int) -> None:
+def slide_walls(u: Floats, v: Floats, speeds: Floats, n: int) -> None:
     """Set the ghost values so that the velocity on each wall is the wall's own."""
     s = n + 2
     for k in range(1, n):
@@ -84,7 +86,7 @@ def slide_walls(u: Grid, v: Grid, speeds: Grid, n: int) -> None:
 
 
 @kernel
-def heat_walls(heat: Grid, temperatures: Grid, n: int) -> None:
+def heat_walls(heat: Floats, temperatures: Floats, n: int) -> None:
     """Set the ghost values so that each wall has its temperature, or no flux where that is NaN."""
     s = n + 2
     walls = (((n + 1) * s, -s, 1), (0, s, 1), (0, 1, s), (n + 1, -1, s))
@@ -99,7 +101,9 @@ def heat_walls(heat: Grid, temperatures: Grid, n: int) -> None:
 
 
 @kernel
-def _project(u: Grid, v: Grid, p: Grid, poisson: tuple[Grid, Grid, Grid], dt: float) -> None:
+def _project(
+    u: Floats, v: Floats, p: Floats, poisson: tuple[Floats, Floats, Floats], dt: float
+) -> None:
     """Solve ∇²p = ∇·u / Δt, by cosines along x and elimination along y, and subtract Δt ∇p."""
     analyse, pivots, synthesise = poisson
     s, n = analyse.shape
@@ -125,7 +129,7 @@ def _project(u: Grid, v: Grid, p: Grid, poisson: tuple[Grid, Grid, Grid], dt: fl
         vn[k] -= step * (north[k] - source[k])
 
 
-def poisson_factors(n: int) -> tuple[Grid, Grid, Grid]:
+def poisson_factors(n: int) -> tuple[Floats, Floats, Floats]:
     """Return the cosine transform, the elimination's reciprocal pivots and the inverse."""
     k = np.arange(n)
     cosines = np.zeros((n + 2, n))
@@ -145,10 +149,10 @@ def poisson_factors(n: int) -> tuple[Grid, Grid, Grid]:
 
 @kernel
 def advance(
-    state: Grid,
-    rates: Grid,
-    walls: Grid,
-    poisson: tuple[Grid, Grid, Grid],
+    state: Floats,
+    rates: Floats,
+    walls: Floats,
+    poisson: tuple[Floats, Floats, Floats],
     properties: tuple[float, float, float],
     dt: float,
     steps: tuple[int, int],

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from flowfit.fields.cases import PLACES, Cases, Layout, Parameter, Values
 from flowfit.fields.errors import FlowfitError
 from flowfit.surrogates.cases.encoding import Clock, Encoding
+from flowfit.surrogates.cases.ties import Tie, find_ties
 
 OVERRIDE = "set fluidgan.extrapolate=true (in Python, extrapolate=True)"
 WAY_OUT = f"Ask within it, or {OVERRIDE}."
@@ -47,6 +48,7 @@ class Domain:
     gap: Values
     ranges: Values
     durations: Values | None = None
+    ties: tuple[Tie, ...] = ()
 
     def locate(self, inputs: Values) -> Values:
         """Return the coordinates of scaled inputs: 0 to 1 over the training cases."""
@@ -70,6 +72,8 @@ class Domain:
         for parameter, values in zip(layout.parameters, columns, strict=False):
             if parameter.two_valued:
                 _check_ends(parameter, values)
+        for tie in self.ties:
+            _check_tie(tie, layout, conditions)
         size = max(1, SURVEYED_VALUES // max(len(encoding.inputs.mean), len(self.points)))
         for start in range(0, len(conditions), size):
             rows = slice(start, start + size)
@@ -120,6 +124,16 @@ def _check_ends(parameter: Parameter, values: Values) -> None:
         )
 
 
+def _check_tie(tie: Tie, layout: Layout, conditions: Values) -> None:
+    if (broken := tie.is_broken(conditions)).any():
+        row, name = int(broken.argmax()), layout.parameters[tie.column].name
+        raise FlowfitError(
+            f"Question {row + 1} has {name} = {conditions[row, tie.column]:.7g}, but in every case "
+            f"{name} follows from the other parameters, which here give {tie(conditions)[row]:.4g}."
+            f" So it lies outside the range that the surrogate was trained on. {WAY_OUT}"
+        )
+
+
 def _refuse(outside: NDArray[np.bool_], start: int, fault: str) -> None:
     if outside.any():
         raise FlowfitError(
@@ -131,7 +145,7 @@ def _refuse(outside: NDArray[np.bool_], start: int, fault: str) -> None:
 def _extremes(inputs: Values, layout: Layout) -> Values:
     """Return (sample, lowest and highest, channel, place)."""
     channels = inputs.reshape(len(inputs), -1, *layout.shape)
-    parts = [channels[(..., *nodes)].reshape(*channels.shape[:2], -1) for nodes in PLACES.values()]
+    parts = [channels[nodes].reshape(*channels.shape[:2], -1) for nodes in PLACES.values()]
     return np.array([(part.min(-1), part.max(-1)) for part in parts]).transpose(2, 1, 3, 0)
 
 
@@ -144,9 +158,8 @@ def fit_domain(cases: Cases, encoding: Encoding) -> Domain:
 
     room = min(MOST_SURVEYED, SURVEYED_VALUES // len(encoding.inputs.mean))
     surveyed = cases.at_most(max(2 * MOST_COORDINATES + 2, room))
-    laid_out = encoding.lay_out(
-        np.stack([surveyed.read(k, slice(1)).conditions for k in range(len(surveyed))])
-    )
+    conditions = np.stack([surveyed.read(k, slice(1)).conditions for k in range(len(surveyed))])
+    laid_out = encoding.lay_out(conditions)
     inputs = encoding.inputs.apply(laid_out).astype(float)
     varying = np.flatnonzero(np.ptp(inputs, axis=0))
     if not varying.size:
@@ -164,13 +177,14 @@ def fit_domain(cases: Cases, encoding: Encoding) -> Domain:
     if rank <= min(MOST_COORDINATES, len(inputs) - 2):
         span = np.linalg.lstsq(np.insert(points, 0, 1, axis=1), inputs)[0]
     gap = minimum_spanning_tree(cdist(points, points)).max()
-    extremes = _extremes(laid_out, cases.layout) if cases.layout.gridded else np.zeros((1, 2, 0, 0))
+    extremes = _extremes(laid_out, cases.layout)
     low, high = extremes[:, 0].min(axis=0), extremes[:, 1].max(axis=0)
     # n random cases stop about 1/n short of each end of the range that they were drawn from.
     reach = (high - low) * min(0.05, 8 / len(inputs))
     ranges = np.array([low - reach, high + reach])
     durations = _durations(surveyed, encoding.clock)
-    return Domain(nodes, origin, extent, span, points, np.array(gap), ranges, durations)
+    ties = find_ties(conditions) if cases.layout.parameters else ()
+    return Domain(nodes, origin, extent, span, points, np.array(gap), ranges, durations, ties)
 
 
 def _durations(cases: Cases, clock: Clock) -> Values | None:

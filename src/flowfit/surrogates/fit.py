@@ -74,17 +74,17 @@ def fit_reduced_basis(split: Split, encoding: Encoding) -> FittedBasis:
     return fit_basis(split.whole if split.training.in_memory else split.training, encoding)
 
 
-def by_name(generator: list[Refitted], basis: FittedBasis) -> dict[str, Fitted]:
-    """Return the models under their names in fluidgan.json. A 3D sweep has no `generator`."""
-    return ({"generator": generator[0]} if generator else {}) | {"interpolation": basis}
+def by_name(generator: Refitted, basis: FittedBasis) -> dict[str, Fitted]:
+    """Return the models under their names in fluidgan.json."""
+    return {"generator": generator, "interpolation": basis}
 
 
 def compare_models(
-    split: Split, generator: list[Refitted], basis: FittedBasis, settings: FluidGanSettings
+    split: Split, generator: Refitted, basis: FittedBasis, settings: FluidGanSettings
 ) -> Shares:
     """Return each model's share of each field."""
     rivals, cases = by_name(generator, basis), split.training
-    if generator and generator[0].only_tried:
+    if generator.only_tried:
         del rivals["generator"]
     elif not settings.blend or (len(cases) > MANY_CASES and not cases.in_memory):
         del rivals["interpolation"]
@@ -92,14 +92,14 @@ def compare_models(
 
 
 def assemble_surrogate(
-    split: Split, encoding: Encoding, generator: list[Refitted], basis: FittedBasis, shares: Shares
+    split: Split, encoding: Encoding, generator: Refitted, basis: FittedBasis, shares: Shares
 ) -> Surrogate:
     """Return the blend with its uncertainty, its range, its outputs and its way to the cells."""
     cases, contest = split.whole, Contest(by_name(generator, basis), shares, split)
     apart = split.validation is not None and "generator" in shares.final
     sets = [split.validation if apart else contest.tested, split.corners and split.corners[0]]
-    fluidgan = generator[0].model if generator else None
-    assert fluidgan is None or isinstance(fluidgan, FluidGan)
+    fluidgan = generator.model
+    assert isinstance(fluidgan, FluidGan)
     surrogate = Surrogate(
         encoding,
         fit_domain(cases if cases.in_memory else split.training, encoding),

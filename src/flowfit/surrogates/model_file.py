@@ -11,10 +11,11 @@ from flowfit.surrogates import released
 from flowfit.surrogates.basis.kernel import Kernel, Places
 from flowfit.surrogates.basis.model import Basis
 from flowfit.surrogates.basis.outputs import Output
-from flowfit.surrogates.basis.process import Process, Term
+from flowfit.surrogates.basis.process import Process, Solved
 from flowfit.surrogates.basis.reduced import Axes, Reduced
 from flowfit.surrogates.cases.encoding import Clock, Encoding, Scale
 from flowfit.surrogates.cases.growth import Growth
+from flowfit.surrogates.cases.ties import Tie
 from flowfit.surrogates.cells.placement import Morph, Motion, Placement
 from flowfit.surrogates.domain import Domain
 from flowfit.surrogates.fluidgan.decoder import Decoder
@@ -31,9 +32,9 @@ CLASSES = {
     kind.__name__: kind
     for kind in (
         *(Surrogate, Blend, Domain, Uncertainty, released.Interpolation),
-        *(Encoding, Layout, Parameter, Clock, Scale, Growth),
+        *(Encoding, Layout, Parameter, Clock, Scale, Growth, Tie),
         *(FluidGan, Decoder, FluidGanSettings, GeneratorSettings, DiscriminatorSettings),
-        *(Basis, Reduced, Process, Term, Kernel, Places, Axes, Output),
+        *(Basis, Reduced, Process, Solved, Kernel, Places, Axes, Output),
         *(Placement, Motion, Morph, Geometry, Connectivity, Outline, Transfer),
     )
 }

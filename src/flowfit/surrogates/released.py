@@ -45,8 +45,9 @@ class Interpolation:
         hats = np.clip(1 - np.abs(position[:, None] - numbers), 0, None)
         trends, fields = 0 * self.lengths if self.trends is None else self.trends, []
         for k, lengths in enumerate(self.lengths):
-            kernel = Kernel("matern 5/2", False, np.diag(1 / lengths), 0 * lengths, trends[k], 0)
-            weights = kernel(Places(where, where), Places(self.points, self.points))
+            none = 0 * lengths
+            kernel = Kernel("matern 5/2", none, np.diag(1 / lengths), none, trends[k], 0)
+            weights = kernel(Places(where, where, none), Places(self.points, self.points, none))
             weights = weights @ self.inverses[k]
             fields.append(sum(hats[:, [n]] * weights @ self.values[k, n] for n in numbers))
         return np.hstack(fields)

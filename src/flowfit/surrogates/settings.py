@@ -1,5 +1,6 @@
 """What can be set for the surrogate. The paper's recipe and the fast one differ only here."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -98,9 +99,9 @@ class FluidGanSettings:
             batch=(1, 16_384),
             learning_rate=(1e-9, 1),
         )
-        if self.grid and (len(self.grid) != 2 or self.grid[0] * self.grid[1] > MOST_NODES):
+        if self.grid and (len(self.grid) not in (2, 3) or math.prod(self.grid) > MOST_NODES):
             raise FlowfitError(
-                f"fluidgan.grid is {self.grid}. Give the nodes along x and along y, such as "
+                f"fluidgan.grid is {self.grid}. Give the nodes along x, y and any z, such as "
                 f"`96 32`, with at most {MOST_NODES:,} in all."
             )
 
@@ -112,12 +113,3 @@ class FluidGanSettings:
                     f"fluidgan.{name} applies to a sweep of exports, but the source is {source}. "
                     "Leave it out."
                 )
-
-    def refuse_grid_settings(self) -> None:
-        """Refuse the settings that need the generator's 2D grid, for a sweep in 3D."""
-        given = [name for name in ("grid", "imposed", "symmetries") if getattr(self, name)]
-        for name in given + ["blend=false"] * (not self.blend):
-            raise FlowfitError(
-                f"fluidgan.{name} concerns the generator, which is 2D. These cases are 3D, and "
-                "the reduced basis answers them alone. Leave the setting out."
-            )

@@ -46,7 +46,7 @@ class Surrogate:
     encoding: Encoding
     domain: Domain
     blend: Blend
-    fluidgan: FluidGan | None
+    fluidgan: FluidGan
     uncertainty: Uncertainty | None = None
     gaps: Basis | None = None
     identity: str = ""
@@ -64,8 +64,8 @@ class Surrogate:
 
     @property
     def has_grid(self) -> bool:
-        """Whether all answers lie on one grid: not in 3D, nor where the shape varies."""
-        return self.layout.gridded and (self.placement is None or self.placement.fixed)
+        """Whether answers are also given on a grid: not in 3D, nor where the shape varies."""
+        return self.layout.z is None and (self.placement is None or self.placement.fixed)
 
     def predict(
         self, questions: Any = None, /, *, extrapolate: bool = False, **columns: Any
@@ -119,8 +119,6 @@ class Surrogate:
         """
         from flowfit.surrogates.asking.verdicts import judge_cells, judge_grid
 
-        if self.fluidgan is None:
-            raise FlowfitError("The judge works on 2D fields, and this surrogate is 3D.")
         asked = self.accept(questions, columns, extrapolate)
         frames = stack_fields(fields, self.layout, self.placement is not None, self.has_grid)
         if len(asked.times) not in (1, len(frames)):
@@ -187,7 +185,6 @@ class Surrogate:
 
     def realism(self, conditions: Values, times: Values, frames: Values) -> Values:
         """Return the judge's map of `frames` as (sample, y, x), with no checks."""
-        assert self.fluidgan is not None
         return self._in_parts(self.fluidgan.realism, conditions, times, frames)
 
     def _on_grid(self, conditions: Values, times: Values, extrapolate: bool) -> Values:

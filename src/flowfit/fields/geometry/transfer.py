@@ -1,5 +1,6 @@
 """Values at one set of points to values at another, as a few weights for each target."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
 
@@ -24,7 +25,7 @@ TARGETS_AT_ONCE = 20_000
 class Transfer:
     """Target k is Σ weights[k] × values[sources[k]]. Its weights are NaN if it has no value."""
 
-    sources: NDArray[np.intp]
+    sources: NDArray[np.integer]
     weights: Array
 
     def __call__(self, values: Array) -> Array:
@@ -77,17 +78,30 @@ def least_squares(sources: Array, targets: Array, anywhere: bool = True) -> Tran
     return Transfer(nearest, weights)
 
 
-def bilinear(x: Array, y: Array, defined: NDArray[np.bool_], targets: Array) -> Transfer:
-    """Return interpolation from a grid, on which the nearest `defined` node stands for a solid."""
+def inverse_distance(sources: Array, targets: Array) -> Transfer:
+    """Return a mean of the nearest sources, which stays bounded however far a target is."""
+    from scipy.spatial import KDTree
+
+    count = min(len(sources), 2 ** sources.shape[1])
+    distances, nearest = KDTree(sources, balanced_tree=False).query(targets, range(1, count + 1))
+    weights = 1 / (np.square(distances) + np.finfo(float).tiny ** 0.5)
+    return Transfer(nearest, weights / weights.sum(axis=1, keepdims=True))
+
+
+def multilinear(lines: Sequence[Array], defined: NDArray[np.bool_], targets: Array) -> Transfer:
+    """Return interpolation from a grid, on which the nearest `defined` node stands for a solid.
+
+    `lines` run along (x, y[, z]), and `defined` is on ([z, ]y, x).
+    """
     from scipy.ndimage import distance_transform_edt
 
-    rows, columns = distance_transform_edt(~defined, return_distances=False, return_indices=True)
-    indices, shares = [], []
-    for line, coordinate in zip((x, y), targets.T, strict=True):
-        position = np.interp(coordinate, line, np.arange(len(line)))
-        index = np.minimum(position.astype(int), len(line) - 2)
-        indices.append(index[:, None] + [0, 1])
-        shares.append(np.stack([1 - position + index, position - index], axis=1))
-    corners = (rows * len(x) + columns)[indices[1][:, :, None], indices[0][:, None]]
-    weights = shares[1][:, :, None] * shares[0][:, None]
-    return weighted(corners.reshape(-1, 4), weights.reshape(-1, 4))
+    nearest = distance_transform_edt(~defined, return_distances=False, return_indices=True)
+    stand_ins = np.ravel_multi_index(tuple(nearest), defined.shape).ravel().astype(np.int32)
+    corners, weights = np.zeros((len(targets), 1), np.int32), np.ones((len(targets), 1), np.float32)
+    for line, coordinate in zip(lines[::-1], targets.T[::-1], strict=True):
+        position = np.interp(coordinate, line, np.arange(len(line)))[:, None]
+        index = np.minimum(position.astype(np.int32), len(line) - 2)
+        corners, share = corners * len(line) + index, (position - index).astype(np.float32)
+        corners = np.hstack([corners, corners + 1])
+        weights = np.hstack([weights * (1 - share), weights * share])
+    return Transfer(stand_ins[corners], weights)

@@ -1,7 +1,7 @@
 """A user's table of conditions: the cases of a sweep, or questions for a surrogate."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import numpy as np
@@ -17,10 +17,11 @@ from flowfit.formats.tables.table import read_table
 FILE = "file"
 
 
-def read_conditions(path: Path) -> pd.DataFrame:
+def read_conditions(path: Path, results: Collection[str] = ()) -> pd.DataFrame:
     """Return the table with names apart from units, which are in `attrs["units"]`.
 
-    Numbers are as written and all finite. `file`, and columns without any number, are text.
+    Numbers are as written, and finite but for blanks among the `results`. `file`, and columns
+    without any number, are text.
     """
     refuse_foreign([path])
     with reading(path, "a table"):
@@ -50,7 +51,10 @@ def read_conditions(path: Path) -> pd.DataFrame:
         elif column.fault:
             raise FlowfitError(column.fault)
         else:
-            columns[name], empty = column.values, ~np.isfinite(column.values)
+            columns[name], empty = (
+                column.values,
+                ~np.isfinite(column.values) & (name not in results),
+            )
         if empty.any() or np.iscomplexobj(columns[name]):
             row = int(empty.argmax())
             raise FlowfitError(

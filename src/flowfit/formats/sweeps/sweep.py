@@ -106,7 +106,7 @@ def _listed(
     outputs: Sequence[str],
     notes: list[str],
 ) -> Iterator[_Entry]:
-    frame = read_conditions(table)
+    frame = read_conditions(table, outputs)
     parameters = [name for name in frame if frame[name].dtype.kind == "f"]
     parameters = [n for n in parameters if n in outputs or not _numbers_the_cases(frame, n)]
     if missing := [name for name in outputs if name not in parameters]:

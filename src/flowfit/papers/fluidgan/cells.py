@@ -18,7 +18,7 @@ from flowfit.surrogates.surrogate import Surrogate
 
 
 @dataclass(frozen=True)
-class Cell:
+class Training:
     """One training: on the first `cases`, with `weight` on the adversarial loss."""
 
     cases: int
@@ -29,22 +29,22 @@ class Cell:
 class Outcome:
     """A cell's surrogate, its errors, its best and worst test case, and its training curves."""
 
-    cell: Cell
+    cell: Training
     surrogate: Surrogate
     errors: xr.Dataset
     extremes: dict[str, xr.Dataset]
     curves: dict[str, list[float]]
 
 
-def plan_cells(study: FluidGanStudySettings, settings: FluidGanSettings) -> list[Cell]:
+def plan_cells(study: FluidGanStudySettings, settings: FluidGanSettings) -> list[Training]:
     """Return the cells. The first, with all the data and the usual weight, serves other studies."""
     usual, amounts = settings.discriminator.weight, sorted(study.amounts, reverse=True)
-    cells = [Cell(amount, usual) for amount in amounts]
-    return list(dict.fromkeys(cells + [Cell(amounts[0], weight) for weight in study.weights]))
+    cells = [Training(amount, usual) for amount in amounts]
+    return list(dict.fromkeys(cells + [Training(amounts[0], weight) for weight in study.weights]))
 
 
 def run_cells(
-    cells: list[Cell],
+    cells: list[Training],
     split: Split,
     settings: FluidGanSettings,
     seed: int = 0,
@@ -59,7 +59,7 @@ def run_cells(
 
 
 def _run_cell(
-    split: Split, settings: FluidGanSettings, seed: int, checkpoints: Path | None, cell: Cell
+    split: Split, settings: FluidGanSettings, seed: int, checkpoints: Path | None, cell: Training
 ) -> Outcome:
     curves: dict[str, list[float]] = defaultdict(list)
 

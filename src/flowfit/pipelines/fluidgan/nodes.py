@@ -72,7 +72,7 @@ def share_one_mesh(read: list[Cases | Sweep], settings: FluidGanSettings) -> lis
 
 
 def resample_to_grid(own: list[Cases], settings: FluidGanSettings) -> list[Cases]:
-    """Give 2D exports the grid that the generator needs."""
+    """Give exports the grid that the generator needs."""
     own = [resample(one, settings) if isinstance(one, CellCases) else one for one in own]
     for note in (note for cases in own for note in cases.notes):
         current_run().say(note)
@@ -109,7 +109,7 @@ def train_fluidgan(
     trial: list[Refitted],
     setup: Setup,
     settings: FluidGanSettings,
-) -> list[Refitted]:
+) -> Refitted:
     """Train the generator against the discriminator, and with few cases again for each fold."""
     runtime = current_run().runtime
     return schedule.train_in_full(split, encoding, trial, settings, setup.seed, runtime)
@@ -117,7 +117,7 @@ def train_fluidgan(
 
 def predict_unseen_cases(
     split: Split,
-    generator: list[Refitted],
+    generator: Refitted,
     basis: FittedBasis,
     shares: Shares,
     surrogate: Surrogate,

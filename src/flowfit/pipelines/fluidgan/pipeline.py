@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from kedro.pipeline import Node, Pipeline
+from kedro.pipeline import Pipeline
 
 from flowfit.pipelines.fluidgan import nodes
+from flowfit.pipelines.steps import step
 from flowfit.reports.surrogate.page import draw_surrogate
 from flowfit.surrogates import fit
 from flowfit.surrogates.asking.template import make_template
@@ -58,8 +59,4 @@ STEPS: dict[str, list[tuple[Any, Any, Any]]] = {
 
 def create_pipeline() -> Pipeline:
     """Return the pipeline `fluidgan`."""
-    return Pipeline(
-        Node(step, inputs, outputs, name=step.__name__, namespace=namespace)
-        for namespace, steps in STEPS.items()
-        for step, inputs, outputs in steps
-    )
+    return Pipeline(step(namespace, *own) for namespace, steps in STEPS.items() for own in steps)

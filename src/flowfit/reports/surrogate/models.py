@@ -15,7 +15,7 @@ def model_blocks(summary: Mapping[str, Any], layout: Layout) -> list[Any]:
     baselines, shares = summary["baselines"], summary["interpolation_share"]
     steps, compared = summary["generator_steps"], summary["compared_cases"]
     rows = {
-        **({f"The generator, after {steps:,} steps": baselines["generator"]} if steps else {}),
+        f"The generator, after {steps:,} steps": baselines["generator"],
         "The reduced basis, with a Gaussian process": baselines["interpolation"],
         "The cases' mean field": baselines["mean_field"],
     }
@@ -24,9 +24,7 @@ def model_blocks(summary: Mapping[str, Any], layout: Layout) -> list[Any]:
         [[label, *map(percent, errors.values())] for label, errors in rows.items()],
         f"On the same {compared or summary['test_cases']:,} held-out cases.",
     )
-    if not steps:
-        verdict = "The generator is 2D, so the reduced basis answers this 3D sweep alone."
-    elif min(shares.values()) == 1:
+    if min(shares.values()) == 1:
         verdict = (
             "The reduced basis answers alone. The generator trains for longer only if its short "
             "trial shows that it could catch up; fluidgan.blend=false trains it in full."

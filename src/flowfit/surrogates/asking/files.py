@@ -17,7 +17,8 @@ def read_question_table(
     path: Path, surrogate: Surrogate, reading: ReadSettings, say: Callable[[str], None]
 ) -> dict[str, Any]:
     """Return the table's columns, in the units that the surrogate was trained in."""
-    table, layout, placement = read_conditions(path), surrogate.layout, surrogate.placement
+    outputs = [output.name for output in surrogate.outputs]
+    table, layout, placement = read_conditions(path, outputs), surrogate.layout, surrogate.placement
     units = {parameter.name: parameter.unit for parameter in layout.parameters} | {"t": "s"}
     columns: dict[str, Any] = {}
     if placement and FILE in table:
@@ -26,7 +27,7 @@ def read_question_table(
         if placement.morph or any(file.exists() for file in files):
             read = {f: read_geometry(f, placement.reference, reading) for f in dict.fromkeys(files)}
             columns[FILE] = [read[file] for file in files]
-    for header in table.columns.difference([*columns, *(o.name for o in surrogate.outputs)], False):
+    for header in table.columns.difference([*columns, *outputs], False):
         name = meant_column(header, layout)
         if name in columns:
             raise FlowfitError(f"{path.name} has two columns for {name}. Remove one.")

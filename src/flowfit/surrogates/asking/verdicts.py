@@ -7,7 +7,7 @@ import xarray as xr
 
 from flowfit.fields.cases import Values
 from flowfit.fields.errors import FlowfitError
-from flowfit.fields.geometry.transfer import bilinear, least_squares
+from flowfit.fields.geometry.transfer import least_squares, multilinear
 from flowfit.surrogates.asking.questions import Questions
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ def judge_cells(surrogate: "Surrogate", asked: Questions, frames: Values) -> xr.
     layout, placement, to_grid = surrogate.layout, surrogate.placement, surrogate.to_grid
     assert placement is not None and to_grid is not None
     fluid = np.array(layout.defined.any(axis=0))
-    from_grid = bilinear(layout.x, layout.y, fluid, placement.reference.points)
+    from_grid = multilinear(layout.lines, fluid, placement.reference.points)
     realism = np.full(frames[:, 0].shape, np.nan)
     for row, (geometry, way) in enumerate(asked.placed(placement)):
         count, (conditions, times, _) = len(geometry.points), asked.take(np.array([row]))

@@ -2,9 +2,10 @@
 
     K(q, q') = s(q) s(q') k(|(z - z') L|²) (1 + Σ trend (x - ½) (x' - ½)),    log s = g · exponents
 
-x is each condition from 0 to 1, g its logarithm, and z either of them. The power law s takes out
-a field's growth. A full matrix L finds the combination that matters, such as U / ν. The last
-factor makes K exact in a condition that acts linearly, as a heat load does.
+x is each condition from 0 to 1, g its logarithm, and z a power of it, scaled alike as in Box
+and Cox's transform. The power law s takes out a field's growth. A full matrix L finds the
+combination that matters, such as U / ν. The last factor makes K exact in a condition that acts
+linearly, as a heat load does.
 """
 
 from dataclasses import dataclass
@@ -14,7 +15,10 @@ import numpy as np
 
 from flowfit.fields.cases import Values
 
-FAMILIES = ("matern 9/2", "matern 5/2", "gaussian")
+FAMILIES = ("matern 9/2", "matern 5/2", "gaussian", "inverse multiquadric")
+
+POWERS = (-1.0, 2.0)
+"""A condition may act through any power from its reciprocal to its square."""
 
 TREND_PRICE = 2.0
 """Each trend costs this much likelihood, or a dozen cases would find trends that are not there."""
@@ -25,8 +29,11 @@ quick change from case to case should not be smoothed away on weak evidence."""
 
 TRENDS = (1e-4, 1e3)
 NUGGETS = (1e-13, 1.0)
-STEEPEST, HIGHEST_POWER = 20.0, 20.0
+STEEPEST, MOST_GROWTH = 20.0, 20.0
 """Bounds on the entries of L, and on the logarithm of a field's growth over a condition's range."""
+
+STEP = 1e-7
+"""The derivative of z by its power is taken over this difference."""
 
 NOISE = 1e-14
 """Tuning adds noise of this share of a field's variance, which hides the round-off in it."""
@@ -36,14 +43,22 @@ class Places(NamedTuple):
     """Conditions as (case, condition), scaled to run from 0 to 1 over the training cases.
 
     `logarithmic` is the same for their logarithms, and is `linear` where they are not positive.
+    `spans` is the logarithm of each condition's highest value over its lowest, or there 0.
     """
 
     linear: Values
     logarithmic: Values
+    spans: Values
 
     def take(self, rows: np.ndarray) -> "Places":
         """Return the places of some cases."""
-        return Places(self.linear[rows], self.logarithmic[rows])
+        return Places(self.linear[rows], self.logarithmic[rows], self.spans)
+
+    def raised(self, powers: Values) -> Values:
+        """Return z: `logarithmic` for a power of 0, and `linear` for a power of 1."""
+        bends = powers * self.spans
+        bends = np.where(np.abs(bends) < 1e-12, 1e-12, bends)
+        return np.expm1(bends * self.logarithmic) / np.expm1(bends)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +66,7 @@ class Kernel:
     """`metric` is L, and `nugget` the variance of the solver's noise in units of s²."""
 
     family: str
-    logarithmic: bool
+    powers: Values
     metric: Values
     exponents: Values
     trends: Values
@@ -77,17 +92,20 @@ class Kernel:
         return self(places, places) + np.diag(self.nugget * self.size(places) ** 2)
 
     def _squares(self, some: Places, others: Places) -> Values:
-        ones, two = (places[self.logarithmic] @ self.metric for places in (some, others))
+        ones, two = (places.raised(self.powers) @ self.metric for places in (some, others))
         # Axis by axis to spare memory, and not by cdist, so that a prediction does not load scipy.
-        return np.add.reduce(
-            [np.square(a[:, None] - b) for a, b in zip(ones.T, two.T, strict=True)]
-        )
+        squares = np.zeros((len(ones), len(two)))
+        for a, b in zip(ones.T, two.T, strict=True):
+            squares += np.square(a[:, None] - b)
+        return squares
 
 
 def _correlation(family: str, squares: Values) -> tuple[Values, Values]:
     """Return k at squared distances, and its derivative by them."""
     if family == "gaussian":
         return (k := np.exp(-squares / 2)), -k / 2
+    if family == "inverse multiquadric":
+        return (k := 1 / np.sqrt(1 + squares)), -k * k * k / 2
     if family == "matern 5/2":
         r = np.sqrt(5 * squares)
         return (1 + r + r * r / 3) * (decay := np.exp(-r)), -5 / 6 * (1 + r) * decay
@@ -111,16 +129,16 @@ def most_likely(
 
     count, width = places.linear.shape
     free = np.tri(width, dtype=bool) if turn else np.eye(width, dtype=bool)
-    z, g, x = places[start.logarithmic], places.logarithmic - 0.5, places.linear - 0.5
+    g, x = places.logarithmic - 0.5, places.linear - 0.5
     gram = gram / (gram.trace() / count or 1) + NOISE * np.eye(count)
     root = np.linalg.eigh(gram)
     root = root.eigenvectors * np.sqrt(root.eigenvalues.clip(0))
 
     def unpack(numbers: Values) -> Kernel:
         metric = np.zeros((width, width))
-        metric[free] = numbers[2 * width + 1 :]
-        trends, nugget = np.exp(numbers[width : 2 * width]), float(np.exp(numbers[2 * width]))
-        return Kernel(start.family, start.logarithmic, metric, numbers[:width], trends, nugget)
+        powers, exponents, trends = numbers[: 3 * width].reshape(3, width)
+        nugget, metric[free] = float(np.exp(numbers[3 * width])), numbers[3 * width + 1 :]
+        return Kernel(start.family, powers, metric, exponents, np.exp(trends), nugget)
 
     def cost(numbers: Values) -> tuple[float, Values]:
         kernel = unpack(numbers)
@@ -138,8 +156,10 @@ def most_likely(
         data = white @ (root / size[:, None])
         misfit, solved = np.square(data).sum(), white.T @ data
         by_matrix = white.T @ white - (count - 1) / misfit * solved @ solved.T
-        by_square = by_matrix * linear * slope
-        by_metric = 4 * z.T @ (by_square.sum(axis=1)[:, None] * z - by_square @ z) @ kernel.metric
+        by_square, z = by_matrix * linear * slope, places.raised(kernel.powers)
+        by_turned = 4 * (by_square.sum(axis=1)[:, None] * z - by_square @ z) @ kernel.metric
+        z_by_power = (places.raised(kernel.powers + STEP) - z) / STEP
+        by_power = (by_turned @ kernel.metric.T * z_by_power).sum(axis=0)
         by_trend = ((by_matrix * smooth) @ x * x).sum(axis=0) + TREND_PRICE / (1 + kernel.trends)
         by_exponent = 2 * (by_matrix * matrix).sum(axis=1) @ g
         value = (count - 1) * np.log(misfit) + np.log(mean @ mean)
@@ -149,12 +169,12 @@ def most_likely(
         by_nugget = [
             kernel.nugget * (by_matrix.trace() + NUGGET_PRICE / (FREE_NUGGET + kernel.nugget))
         ]
-        parts = by_exponent, kernel.trends * by_trend, by_nugget, by_metric[free]
+        parts = by_power, by_exponent, kernel.trends * by_trend, by_nugget, (z.T @ by_turned)[free]
         return value, np.concatenate(parts)
 
     logarithms = np.log([*start.trends, start.nugget])
-    bounds = [(-HIGHEST_POWER, HIGHEST_POWER)] * width + [np.log(TRENDS)] * width
+    bounds = [POWERS] * width + [(-MOST_GROWTH, MOST_GROWTH)] * width + [np.log(TRENDS)] * width
     bounds += [np.log(NUGGETS)] + [(-STEEPEST, STEEPEST)] * free.sum()
-    numbers = np.concatenate([start.exponents, logarithms, start.metric[free]])
+    numbers = np.concatenate([start.powers, start.exponents, logarithms, start.metric[free]])
     best = minimize(cost, numbers, jac=True, bounds=bounds, options={"maxiter": steps})
     return unpack(best.x), float(best.fun)

@@ -9,9 +9,10 @@ import numpy as np
 
 from flowfit.fields.cases import Cases, Values
 from flowfit.surrogates.basis.kernel import Places
-from flowfit.surrogates.basis.model import at_knots, axes_and_places, knots_of
-from flowfit.surrogates.basis.process import Process, fit_process, held_out_squares
+from flowfit.surrogates.basis.model import at_knots, axes_and_places, knots_of, knots_reached
+from flowfit.surrogates.basis.process import Process, held_out_squares
 from flowfit.surrogates.basis.reduced import gram_and_sizes
+from flowfit.surrogates.basis.tuning import fit_process
 from flowfit.surrogates.cases.encoding import fit_clock
 
 CASES_PER_SUSPECT, MOST_SUSPECTS = 8, 4
@@ -30,14 +31,17 @@ and by a third of this more than any of them."""
 SLIGHT = 1e-4
 """A relative L2 error below this is a solver's ordinary noise."""
 
+Misfits = dict[int, dict[str, float]]
+Scores = dict[str, tuple[Values, Values]]
 
-def find_misfits(cases: Cases) -> dict[int, dict[str, float]]:
+
+def find_misfits(cases: Cases) -> Misfits:
     """Return the position of each bad run, with its relative error in the fields that show it."""
     if len(cases) > MOST_CASES:
         return {}
     places, names = axes_and_places(cases, None)[1], cases.layout.fields
     knots = knots_of(cases, fit_clock(cases))
-    fields, norms = {}, {}
+    knots, fields, norms = knots[: knots_reached(cases, knots).min()], {}, {}
     for index, name in enumerate(names):
         rows = at_knots(cases, index, knots)
         gram, sizes = gram_and_sizes(rows)
@@ -45,10 +49,22 @@ def find_misfits(cases: Cases) -> dict[int, dict[str, float]]:
             fields[name] = gram, sizes
             square = np.isfinite(rows[0]).sum() * np.square(sizes).mean()
             norms[name] = np.sqrt(square or gram.trace())
-    kept = np.ones(len(cases), bool)
-    found: dict[int, dict[str, float]] = {}
-    before = scores = {name: _scores(places, *field, kept) for name, field in fields.items()}
-    for _ in range(min(MOST_SUSPECTS, len(cases) // CASES_PER_SUSPECT) if fields else 0):
+    return _screen(places, fields, norms) if fields else {}
+
+
+def _screen(
+    places: Places, fields: dict[str, tuple[Values, Values]], norms: dict[str, float]
+) -> Misfits:
+    """Set the most surprising run aside, again and again, and keep the best set that is named."""
+    kept = np.ones(len(places.linear), bool)
+    most = min(MOST_SUSPECTS, len(kept) // CASES_PER_SUSPECT)
+    found: Misfits = {}
+
+    def score(kept: np.ndarray) -> Scores:
+        return {name: _scores(places, *field, kept) for name, field in fields.items()}
+
+    before = scores = score(kept)
+    for _ in range(most):
         # A field that is predicted to round-off must not choose the suspect.
         surprises = [
             z / np.median(z[kept]) * (errors > SLIGHT * norms[name])
@@ -57,19 +73,39 @@ def find_misfits(cases: Cases) -> dict[int, dict[str, float]]:
         if not (worst := np.max(surprises, axis=0) * kept).any():
             break
         kept[np.argmax(worst)] = False
-        scores = {name: _scores(places, *field, kept) for name, field in fields.items()}
-        named: dict[int, dict[str, float]] = {}
-        for name, (errors, z) in scores.items():
-            relative = errors / norms[name]
-            gain = np.median(before[name][0][kept] / errors[kept])
-            limit = SURPRISE * max(np.median(z[kept]), z[kept].max() / 3)
-            for position in np.flatnonzero(
-                ~kept & (z > limit) & (relative > SLIGHT) & (gain > GAIN)
-            ):
-                named.setdefault(int(position), {})[name] = float(relative[position])
+        named = _named(before, scores := score(kept), kept, norms)
         if len(named) == np.count_nonzero(~kept):
             found, before = named, scores
-    return found
+    erring = [own for name, own in fields.items() if before[name][0].max() > SLIGHT * norms[name]]
+    if found or most < 2 or not erring:
+        return found
+    # Two neighbours that are wrong alike vouch for each other, until both are set aside.
+    explained = np.max([_explained_by_pairs(places, *field) for field in erring], axis=0)
+    kept = ~np.isin(range(len(kept)), np.divmod(explained.argmax(), len(kept)))
+    named = _named(before, score(kept), kept, norms)
+    return named if len(named) == 2 else {}
+
+
+def _explained_by_pairs(places: Places, gram: Values, sizes: Values) -> Values:
+    """Return the share of the misfit tr(P Y Yᵀ) that goes with each pair of cases."""
+    factor = fit_process(places, gram, sizes, quick=True).terms[0].projected()
+    p = factor.T @ factor
+    q = p @ gram @ p
+    crossed = np.outer(p.diagonal(), q.diagonal()) - p * q
+    determinant = np.outer(p.diagonal(), p.diagonal()) - p * p
+    share = np.divide(crossed + crossed.T, determinant, out=0 * p, where=determinant > 0)
+    return np.triu(share, 1) / (p * gram).sum()
+
+
+def _named(before: Scores, scores: Scores, kept: np.ndarray, norms: dict[str, float]) -> Misfits:
+    """Return the runs among those set aside that pass both tests."""
+    named: Misfits = {}
+    for name, (errors, z) in scores.items():
+        relative, gain = errors / norms[name], np.median(before[name][0][kept] / errors[kept])
+        limit = SURPRISE * max(np.median(z[kept]), z[kept].max() / 3)
+        for position in np.flatnonzero(~kept & (z > limit) & (relative > SLIGHT) & (gain > GAIN)):
+            named.setdefault(int(position), {})[name] = float(relative[position])
+    return named
 
 
 def _scores(places: Places, gram: Values, sizes: Values, kept: np.ndarray) -> tuple[Values, Values]:

@@ -1,19 +1,21 @@
 """The reduced basis as a model of the fields: on any points, in any dimension, steady or in time.
 
 Each case is one long vector of its values at some times, the knots. Between knots it is linear.
+At a knot that some cases do not reach, the answer comes from the others alone.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
 from flowfit.fields.cases import Cases, Values
 from flowfit.surrogates.basis.kernel import Places
-from flowfit.surrogates.basis.process import Fold, Weights
+from flowfit.surrogates.basis.process import Process, Weights
 from flowfit.surrogates.basis.reduced import Axes, Reduced, fit_reduced
 from flowfit.surrogates.cases.encoding import Clock, Encoding
-from flowfit.surrogates.cases.frames import through_frames
+from flowfit.surrogates.cases.frames import JITTER, through_frames
 from flowfit.surrogates.cases.splits import folds, is_stepped
 from flowfit.surrogates.domain import fit_domain
 from flowfit.surrogates.models import Answer
@@ -30,13 +32,18 @@ QUESTIONS = 1000
 
 @dataclass(frozen=True, eq=False)
 class Basis:
-    """`knots` are times. With `given` weights it answers one case that it was not shown."""
+    """`knots` are times. The longest cases come first, and `reached` counts those at each knot.
+
+    With rows `left_out` it answers the first of those cases, which it has then not been shown.
+    That case still had a say in the kernel, so a question errs more, by each field's `optimism`.
+    """
 
     axes: Axes
     clock: Clock
     knots: Values
+    reached: np.ndarray
     fields: tuple[Reduced, ...]
-    given: tuple[Weights, ...] = ()
+    left_out: np.ndarray | None = None
 
     def __call__(self, conditions: Values, times: Values, hints: bool = False) -> Answer:
         return self.at(self.axes(conditions), times)
@@ -46,23 +53,37 @@ class Basis:
         _, first, which = np.unique(places.linear, True, True, axis=0)
         answer = np.empty((len(times), len(self.fields), self._points))
         doubts = np.empty((*answer.shape[:2], 1))
+        counts = self.reached[np.searchsorted(self.knots[:-1], times)]
         for index, field in enumerate(self.fields):
-            weights, doubt = self.given[index] if self.given else field.process(places.take(first))
+            weights = cache(partial(self.weights, field.process, places.take(first)))
             over_time = partial(self._over_time, field, weights)
             answer[:, index] = through_frames(over_time, self.clock.frames, which, times)
-            size = np.nanmean(answer[:, index], axis=1) if field.logarithmic else 1
-            doubts[:, index, 0] = doubt[which] * size
+            for count in np.unique(counts).tolist():
+                doubts[counts == count, index, 0] = weights(count).doubt[which[counts == count]]
+            if self.left_out is None:
+                doubts[:, index] *= field.optimism
+            if field.logarithmic:
+                doubts[:, index, 0] *= np.nanmean(answer[:, index], axis=1)
         return Answer(answer, doubts)
+
+    def weights(self, process: Process, places: Places, count: int) -> Weights:
+        """Return the weights of the first `count` cases."""
+        if (out := self.left_out) is None:
+            return process.first(count)(places)
+        # The longest case is tested on the next one, whose last frame then holds.
+        count = max(count, out[0] + 1, np.setdiff1d(range(len(out) + 1), out)[0] + 1)
+        return process.first(int(count)).without(out[out < count])
 
     @property
     def _points(self) -> int:
         return len(self.fields[0].mean) // len(self.knots)
 
     def _over_time(
-        self, field: Reduced, weights: Values, which: np.ndarray, times: Values
+        self, field: Reduced, weights: Callable[..., Weights], which: np.ndarray, times: Values
     ) -> Values:
         if len(self.knots) == 1:
-            return field.mixed(weights)[which] if len(times) > 1 else field.mixed(weights[which])
+            frames = field.mixed(weights(int(self.reached[0])).of_cases)
+            return frames[which] if len(times) > 1 or len(frames) > 1 else frames
         numbers, size = np.arange(len(self.knots)), self._points
         position = np.interp(self.clock.read(times), self.clock.read(self.knots), numbers)
         hats = np.clip(1 - np.abs(position[:, None] - numbers), 0, None)
@@ -70,7 +91,8 @@ class Basis:
         for knot in np.flatnonzero(hats.any(axis=0)):
             rows = np.flatnonzero(hats[:, knot])
             needed, back = np.unique(which[rows], return_inverse=True)
-            frames = field.mixed(weights[needed], slice(knot * size, (knot + 1) * size))
+            of_cases = weights(int(self.reached[knot])).of_cases[needed]
+            frames = field.mixed(of_cases, slice(knot * size, (knot + 1) * size))
             values[rows] += hats[rows, knot, None] * frames[back]
         return values
 
@@ -106,38 +128,35 @@ class Basis:
 
 @dataclass(frozen=True, eq=False)
 class FittedBasis:
-    """A basis, with each field's weights for the cases when they are left out.
+    """A basis, and how to test it on the cases of the shelf `key`.
 
-    `row_of` maps the index of a case on the shelf `key` to its row, or to -1 if it is not tested.
+    `left_out` maps the index of each of its cases to its own row and those that are left out with
+    it, or to none if it is not tested.
     """
 
     model: Basis
-    held_out: tuple[Weights, ...]
     key: str
-    row_of: dict[int, int]
+    left_out: dict[int, np.ndarray]
 
     def unseen(self, cases: Cases, position: int) -> Basis | None:
-        row = self.row_of.get(int(cases.indices[position])) if cases.key == self.key else None
-        if row is None or row < 0:
-            return self.model if row is None else None
-        given = tuple(Weights(w.of_cases[[row]], w.doubt[[row]]) for w in self.held_out)
-        return replace(self.model, given=given)
+        rows = self.left_out.get(int(cases.indices[position])) if cases.key == self.key else None
+        return replace(self.model, left_out=rows) if rows is None or rows.size else None
 
     def question_factors(self) -> Values:
         """Return, for each field, a question's expected error over that of a left-out case.
 
         Leaving a case out widens the gap around it, and a case at the edge becomes an
         extrapolation. The process says by how much that raises the error. It knows this only
-        roughly, so the square root of its ratio is taken.
+        roughly, so its ratio is trusted by two thirds.
         """
-        axes, rows = self.model.axes, [row for row in self.row_of.values() if row >= 0]
+        axes, ratios = self.model.axes, []
         shares = np.random.default_rng(0).random((QUESTIONS, len(axes.low)))
-        asked = axes.places(axes.low + shares * (axes.high - axes.low))
-        ratios = [
-            np.square(field.process(asked).doubt).mean() / np.square(held.doubt[rows]).mean()
-            for field, held in zip(self.model.fields, self.held_out, strict=True)
-        ]
-        return np.array(ratios) ** 0.25
+        asked = axes.places(axes.possible(axes.low + shares * (axes.high - axes.low)))
+        tested = [rows for rows in self.left_out.values() if rows.size]
+        for process in (field.process for field in self.model.fields):
+            held = [process.without(rows).doubt for rows in tested]
+            ratios.append(np.square(process(asked).doubt).mean() / np.square(held).mean())
+        return np.cbrt(ratios) * [field.optimism for field in self.model.fields]
 
 
 def fit_basis(cases: Cases, encoding: Encoding) -> FittedBasis:
@@ -148,16 +167,18 @@ def fit_basis(cases: Cases, encoding: Encoding) -> FittedBasis:
         MOST_CASES if cases.in_memory else MOST_VALUES // (len(knots) * cases.layout.defined.size)
     )
     used = cases.at_most(min(MOST_CASES, max(4, room)))
+    lengths = knots_reached(used, knots)
+    used = used.take(np.argsort(-lengths, kind="stable"))
+    reached = (lengths > np.arange(len(knots))[:, None]).sum(axis=1).clip(1)
     axes, places = axes_and_places(used, encoding)
     fields: list[Reduced] = []
     for field in range(count):
         hints = [one.process.terms[0].kernel for one in fields[:1]]
-        fields.append(fit_reduced(places, at_knots(used, field, knots), hints))
-    groups = _folds(used) if is_stepped(used) else []
-    tested = np.concatenate([fold.tested for fold in groups]) if groups else range(len(used))
-    row_of = {int(index): row if row in tested else -1 for row, index in enumerate(used.indices)}
-    held_out = tuple(field.process.held_out(groups) for field in fields)
-    return FittedBasis(Basis(axes, clock, knots, tuple(fields)), held_out, cases.key, row_of)
+        rows = at_knots(used, field, knots)
+        common = len(rows[0]) // len(knots) * int(lengths.min())
+        fields.append(fit_reduced(places, rows, hints, tuned_on=common, tested=True))
+    basis = Basis(axes, clock, knots, reached, tuple(fields))
+    return FittedBasis(basis, cases.key, _left_out(used))
 
 
 def axes_and_places(cases: Cases, encoding: Encoding | None) -> tuple[Axes, Places]:
@@ -179,6 +200,13 @@ def knots_of(cases: Cases, clock: Clock) -> Values:
     return np.unique([clock.start, *longest, clock.end])
 
 
+def knots_reached(cases: Cases, knots: Values) -> np.ndarray:
+    """Return how many of the knots each case reaches, or misses only by a solver's jitter."""
+    videos = [cases.times(position) for position in range(len(cases))]
+    ends = [times[-1] + JITTER * np.diff(times).max(initial=0) for times in videos]
+    return np.searchsorted(knots, ends, side="right").clip(1)
+
+
 def at_knots(cases: Cases, field: int, knots: Values) -> list[Values]:
     """Return each case's values of a field at the `knots`, as one flat row."""
     rows = []
@@ -192,8 +220,13 @@ def at_knots(cases: Cases, field: int, knots: Values) -> list[Values]:
     return rows
 
 
-def _folds(cases: Cases) -> list[Fold]:
-    def rows(part: Cases, invert: bool) -> np.ndarray:
-        return np.flatnonzero(np.isin(cases.indices, part.indices, invert=invert))
-
-    return [Fold(rows(training, True), rows(test, False)) for training, test in folds(cases)]
+def _left_out(cases: Cases) -> dict[int, np.ndarray]:
+    row_of = {int(index): np.array([row]) for row, index in enumerate(cases.indices)}
+    if not is_stepped(cases):
+        return row_of
+    left_out = dict.fromkeys(row_of, np.zeros(0, np.intp))
+    for training, test in folds(cases):
+        others = np.flatnonzero(~np.isin(cases.indices, training.indices))
+        for index in test.indices.tolist():
+            left_out[index] = np.r_[row_of[index], others[others != row_of[index]]]
+    return left_out

@@ -30,7 +30,8 @@ class Output:
     def __call__(self, axes: Axes, conditions: Values) -> tuple[Values, Values]:
         """Return the output and its standard uncertainty."""
         values, doubt = _answer(self.reduced, axes(conditions))
-        as_field = Basis(axes, Clock(0, 0, False), np.zeros(1), (self.reduced,))
+        count = np.array([len(self.truth)])
+        as_field = Basis(axes, Clock(0, 0, False), np.zeros(1), count, (self.reduced,))
         untested = np.ravel(as_field.untested(conditions, np.zeros(len(conditions))))
         return values, np.sqrt((self.gain * doubt) ** 2 + untested)
 
@@ -49,7 +50,11 @@ def _answer(reduced: Reduced, asked: Places) -> tuple[Values, Values]:
 def fit_output(
     name: str, unit: str, places: Places, values: Values, hints: Sequence[Kernel]
 ) -> Output:
-    """Return the model of one column of results. `hints` are the fields' kernels."""
+    """Return the model of one column of results. `hints` are the fields' kernels.
+
+    A case whose value is NaN has no part in it.
+    """
+    places, values = places.take(np.isfinite(values)), values[np.isfinite(values)]
     rows, (held_out, doubt) = values[:, None], np.empty((2, len(values)))
     fold_of = np.arange(len(values)) % FOLDS
     for fold in np.unique(fold_of):

@@ -8,6 +8,7 @@ from flowfit.fields.cases import Layout, Values
 from flowfit.surrogates.basis.kernel import Places
 from flowfit.surrogates.basis.model import Basis
 from flowfit.surrogates.basis.process import Process
+from flowfit.surrogates.basis.reduced import Axes
 
 PROPOSED = 10
 CANDIDATES = 512
@@ -27,16 +28,14 @@ def propose_cases(basis: Basis, layout: Layout, errors: Values) -> pd.DataFrame:
     for axis, column in enumerate(axes.columns):
         if layout.parameters[column].logarithmic:
             values[:, axis] = axes.low[axis] * (axes.high[axis] / axes.low[axis]) ** shares[:, axis]
-    rounded = np.vectorize(lambda value: float(f"{value:.5g}"))(values)
-    # A range that is narrow beside its values, as 300.00 to 300.01 K, needs all its digits.
-    values = np.where(np.abs(rounded - values) < 1e-3 * (axes.high - axes.low), rounded, values)
-    values = values.clip(axes.low, axes.high)
+    values = _rounded(axes.possible(_rounded(values, axes)), axes)
+    even = len(values) * CANDIDATES // len(shares)
     covariances = [_posterior(field.process, axes.places(values)) for field in basis.fields]
     covariances = [c * (e**2 / c.trace()) for c, e in zip(covariances, errors + 1e-9, strict=True)]
     chosen: list[int] = []
     for _ in range(PROPOSED):
         gains = np.sum(
-            [np.square(c[:CANDIDATES]).sum(axis=0) / c.diagonal() for c in covariances], axis=0
+            [np.square(c[:even]).sum(axis=0) / c.diagonal() for c in covariances], axis=0
         )
         gains[(values[:, None] == values[chosen]).all(axis=2).any(axis=1)] = -1
         chosen.append(best := int(gains.argmax()))
@@ -48,6 +47,13 @@ def propose_cases(basis: Basis, layout: Layout, errors: Values) -> pd.DataFrame:
     files = {"file": [f"next_{number:02}" for number in range(1, PROPOSED + 1)]}
     headers = [parameter.header for parameter in layout.parameters]
     return pd.DataFrame(files | dict(zip(headers, table.T, strict=True)))
+
+
+def _rounded(values: Values, axes: Axes) -> Values:
+    rounded = np.vectorize(lambda value: float(f"{value:.5g}"))(values)
+    # A range that is narrow beside its values, as 300.00 to 300.01 K, needs all its digits.
+    close = np.abs(rounded - values) < 1e-3 * (axes.high - axes.low)
+    return np.where(close, rounded, values).clip(axes.low, axes.high)
 
 
 def _posterior(process: Process, asked: Places) -> Values:

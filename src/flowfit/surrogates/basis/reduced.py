@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 
 from flowfit.fields.cases import Values
 from flowfit.surrogates.basis.kernel import Kernel, Places
-from flowfit.surrogates.basis.process import Process, fit_process, held_out_squares
+from flowfit.surrogates.basis.process import Process, held_out_squares
+from flowfit.surrogates.basis.tuning import fit_process, optimism
+from flowfit.surrogates.cases.ties import Tie, find_ties
 
 VALUES_AT_ONCE = 2_000_000
 
@@ -30,6 +32,7 @@ class Axes:
     columns: NDArray[np.intp]
     low: Values
     high: Values
+    ties: tuple[Tie, ...] = ()
 
     @classmethod
     def of(cls, conditions: Values, columns: NDArray[np.intp] | None = None) -> "Axes":
@@ -37,7 +40,16 @@ class Axes:
         flat = conditions.reshape(len(conditions), -1)
         columns = np.arange(flat.shape[1]) if columns is None else columns
         columns = columns[np.ptp(flat[:, columns], axis=0) > 0]
-        return cls(columns, flat[:, columns].min(axis=0), flat[:, columns].max(axis=0))
+        values = flat[:, columns]
+        return cls(columns, values.min(axis=0), values.max(axis=0), find_ties(values))
+
+    def possible(self, values: Values) -> Values:
+        """Return `values` with each tied column as the others set it, where that is in range."""
+        values = values.copy()
+        for tie in self.ties:
+            values[:, tie.column] = tie(values)
+        inside = ((values >= self.low) & (values <= self.high)).all(axis=1)
+        return values[inside] if inside.any() else values
 
     def __call__(self, conditions: Values) -> Places:
         return self.places(conditions.reshape(len(conditions), -1)[:, self.columns])
@@ -48,8 +60,10 @@ class Axes:
         logarithmic, ratios = linear.copy(), values[:, positive] / self.low[positive]
         # Far below the range it goes on straight, so that an extrapolation to 0 stays finite.
         logarithms = np.log(ratios.clip(0.5)) + 2 * np.minimum(ratios - 0.5, 0)
-        logarithmic[:, positive] = logarithms / np.log(self.high[positive] / self.low[positive])
-        return Places(linear, logarithmic)
+        spans = np.zeros(len(positive))
+        spans[positive] = np.log(self.high[positive] / self.low[positive])
+        logarithmic[:, positive] = logarithms / spans[positive]
+        return Places(linear, logarithmic, spans)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +75,7 @@ class Reduced:
     loadings: Values
     modes: Values
     logarithmic: bool = False
+    optimism: float = 1.0
 
     def __call__(self, asked: Places) -> Values:
         return self.mixed(self.process(asked).of_cases)
@@ -72,7 +87,9 @@ class Reduced:
         return np.exp(values) if self.logarithmic else values
 
 
-def _blocks(rows: Sequence[Values], logarithmic: bool) -> Iterator[tuple[slice, Values, Values]]:
+def blocks(
+    rows: Sequence[Values], logarithmic: bool = False
+) -> Iterator[tuple[slice, Values, Values]]:
     """Yield parts of the cases' flat `rows` in double precision: where, the mean, and the rest."""
     size = max(1, VALUES_AT_ONCE // len(rows))
     for start in range(0, len(rows[0]), size):
@@ -86,20 +103,28 @@ def _blocks(rows: Sequence[Values], logarithmic: bool) -> Iterator[tuple[slice, 
 def gram_and_sizes(rows: Sequence[Values], logarithmic: bool = False) -> tuple[Values, Values]:
     """Return Y Yᵀ about the mean, and each case's size: its spread, or a single value itself."""
     gram = np.zeros((len(rows), len(rows)))
-    for _, _, block in _blocks(rows, logarithmic):
+    for _, _, block in blocks(rows, logarithmic):
         gram += block @ block.T
     sizes = np.array([np.nanstd(row, dtype=float) if len(row) > 1 else abs(row[0]) for row in rows])
     return gram, np.ones(len(rows)) if logarithmic else sizes
 
 
 def fit_reduced(
-    places: Places, rows: Sequence[Values], hints: Sequence[Kernel] = (), positive: bool = True
+    places: Places,
+    rows: Sequence[Values],
+    hints: Sequence[Kernel] = (),
+    positive: bool = True,
+    tuned_on: int | None = None,
+    tested: bool = False,
 ) -> Reduced:
     """Return the model of a quantity that has the flat values `rows` at `places`.
 
-    Its logarithm is tried only if its being `positive` would mean something.
+    Its logarithm is tried only if its being `positive` would mean something. The kernel is
+    `tuned_on` so many first values of each row. One that will be `tested` on its own cases gets
+    its `optimism` measured.
     """
-    low, high = min(map(np.nanmin, rows)), max(map(np.nanmax, rows))
+    whole, rows = rows, [row[:tuned_on] for row in rows]
+    low, high = min(map(np.nanmin, whole)), max(map(np.nanmax, whole))
     tried = []
     for logarithmic in (False, True) if positive and 0 < DECADES * low < high else (False,):
         gram, sizes = gram_and_sizes(rows, logarithmic)
@@ -113,13 +138,16 @@ def fit_reduced(
             answers = tried[0][2] @ some, np.exp(tried[1][2] @ np.log(some))
             tried = [tried[np.argmin([np.nansum(np.square(one - some)) for one in answers])]]
     process, gram, weights, logarithmic = tried[0]
+    flattery = optimism(process, gram) if tested else 1.0
+    error = len(rows) * np.median(held_out_squares(weights, gram))
+    if len(rows[0]) < len(whole[0]):
+        rows, gram = whole, gram_and_sizes(whole, logarithmic)[0]
     energies, loadings = np.linalg.eigh(gram)
     if large := len(rows) * len(rows[0]) > LARGE:
-        error = len(rows) * np.median(held_out_squares(weights, gram))
         allowed = max(DROPPED**2 * error, FINEST**2 * gram.trace())
         loadings = loadings[:, np.cumsum(energies) > allowed]
     mean = np.empty(len(rows[0]))
     modes = np.empty((loadings.shape[1], len(mean)), np.float32 if large else float)
-    for part, block_mean, block in _blocks(rows, logarithmic):
+    for part, block_mean, block in blocks(rows, logarithmic):
         mean[part], modes[:, part] = block_mean, loadings.T @ block
-    return Reduced(process, mean, loadings, modes, logarithmic)
+    return Reduced(process, mean, loadings, modes, logarithmic, flattery)

@@ -14,7 +14,13 @@ from flowfit.fields.errors import FlowfitError
 from flowfit.surrogates.cases.conditions import lay_out, patterns
 from flowfit.surrogates.cases.frames import shared_frames
 from flowfit.surrogates.cases.growth import Growth, fit_growth
-from flowfit.surrogates.cases.symmetry import Table, find_compass, inverse, symmetry_table, turn
+from flowfit.surrogates.cases.symmetry import (
+    Permutations,
+    find_compass,
+    inverse,
+    symmetry_table,
+    turn,
+)
 
 SURVEYED_VALUES = 8_000_000
 """Means and spreads are taken from this many training values, which gives both to 1%."""
@@ -100,17 +106,17 @@ class Encoding:
         return patterns(self.layout)
 
     @cached_property
-    def input_table(self) -> Table:
+    def input_table(self) -> Permutations:
         """The symmetries, acting on inputs."""
         return symmetry_table(self.layout, self.layout.inputs)
 
     @cached_property
-    def field_table(self) -> Table:
+    def field_table(self) -> Permutations:
         """The symmetries, acting on fields."""
         return symmetry_table(self.layout, self.layout.fields)
 
     @cached_property
-    def undo_table(self) -> Table:
+    def undo_table(self) -> Permutations:
         """The inverse of each, acting on fields."""
         return inverse(self.field_table)
 
@@ -129,7 +135,7 @@ class Encoding:
     def sizes(self, conditions: Values) -> Values:
         """Return what one scaled unit of each field amounts to, as (sample, field)."""
         spreads = self.fields.spread[:: self.layout.defined[0].size]
-        factors = self.growth.factors(conditions)[..., 0, 0] if self.growth else 1
+        factors = self.growth.factors(conditions) if self.growth else 1
         return np.ones((len(conditions), 1)) * spreads * factors
 
     def decode(self, conditions: Values, scaled: Values) -> Values:
@@ -157,8 +163,6 @@ def fit_encoding(cases: Cases, log_time: bool = True) -> Encoding:
         read.append(surveyed.read(position, np.unique(np.linspace(last, 0, per_case, dtype=int))))
     inputs = lay_out(layout, np.stack([case.conditions for case in read]), patterns(layout))
     input_scale = _scale(inputs, layout, layout.inputs, None)
-    if not layout.gridded:
-        return Encoding(layout, clock, input_scale, Scale(*np.zeros((2, 0))), np.zeros(0), None)
     growth = fit_growth(read, layout)
     shapes = [growth.remove(c.conditions[None], c.fields) if growth else c.fields for c in read]
     fields = np.concatenate(shapes, dtype=float)
@@ -193,9 +197,9 @@ def _scale(
             "do not have that symmetry. Leave the setting out."
         )
     variance = np.square(values - own).mean(axis=0)[np.abs(table) - 1].mean(axis=0)
-    variance = (variance + means.var(axis=0)).reshape(len(channels), *layout.shape)
+    variance = (variance + means.var(axis=0)).reshape(len(channels), -1)
     if interior is None:
-        pooled = variance.max(axis=(1, 2))
+        pooled = variance.max(axis=1)
     else:
-        pooled = variance.mean(axis=(1, 2), where=interior)
+        pooled = variance.mean(axis=1, where=interior.reshape(variance.shape))
     return Scale(means.mean(axis=0), np.repeat(np.sqrt(pooled), np.prod(layout.shape)))

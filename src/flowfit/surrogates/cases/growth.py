@@ -29,16 +29,19 @@ class Growth:
 
     def remove(self, conditions: Values, fields: Values) -> Values:
         """Return (sample, field, y, x) at the size of a typical case."""
-        return self.level + (fields - self.level) / self.factors(conditions)
+        return self.level + (fields - self.level) / self._on_grid(conditions)
 
     def restore(self, conditions: Values, fields: Values) -> Values:
         """Return the inverse of `remove`."""
-        return self.level + (fields - self.level) * self.factors(conditions)
+        return self.level + (fields - self.level) * self._on_grid(conditions)
 
     def factors(self, conditions: Values) -> Values:
-        """Return each field's size beside a typical case's, as (sample, field, 1, 1)."""
+        """Return each field's size beside a typical case's, as (sample, field)."""
         logarithms = np.log(conditions[:, self.columns]) - self.typical
-        return np.exp(logarithms @ self.exponents)[..., None, None]
+        return np.exp(logarithms @ self.exponents)
+
+    def _on_grid(self, conditions: Values) -> Values:
+        return self.factors(conditions).reshape(-1, *self.level.shape)
 
 
 def fit_growth(cases: list[Case], layout: Layout) -> Growth | None:
@@ -65,4 +68,4 @@ def fit_growth(cases: list[Case], layout: Layout) -> Growth | None:
             exponents[:, field] = (slopes / span)[columns]
     if not exponents.any():
         return None
-    return Growth(columns, typical[columns], exponents, level[:, None, None])
+    return Growth(columns, typical[columns], exponents, level.reshape(-1, *[1] * len(layout.shape)))

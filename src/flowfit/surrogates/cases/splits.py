@@ -129,7 +129,7 @@ def _whole_values(cases: Cases, families: Labels) -> NDArray[np.bool_]:
 
 def _steps(cases: Cases) -> list[Labels]:
     """Return, for each condition whose values recur, the rank of each case's value."""
-    rows, columns = (side // 2 for side in cases.layout.shape)
+    rows, columns = (side // 2 for side in cases.layout.shape[-2:])
     # Of encoded inputs: the middle of each wall, and of the inside.
     middles = np.s_[:, [0, -1, rows, rows, rows], [columns, columns, 0, -1, columns]]
     read = (cases.read(position, slice(1)).conditions for position in range(len(cases)))

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from flowfit.fields.cases import Layout, Values
 from flowfit.fields.errors import FlowfitError
 
-Table = NDArray[np.int64]
+Permutations = NDArray[np.int64]
 """(symmetry, value): the image's value k is sign(table[k]) × the original's |table[k]| - 1."""
 
 VECTOR = ("u", "v")
@@ -20,12 +20,12 @@ VECTOR = ("u", "v")
 COMPASS_TRIALS = 32
 
 
-def symmetry_table(layout: Layout, channels: Sequence[str]) -> Table:
+def symmetry_table(layout: Layout, channels: Sequence[str]) -> Permutations:
     """Return the group that the layout's symmetries generate, the identity first.
 
     Channels named u and v turn as a vector; all others are scalars.
     """
-    rows, columns = layout.shape
+    rows, columns = layout.shape[-2:]
     square = rows == columns and np.isclose(np.ptp(layout.x), np.ptp(layout.y))
     if "diagonal" in layout.symmetries and not (square and ("u" in channels) == ("v" in channels)):
         raise FlowfitError(
@@ -35,25 +35,25 @@ def symmetry_table(layout: Layout, channels: Sequence[str]) -> Table:
     declared = set(layout.symmetries)
     if "diagonal" in declared and len(declared) > 1:
         declared |= {"mirror_x", "mirror_y"}
-    names = np.array(channels)[:, None, None]
-    images = [1 + np.arange(len(channels) * rows * columns).reshape(-1, rows, columns)]
+    names = np.reshape(channels, (-1, *[1] * len(layout.shape)))
+    images = [1 + np.arange(len(channels) * np.prod(layout.shape)).reshape(-1, *layout.shape)]
     if "mirror_x" in declared:
         images += [image[..., ::-1] * np.where(names == "u", -1, 1) for image in images]
     if "mirror_y" in declared:
-        images += [image[:, ::-1] * np.where(names == "v", -1, 1) for image in images]
+        images += [image[..., ::-1, :] * np.where(names == "v", -1, 1) for image in images]
     if "diagonal" in declared:
         swapped = [channels.index({"u": "v", "v": "u"}.get(name, name)) for name in channels]
-        images += [image[swapped].transpose(0, 2, 1) for image in images]
+        images += [image[swapped].mT for image in images]
     return np.stack(images).reshape(len(images), -1).astype(np.int64)
 
 
-def turn(values: Values, table: Table) -> Values:
+def turn(values: Values, table: Permutations) -> Values:
     """Return the image of each row of `values` under the matching row of `table`."""
     starts = values.shape[1] * np.arange(len(values))[:, None] - 1
     return values.take(np.abs(table) + starts) * np.sign(table).astype(np.int8)
 
 
-def inverse(table: Table) -> Table:
+def inverse(table: Permutations) -> Permutations:
     """Return the table that undoes each row of `table`."""
     undo = np.empty_like(table)
     np.put_along_axis(undo, np.abs(table) - 1, np.sign(table) * (1 + np.arange(table.shape[1])), 1)

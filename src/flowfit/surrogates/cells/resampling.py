@@ -7,10 +7,13 @@ import numpy as np
 
 from flowfit.fields.cases import Case, InMemory, Values
 from flowfit.fields.errors import FlowfitError
+from flowfit.fields.geometry.grid import nodes_of
 from flowfit.fields.geometry.mesh import Mesh
-from flowfit.fields.geometry.transfer import Transfer, bilinear
+from flowfit.fields.geometry.transfer import Transfer, inverse_distance, multilinear
 from flowfit.surrogates.cells.cases import CellCases
 from flowfit.surrogates.settings import FluidGanSettings
+
+Lines = tuple[Values, ...]
 
 SIDES = (16, 24, 32, 48, 64)
 """The grids that are tried have about this many nodes along each side, if the domain is square."""
@@ -24,29 +27,33 @@ NO_LOSS = 5e-5
 LARGEST_KEPT = 104 * 104
 """An export that is itself an even grid is used as it is, up to this many nodes."""
 
+SIDE_IN_3D = 14
+"""A grid in 3D serves only the networks, and has about this many nodes along a cube's side."""
+
 FEWEST_NODES = 8
 TRIED_CASES = 5
 
 
 def resample(cases: CellCases, settings: FluidGanSettings) -> CellCases:
-    """Return 2D `cases` with a grid: `settings.grid`, or the coarsest one that loses little."""
+    """Return `cases` with a grid: `settings.grid`, or in 2D the coarsest one that loses little."""
     points, names = cases.placement.reference.points, cases.layout.fields
-    if points.shape[1] == 3:
-        settings.refuse_grid_settings()
-        return cases
-    mesh, low, high = Mesh(points, cases.read(0).name), points.min(axis=0), points.max(axis=0)
-    tried = _tried_frames(cases)
-    for shape in [settings.grid] if settings.grid else _candidates(mesh, high - low):
-        x, y = map(np.linspace, low, high, shape)
-        to_grid = mesh.weights(np.stack(np.meshgrid(x, y), axis=-1))
-        errors = np.array([_round_trip(frames, points, x, y, to_grid) for frames in tried])
-        if errors.max() <= GOOD_ENOUGH:
-            break
+    if settings.grid and len(settings.grid) != points.shape[1]:
+        raise FlowfitError(
+            f"fluidgan.grid has {len(settings.grid)} numbers, but the cases are "
+            f"{points.shape[1]}D. Give the nodes along each axis, or leave it out."
+        )
+    if points.shape[1] == 2:
+        lines, to_grid, errors = _plane_grid(cases, settings.grid)
+    else:
+        (lines, to_grid), errors = _space_grid(points, settings.grid), None
+    sides = [len(line) for line in lines]
     frames = [np.stack([*map(to_grid, own)], axis=1) for own in cases.shared]
-    frames = [own.reshape(len(own), len(names), len(y), len(x)) for own in frames]
+    frames = [own.reshape(len(own), len(names), *sides[::-1]) for own in frames]
     defined = np.all([np.isfinite(own).all(axis=0) for own in frames], axis=0)
-    for name, nodes in zip(names, defined, strict=True):
-        if not nodes[1:-1, 1:-1].any():
+    x, y, z = lines[0], lines[1], lines[2] if lines[2:] else None
+    layout = replace(cases.layout, x=x, y=y, z=z, defined=defined)
+    for name, nodes in zip(names, layout.interior, strict=True):
+        if not nodes.any():
             raise FlowfitError(
                 f"No interior node has a value of {name} in every case. Leave that column out of "
                 "the exports, or set a finer fluidgan.grid."
@@ -55,19 +62,43 @@ def resample(cases: CellCases, settings: FluidGanSettings) -> CellCases:
         replace(case, fields=np.where(defined, own, np.nan))
         for case, own in zip(cases, frames, strict=True)
     ]
-    losses = dict(zip(names, errors.tolist(), strict=True))
-    lost = ", ".join(f"{error:.2%} of {name}" for name, error in losses.items())
-    lost = lost if errors.max() >= NO_LOSS else "nothing"
-    note = f"The generator's grid has {len(x)} × {len(y)} nodes, and loses {lost}."
+    note, losses = f"The generator's grid has {' × '.join(map(str, sides))} nodes", None
+    if errors is not None:
+        losses = dict(zip(names, errors.tolist(), strict=True))
+        lost = ", ".join(f"{error:.2%} of {name}" for name, error in losses.items())
+        note += f", and loses {lost if errors.max() >= NO_LOSS else 'nothing'}"
     return replace(
         cases,
-        layout=replace(cases.layout, x=x, y=y, defined=defined),
+        layout=layout,
         shelf=InMemory(shelf),
-        key=f"{cases.key}-{len(x)}x{len(y)}",
-        notes=(*cases.notes, note),
+        key=f"{cases.key}-{'x'.join(map(str, sides))}",
+        notes=(*cases.notes, f"{note}."),
         resampling=losses,
         to_grid=to_grid,
     )
+
+
+def _plane_grid(cases: CellCases, given: Sequence[int]) -> tuple[Lines, Transfer, Values]:
+    """Return the grid, the way to it, and what each field loses on it. Solids are NaN there."""
+    points, tried = cases.placement.reference.points, _tried_frames(cases)
+    mesh, low, high = Mesh(points, cases.read(0).name), points.min(axis=0), points.max(axis=0)
+    for sides in [given] if given else _candidates(mesh, high - low):
+        lines = tuple(map(np.linspace, low, high, sides))
+        to_grid = mesh.weights(nodes_of(lines))
+        errors = np.array([_round_trip(frames, points, lines, to_grid) for frames in tried])
+        if errors.max() <= GOOD_ENOUGH:
+            break
+    return lines, to_grid, errors
+
+
+def _space_grid(points: Values, given: Sequence[int]) -> tuple[Lines, Transfer]:
+    """Return the grid and the way to it. Nobody sees it, so a solid takes its surface's values."""
+    low, high = points.min(axis=0), points.max(axis=0)
+    # A thin direction holds steep gradients, and gets more than its share of the nodes.
+    stretch = np.maximum((high - low) / (high - low).max(), 1 / 16) ** 0.5
+    sides = np.rint(SIDE_IN_3D * stretch / stretch.prod() ** (1 / 3)).astype(int)
+    lines = tuple(map(np.linspace, low, high, given or sides))
+    return lines, inverse_distance(points, nodes_of(lines).reshape(-1, 3))
 
 
 def _tried_frames(cases: CellCases) -> list[Values]:
@@ -96,12 +127,12 @@ def _candidates(mesh: Mesh, size: Values) -> list[Sequence[int]]:
     ]
 
 
-def _round_trip(frames: Values, points: Values, x: Values, y: Values, to_grid: Transfer) -> float:
+def _round_trip(frames: Values, points: Values, lines: Lines, to_grid: Transfer) -> float:
     """Return a field's relative L2 error after going to the grid and back to every point."""
     gridded = to_grid(frames)
     defined = np.isfinite(gridded).all(axis=0)
     if not defined.any():
         return np.inf
-    back = bilinear(x, y, defined.reshape(len(y), len(x)), points)(gridded)
+    back = multilinear(lines, defined.reshape(len(lines[1]), -1), points)(gridded)
     error = np.nanmean(np.square(back - frames))
     return float(error and np.sqrt(error / np.nanvar(frames)))

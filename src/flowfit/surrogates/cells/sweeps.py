@@ -1,6 +1,6 @@
 """A sweep's simulations and their parameters, to cases that a surrogate can learn from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,10 +10,12 @@ import xarray as xr
 from flowfit.fields.cases import Case, InMemory, Layout, Parameter, Values
 from flowfit.fields.errors import FlowfitError
 from flowfit.fields.units import convert
+from flowfit.formats.faults import listed
 from flowfit.formats.sweeps.sweep import Simulation, Sweep
 from flowfit.runtime.checkpoint import fingerprint
 from flowfit.surrogates.asking.questions import TIME
 from flowfit.surrogates.cases.conditions import describe_parameter
+from flowfit.surrogates.cases.splits import FEWEST_CASES
 from flowfit.surrogates.cells.cases import CellCases, Solution, solution_of
 from flowfit.surrogates.cells.resampling import resample
 from flowfit.surrogates.cells.sharing import share_points
@@ -42,7 +44,8 @@ def cases_from_sweep(
     settings = settings or FluidGanSettings()
     names = names or [f"case {number}" for number in range(1, len(exports) + 1)]
     columns = {str(name): np.asarray(parameters[name], float) for name in parameters}
-    if any(own.shape != (len(names),) or not np.isfinite(own).all() for own in columns.values()):
+    finite = all(np.isfinite(own).all() for n, own in columns.items() if n not in settings.outputs)
+    if any(own.shape != (len(names),) for own in columns.values()) or not finite:
         raise FlowfitError(
             f"Each parameter needs one finite value for each of the {len(names)} cases."
         )
@@ -69,7 +72,7 @@ def share_one_mesh(sweep: Sweep, settings: FluidGanSettings) -> CellCases:
             f"fluidgan.outputs names {name}, but the columns are {', '.join(columns)}."
         )
     outputs = {name: (units[name], columns.pop(name)) for name in dict.fromkeys(settings.outputs)}
-    solutions = _solutions(simulations, fields)
+    solutions, blanks = _solutions(simulations, fields), list(_blanks(outputs, simulations))
     table = np.reshape(list(columns.values()), (len(columns), len(solutions))).T
     shared = share_points(solutions, table)
     shapes = dict(zip(shared.placement.shape_parameters, shared.shapes.T, strict=True))
@@ -98,13 +101,26 @@ def share_one_mesh(sweep: Sweep, settings: FluidGanSettings) -> CellCases:
         InMemory(cases),
         np.arange(len(cases)),
         fingerprint(table, [one.times for one in solutions], shared.fields, described, fields),
-        (*sweep.notes, shared.note),
+        (*sweep.notes, *blanks, shared.note),
         solutions=tuple(shared.solutions),
         shared=tuple(shared.fields),
         carried=tuple(shared.carried),
         placement=shared.placement,
         outputs=outputs,
     )
+
+
+def _blanks(outputs: Mapping[str, tuple[str, Values]], cases: list[Simulation]) -> Iterator[str]:
+    """Yield a note on each output that some cases lack."""
+    for name, (_, values) in outputs.items():
+        blank = [case.name for case, own in zip(cases, values, strict=True) if not np.isfinite(own)]
+        if blank and len(cases) - len(blank) < FEWEST_CASES:
+            raise FlowfitError(
+                f"Only {len(cases) - len(blank)} cases have a value of {name}, and an output needs "
+                f"{FEWEST_CASES}. Fill in more, or remove the column."
+            )
+        if blank:
+            yield f"{name} has no value for {listed(blank)}, and is learned from the other cases."
 
 
 def _solutions(simulations: list[Simulation], fields: tuple[str, ...]) -> list[Solution]:
@@ -136,16 +152,19 @@ def _join_frames(
     for _, frames in sorted(cases.items()):
         times = np.array([frame.parameters[time] for frame in frames])
         _refuse_twins(times[:, None], ["parameters and time"], [frame.name for frame in frames])
-        for name in (n for n in outputs if len({frame.parameters.get(n) for frame in frames}) > 1):
-            raise FlowfitError(
-                f"The output {name} changes in time within {frames[0].name}'s case, but an output "
-                "is one number for a whole case. Give its last or its mean value in each row."
-            )
+        parameters = {n: value for n, value in frames[0].parameters.items() if n != time}
+        for name in parameters.keys() & set(outputs):
+            given = {own for frame in frames if np.isfinite(own := frame.parameters[name])}
+            if len(given) > 1:
+                raise FlowfitError(
+                    f"The output {name} changes in time within {frames[0].name}'s case, but an "
+                    "output is one number for a whole case. Give its last or its mean value."
+                )
+            parameters[name] = min(given, default=np.nan)
         parts = [
             frame.data.assign(t=("point", np.full(frame.data.sizes["point"], seconds)))
             for frame, seconds in zip(frames, convert(times, unit or "s", "s", time), strict=True)
         ]
-        parameters = {n: value for n, value in frames[0].parameters.items() if n != time}
         joined.append(replace(frames[0], parameters=parameters, data=xr.concat(parts, "point")))
     return joined
 

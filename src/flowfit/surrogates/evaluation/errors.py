@@ -36,7 +36,7 @@ def measure_errors(
     dimensions = ("sample", "field", "predictor")
     columns = {key: np.concatenate([row[key] for row in rows]) for key in rows[0]}
     early = np.nan if layout.steady else clock.start + EARLY_SHARE * (clock.end - clock.start)
-    left_out = cases.key == basis.key and int(cases.indices[0]) in basis.row_of
+    left_out = cases.key == basis.key and int(cases.indices[0]) in basis.left_out
     share = contest.shares.final.get("interpolation", 0) * left_out
     factors = basis.question_factors() ** share if left_out else np.ones(len(layout.fields))
     variables = {key: (dimensions[: values.ndim], values) for key, values in columns.items()}

@@ -102,7 +102,7 @@ def describe_fit(split: Split, surrogate: Surrogate) -> dict[str, Any]:
         "training_cases": len(split.whole if alone else cases),
         "whole_values_left_out": split.test is None and is_stepped(cases),
         "interpolation_share": dict(zip(layout.fields, shares.tolist(), strict=True)),
-        "generator_steps": surrogate.fluidgan.settings.steps if surrogate.fluidgan else 0,
+        "generator_steps": surrogate.fluidgan.settings.steps,
         "resampling": cases.resampling if surrogate.has_grid else None,
         "on_cells": surrogate.placement is not None,
         "bad_runs": cases.misfits if isinstance(cases, CellCases) else {},

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from flowfit.fields.cases import Values
-from flowfit.fields.geometry.transfer import Transfer, bilinear
+from flowfit.fields.geometry.transfer import Transfer, multilinear
+from flowfit.surrogates.basis.reduced import blocks
 from flowfit.surrogates.cells.cases import CellCases
 
 FRAMES = 200
@@ -33,7 +34,7 @@ class Decoder:
     missed: Values
 
     def __call__(self, grids: Values) -> Values:
-        amounts = np.nan_to_num(grids - self.grid_mean) @ self.modes
+        amounts = np.nan_to_num(grids - self.grid_mean).astype(np.float32) @ self.modes
         return self.interpolate(grids) + self.missed_mean + amounts @ self.missed
 
 
@@ -43,13 +44,20 @@ def fit_decoders(cases: CellCases) -> tuple[Decoder, ...]:
     strides = [1 + len(few.times(k)) * len(few) // FRAMES for k in range(len(few))]
     frames = np.concatenate([case.fields[::-n] for case, n in zip(few, strides, strict=True)])
     for field, defined in enumerate(layout.defined):
+        if not field or (defined != layout.defined[field - 1]).any():
+            interpolate = multilinear(layout.lines, defined, cases.placement.reference.points)
         grids = frames[:, field].reshape(len(frames), -1)
-        interpolate = bilinear(layout.x, layout.y, defined, cases.placement.reference.points)
-        cells = np.concatenate([few.snapshots(k, field)[::-n] for k, n in enumerate(strides)])
-        missed = cells - interpolate(grids)
         left, sizes, modes = np.linalg.svd(np.nan_to_num(grids - grids.mean(axis=0)), False)
-        kept = min(MODES, np.count_nonzero(sizes > WEAKEST * sizes[0]))
-        fit = (left[:, :kept] / sizes[:kept]).T @ np.nan_to_num(missed - missed.mean(axis=0))
-        small = (part.astype(np.float32) for part in (modes[:kept].T, fit))
-        decoders.append(Decoder(interpolate, grids.mean(axis=0), missed.mean(axis=0), *small))
+        kept = min(MODES, int(np.sum(sizes > WEAKEST * sizes[0])))
+        # Each row of D is a mix of the frames, so no frame needs interpolating by itself.
+        mixes = (left[:, :kept] / sizes[:kept]).T
+        cells = [row for k, n in enumerate(strides) for row in few.snapshots(k, field)[::-n]]
+        missed = np.empty((kept, len(cells[0])), np.float32)
+        missed_mean = np.empty(len(cells[0]), np.float32)
+        for part, mean, rest in blocks(cells):
+            own = Transfer(interpolate.sources[part], interpolate.weights[part])
+            missed[:, part] = mixes @ rest - own(modes[:kept])
+            missed_mean[part] = mean - own(grids.mean(axis=0))
+        leading = modes[:kept].T.astype(np.float32)
+        decoders.append(Decoder(interpolate, grids.mean(axis=0), missed_mean, leading, missed))
     return tuple(decoders)

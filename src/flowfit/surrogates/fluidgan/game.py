@@ -13,7 +13,7 @@ from typing import Any
 import torch
 from jaxtyping import Float
 from torch import Tensor
-from torch.nn.functional import adaptive_avg_pool2d, binary_cross_entropy_with_logits, softplus
+from torch.nn.functional import binary_cross_entropy_with_logits, interpolate, softplus
 
 from flowfit.fields.cases import Layout
 from flowfit.runtime.replay import replayed, replays
@@ -73,7 +73,7 @@ class Game:
                 self._replay_fool()
         self._descend(GENERATOR, settings.learning_rate * rate)
 
-    def _generate(self, batch: Batch) -> tuple[Float[Tensor, "n c h w"], Float[Tensor, ""]]:
+    def _generate(self, batch: Batch) -> tuple[Float[Tensor, "n c *grid"], Float[Tensor, ""]]:
         """Return the generator's fields, and their L1 loss."""
         with self._precision():
             generated = self.generator(batch.inputs, batch.clock) * self.defined
@@ -105,7 +105,7 @@ class Game:
             self.losses[1] = fooling.detach()
         self._backward(GENERATOR, loss)
 
-    def _judging_loss(self, real: Batch, fake: Float[Tensor, "n c h w"]) -> Float[Tensor, ""]:
+    def _judging_loss(self, real: Batch, fake: Float[Tensor, "n c *grid"]) -> Float[Tensor, ""]:
         samples, count = [real, real._replace(fields=fake)], len(fake)
         if mismatches := self.settings.discriminator.mismatches and count > 1:
             spoiled, extent = spoil(real, self.defined, self.steady)
@@ -114,7 +114,7 @@ class Game:
             odds = self.discriminator(*map(torch.cat, zip(*samples, strict=True)))
         fakes = softplus(odds[count : 2 * count]).mean()
         if mismatches:
-            true = 1 - adaptive_avg_pool2d(extent, (odds.shape[2], odds.shape[3]))
+            true = 1 - interpolate(extent, odds.shape[2:], mode="area")
             missed = binary_cross_entropy_with_logits(odds[2 * count :], true)
             fakes = fakes.lerp(missed, MISMATCHED_SHARE)
         loss = softplus(-odds[:count]).mean() + fakes

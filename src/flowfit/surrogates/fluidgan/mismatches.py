@@ -25,16 +25,17 @@ SPOT_RADIUS = 0.15
 
 
 def spoil(
-    real: Batch, defined: Float[Tensor, "c h w"], steady: bool
-) -> tuple[Batch, Float[Tensor, "n 1 h w"]]:
+    real: Batch, defined: Float[Tensor, "c *grid"], steady: bool
+) -> tuple[Batch, Float[Tensor, "n 1 *grid"]]:
     """Return the samples with a fault each, and how far each node is affected, from 0 to 1.
 
     The fault is a wrong time; or noise or a share of another case, in one field or in all, in
     one spot or everywhere.
     """
-    count, channels, rows, columns = real.fields.shape
+    count, channels, *sides = real.fields.shape
     device = real.fields.device
-    kind, size, sign, noisy, local, single, row, column = torch.rand(8, count, device=device)
+    draws = torch.rand(6 + len(sides), count, device=device)
+    kind, size, sign, noisy, local, single, *centre = draws
 
     shift = SHIFTS[0] + (SHIFTS[1] - SHIFTS[0]) * size
     wrong = real.clock + torch.where(sign < 0.6, shift, -shift)
@@ -42,13 +43,14 @@ def spoil(
     mistimed &= (kind < MISTIMED_SHARE / STILL) & (not steady)
 
     def each(values: Tensor) -> Tensor:
-        return values.view(-1, 1, 1, 1)
+        return values.view(-1, 1, *[1] * len(sides))
 
-    y, x = (torch.linspace(0, 1, side, device=device) for side in (rows, columns))
-    spot = torch.exp(-((y[:, None] - each(row)) ** 2 + (x - each(column)) ** 2) / SPOT_RADIUS**2)
+    axes = torch.meshgrid(*(torch.linspace(0, 1, n, device=device) for n in sides), indexing="ij")
+    squares = [(axis - each(middle)) ** 2 for axis, middle in zip(axes, centre, strict=True)]
+    spot = torch.exp(-torch.stack(squares).sum(0) / SPOT_RADIUS**2)
     extent = torch.where(each((local < 0.3) & ~mistimed), spot, 1)
     chosen = each((2 * channels * single).floor())
-    fields = (chosen >= channels) | (chosen == torch.arange(channels, device=device)[:, None, None])
+    fields = (chosen >= channels) | (chosen == each(torch.arange(channels, device=device))[:, 0])
     other = real.fields.roll(1, 0) - real.fields
     fault = torch.where(each(noisy < 0.25), NOISE * torch.randn_like(other), other)
     strength = each((0.2 + 0.8 * size) * ~mistimed)

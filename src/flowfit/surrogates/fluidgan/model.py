@@ -56,9 +56,10 @@ class FluidGan:
         """Return a constant, how far the walls' given values are missed, and how sharply the answer
         bends and changes under the nudges. The squares single out a bifurcation."""
         layout, sizes = self.encoding.layout, self.encoding.sizes(conditions)
-        changes = (scaled[1:] - scaled[0]) * layout.defined
-        slope = np.square(changes).mean(axis=(0, 3, 4))
-        bend = np.square(changes.reshape(2, -1, *fields.shape).sum(axis=0)).mean(axis=(0, 3, 4))
+        nodes = layout.defined[0].size
+        changes = ((scaled[1:] - scaled[0]) * layout.defined).reshape(2, -1, *sizes.shape, nodes)
+        slope = np.square(changes).mean(axis=(0, 1, 4))
+        bend = np.square(changes.sum(axis=0)).mean(axis=(0, 3))
         given = self.encoding.lay_out(conditions).reshape(len(fields), -1, *layout.shape)
         walls, missed = layout.defined & ~layout.interior, np.zeros_like(sizes)
         for k, name in enumerate(layout.fields):
@@ -95,7 +96,8 @@ class FluidGan:
         turned = self._on_grid(turn(inputs, encoding.input_table[orientation]))
         fields = turn(encoding.encode_fields(conditions, frames), encoding.field_table[orientation])
         patches = self.discriminator(turned, self._clock(times), self._on_grid(fields)).sigmoid()
-        realism = torch.nn.functional.interpolate(patches, layout.shape, mode="bilinear")
+        mode = "bilinear" if layout.z is None else "trilinear"
+        realism = torch.nn.functional.interpolate(patches, layout.shape, mode=mode)
         nodes = layout.defined[0].size
         as_scalar = (np.abs(encoding.undo_table[orientation, :nodes]) - 1) % nodes + 1
         turned_back = turn(realism.flatten(1).numpy(), as_scalar).reshape(-1, *layout.shape)

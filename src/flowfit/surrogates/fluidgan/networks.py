@@ -24,19 +24,18 @@ ADDED_WIDTH = 32
 
 LEAK = 0.2
 
+CONVOLUTIONS = {2: (nn.Conv2d, nn.ConvTranspose2d), 3: (nn.Conv3d, nn.ConvTranspose3d)}
+CHANNELS_LAST = {2: torch.channels_last, 3: torch.channels_last_3d}
+
 
 def _with_time(
-    channels: Float[Tensor, "n c h w"], clock: Float[Tensor, " n"], steady: bool
-) -> Float[Tensor, "n more h w"]:
+    channels: Float[Tensor, "n c *grid"], clock: Float[Tensor, " n"], steady: bool
+) -> Float[Tensor, "n more *grid"]:
     """Append the time as a constant channel."""
     if not steady:
-        time = (
-            (TIME_RANGE * clock - TIME_RANGE / 2)
-            .view(-1, 1, 1, 1)
-            .expand(-1, 1, *channels.shape[2:])
-        )
-        channels = torch.cat([channels, time], 1)
-    return channels.contiguous(memory_format=torch.channels_last)
+        time = (TIME_RANGE * clock - TIME_RANGE / 2).view(-1, *[1] * (channels.dim() - 1))
+        channels = torch.cat([channels, time.expand_as(channels[:, :1])], 1)
+    return channels.contiguous(memory_format=CHANNELS_LAST[channels.dim() - 2])
 
 
 def _norm(width: int, wanted: bool) -> nn.Module:
@@ -72,22 +71,22 @@ class Core(nn.Module):
         self.blocks = nn.ModuleList(GatedBlock(width) for _ in range(blocks))
 
     def forward(
-        self, x: Float[Tensor, "n c h w"], clock: Float[Tensor, " n"]
-    ) -> Float[Tensor, "n c h w"]:
+        self, x: Float[Tensor, "n c *grid"], clock: Float[Tensor, " n"]
+    ) -> Float[Tensor, "n c *grid"]:
         harmonics = torch.arange(1, TIME_FEATURES, device=x.device)
         # The first instant has a feature of its own: pressure jumps when a wall starts to move.
         time = torch.cat(
             [torch.cos(math.pi * clock[:, None] * harmonics) / harmonics, clock[:, None] <= 0], 1
         )
-        nodes = x.permute(0, 2, 3, 1)
+        nodes = x.movedim(1, -1)
         h = self.enter(nodes.flatten(1)).float()
         for block in self.blocks:
             h = block(h, time)
-        return self.leave(h).view(nodes.shape).permute(0, 3, 1, 2)
+        return self.leave(h).view(nodes.shape).movedim(-1, 1)
 
 
 class Generator(nn.Module):
-    """Encoded conditions and the time to fields, through 4 × 4 convolutions with skips."""
+    """Encoded conditions and the time to fields, through convolutions 4 wide, with skips."""
 
     def __init__(self, layout: Layout, settings: FluidGanSettings) -> None:
         super().__init__()
@@ -98,13 +97,13 @@ class Generator(nn.Module):
 
         while own.blocks and bottom(len(widths)) > CORE_NODES:
             widths.append(max(widths[-1], ADDED_WIDTH))
-        levels = len(widths)
+        levels, (convolution, transposed) = len(widths), CONVOLUTIONS[len(layout.shape)]
         self.steady = layout.steady
         self.padding = [pad for side in layout.shape[::-1] for pad in (0, -side % 2**levels)]
         activation = nn.SiLU if own.blocks else nn.ReLU
         self.down = nn.ModuleList(
             nn.Sequential(
-                nn.Conv2d(above, below, 4, 2, 1),
+                convolution(above, below, 4, 2, 1),
                 # A single node, normalised, would be a constant.
                 _norm(below, settings.normalise and level > 0 and bottom(level + 1) > 1),
                 nn.SiLU() if own.blocks else nn.LeakyReLU(LEAK),
@@ -117,15 +116,15 @@ class Generator(nn.Module):
         self.up = nn.ModuleList()
         for level, (above, below) in enumerate(pairwise([len(layout.fields), *widths])):
             skipped = level < levels - 1 or own.blocks > 0
-            layers: list[nn.Module] = [nn.ConvTranspose2d(below * (1 + skipped), above, 4, 2, 1)]
+            layers: list[nn.Module] = [transposed(below * (1 + skipped), above, 4, 2, 1)]
             if level:
                 dropout = nn.Dropout(own.dropout if level > 1 else 0.0)
                 layers += [_norm(above, settings.normalise), dropout, activation()]
             self.up.insert(0, nn.Sequential(*layers))
 
     def forward(
-        self, inputs: Float[Tensor, "n inputs h w"], clock: Float[Tensor, " n"]
-    ) -> Float[Tensor, "n fields h w"]:
+        self, inputs: Float[Tensor, "n inputs *grid"], clock: Float[Tensor, " n"]
+    ) -> Float[Tensor, "n fields *grid"]:
         x = _with_time(inputs, clock, self.steady)
         if any(self.padding):
             x = functional.pad(x, self.padding)
@@ -137,7 +136,7 @@ class Generator(nn.Module):
             x = torch.cat([self.core(x, clock), x], 1)
         for layer, skip in zip(self.up, [*skips[-2::-1], None], strict=True):
             x = layer(x) if skip is None else torch.cat([layer(x), skip], 1)
-        return x[..., : inputs.shape[2], : inputs.shape[3]].float()
+        return x[tuple(map(slice, (*x.shape[:2], *inputs.shape[2:])))].float()
 
 
 class Discriminator(nn.Module):
@@ -146,18 +145,18 @@ class Discriminator(nn.Module):
     def __init__(self, layout: Layout, settings: FluidGanSettings) -> None:
         super().__init__()
         self.steady = layout.steady
-        widths = settings.discriminator.widths
+        widths, convolution = settings.discriminator.widths, CONVOLUTIONS[len(layout.shape)][0]
         channels = len(layout.inputs) + len(layout.fields) + (not layout.steady)
-        layers: list[nn.Module] = [nn.Conv2d(channels, widths[0], 4, 2, 1), nn.LeakyReLU(LEAK)]
+        layers: list[nn.Module] = [convolution(channels, widths[0], 4, 2, 1), nn.LeakyReLU(LEAK)]
         for before, after in pairwise(widths):
             norm = _norm(after, settings.normalise)
-            layers += [nn.Conv2d(before, after, 3, 1, 1), norm, nn.LeakyReLU(LEAK)]
-        self.layers = nn.Sequential(*layers, nn.Conv2d(widths[-1], 1, 3, 1, 1))
+            layers += [convolution(before, after, 3, 1, 1), norm, nn.LeakyReLU(LEAK)]
+        self.layers = nn.Sequential(*layers, convolution(widths[-1], 1, 3, 1, 1))
 
     def forward(
         self,
-        inputs: Float[Tensor, "n inputs h w"],
+        inputs: Float[Tensor, "n inputs *grid"],
         clock: Float[Tensor, " n"],
-        fields: Float[Tensor, "n fields h w"],
-    ) -> Float[Tensor, "n 1 rows columns"]:
+        fields: Float[Tensor, "n fields *grid"],
+    ) -> Float[Tensor, "n 1 *patches"]:
         return self.layers(_with_time(torch.cat([inputs, fields], 1), clock, self.steady)).float()

@@ -105,7 +105,7 @@ class Pool:
             )
         return Batch(self._on_grid(inputs), self.clock[rows], self._on_grid(fields))
 
-    def _on_grid(self, values: Float[Tensor, "n values"]) -> Float[Tensor, "n c h w"]:
+    def _on_grid(self, values: Float[Tensor, "n values"]) -> Float[Tensor, "n c *grid"]:
         return values.view(len(values), -1, *self.shape)
 
 

@@ -26,10 +26,10 @@ def try_briefly(
     """Return a briefly trained generator if that shows that training in full cannot matter.
 
     Training lowers the error about as the square root of its steps. It goes on if that could take
-    the generator below its `rival` in any field. Only a 2D sweep of exports gets a trial.
+    the generator below its `rival` in any field. Only a sweep of exports gets a trial.
     """
     cases, steps = split.training, _steps_each(split, settings)
-    if not (isinstance(cases, CellCases) and cases.layout.gridded and settings.blend):
+    if not (isinstance(cases, CellCases) and settings.blend):
         return []
     training, test = folds(cases)[0] if split.validation is None else (cases, split.validation)
     brief = replace(settings, steps=min(steps, TRIAL_STEPS))
@@ -53,14 +53,14 @@ def train_in_full(
     settings: FluidGanSettings,
     seed: int,
     runtime: Runtime,
-) -> list[Refitted]:
-    """Return the networks, unless the `trial` has settled the matter or the cases have no grid.
+) -> Refitted:
+    """Return the networks, trained in full unless the `trial` has settled the matter.
 
     With few cases the steps are shared with the folds that test the recipe.
     """
     cases = split.training
-    if trial or not cases.layout.gridded:
-        return trial
+    if trial:
+        return trial[0]
     settings = replace(settings, steps=_steps_each(split, settings))
     model = train(cases, split.validation, encoding, settings, seed, runtime)
     parts, refits = folds(cases) if split.test is None else [], []
@@ -68,7 +68,7 @@ def train_in_full(
         task = f"Cross-validating, fold {number} of {len(parts)}"
         own = fit_encoding(training, settings.log_time)
         refits.append(train(training, None, own, settings, seed, runtime, task))
-    return [Refitted(model, tuple(refits), cases.key, _fold_of(cases, [t for _, t in parts]))]
+    return Refitted(model, tuple(refits), cases.key, _fold_of(cases, [t for _, t in parts]))
 
 
 def _steps_each(split: Split, settings: FluidGanSettings) -> int:
