@@ -1,7 +1,7 @@
 """The generator beside a Fourier neural operator: python -m benchmarks.bench_operator [row ...]
 
 Each gets the same cases, augmentation, scaling and CPU time, on one thread in single precision. The
-FNO is trained by its own example's recipe and by flowfit's, and counts at its best in each field.
+FNO is trained by its own example's optimiser and by flowfit's, and counts at its best.
 """
 
 import math
@@ -44,10 +44,10 @@ class Recipe:
 
 
 RECIPES = {
-    16: [Recipe("adamw", 8e-3, 16, 32, 32), Recipe("soap", 8e-3, 8, 24, 16)],
-    48: [Recipe("adamw", 8e-3, 16, 32, 4), Recipe("soap", 8e-3, 8, 24, 4)],
+    16: [Recipe("adamw", 0.016, 16, 32, 16), Recipe("soap", 0.04, 8, 24, 32)],
+    48: [Recipe("adamw", 0.008, 16, 32, 4), Recipe("soap", 0.02, 8, 24, 4)],
 }
-"""For so many nodes on a side: the sizes of neuraloperator's Darcy example, and the best tried."""
+"""For so many nodes on a side, each optimiser's best rate and sizes in trials on other cases."""
 
 
 class Fno(torch.nn.Module):
