@@ -45,7 +45,7 @@ class Recipe:
 
 RECIPES = {
     16: [Recipe("adamw", 0.016, 16, 32, 16), Recipe("soap", 0.04, 8, 24, 32)],
-    48: [Recipe("adamw", 0.008, 16, 32, 4), Recipe("soap", 0.02, 8, 24, 4)],
+    48: [Recipe("adamw", 0.008, 12, 24, 2), Recipe("soap", 0.04, 8, 16, 8)],
 }
 """For so many nodes on a side, each optimiser's best rate and sizes in trials on other cases."""
 
