@@ -88,6 +88,18 @@ def test_an_unconverged_run_is_named_and_spoils_nothing(brief, bad):
     assert relative(fit.surrogate.predict(QUESTIONS)["u"], truth) < 1e-4
 
 
+def test_runs_that_blew_up_or_hold_gaps_are_named_and_left_out():
+    exports, parameters = layers(TABLE)
+    exports[1]["u"], exports[5]["u"] = exports[1]["u"] * 1e15, exports[5]["u"] * 1e3
+    exports[8]["k"] = exports[8]["k"].where(CLOUD[:, 0] > 0.1)
+    exports[9] = exports[9].assign(u=exports[9]["u"] * np.nan, k=exports[9]["k"] * np.nan)
+    cases = cases_from_sweep(exports, parameters)
+    assert set(cases.misfits) == {"case 2", "case 6", "case 9", "case 10"} and len(cases) == 16
+    assert cases.layout.defined.all()
+    onset = [export(CLOUD, u=CLOUD[:, 0] * max(speed - 2.7, 1e-9) ** 0.5) for speed in TABLE[:, 0]]
+    assert not cases_from_sweep(onset, parameters).misfits
+
+
 def test_a_column_that_follows_from_others_binds_questions_and_proposals(brief):
     drag = np.where(np.arange(len(TABLE)) % 7, TABLE[:, 0] ** 2, np.nan)
     columns = {"Re": (TABLE[:, 0] / TABLE[:, 1]).round(1), "drag": drag}

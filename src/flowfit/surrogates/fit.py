@@ -65,7 +65,9 @@ def drop_misfits(cases: Cases) -> Cases:
     """Return a sweep of exports without the runs that do not fit with the others."""
     if not isinstance(cases, CellCases) or not (found := find_misfits(cases)):
         return cases
-    misfits = {cases.read(position).name: errors for position, errors in found.items()}
+    misfits = cases.misfits | {
+        cases.read(position).name: errors for position, errors in found.items()
+    }
     return replace(cases, indices=np.delete(cases.indices, list(found)), misfits=misfits)
 
 

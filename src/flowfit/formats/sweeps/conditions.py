@@ -11,6 +11,7 @@ from flowfit.fields.errors import FlowfitError
 from flowfit.formats.export import bracketed_unit
 from flowfit.formats.faults import listed, reading
 from flowfit.formats.foreign import refuse_foreign
+from flowfit.formats.series import CASES
 from flowfit.formats.tables.layout import read_head
 from flowfit.formats.tables.table import read_table
 
@@ -60,6 +61,8 @@ def read_conditions(path: Path, results: Collection[str] = ()) -> pd.DataFrame:
             raise FlowfitError(
                 f"{path.name} has no usable value in column {name}, row {row + 1:,} of the data"
                 f"{f' ({text[row][:40]})' if text[row] else ''}. Fill it in, or remove the row."
+                + " A result may have blanks, if fluidgan.outputs names it."
+                * (path.name.lower() == CASES and name != FILE)
             )
         if unit:
             units[name] = unit

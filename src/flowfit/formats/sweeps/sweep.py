@@ -126,10 +126,13 @@ def _listed(
         notes.append(
             f"Columns of {table.name} that are no parameters, and not used: {listed(text)}."
         )
-    if unlisted := sorted(set(files).difference([table], *sources)):
+    holders = {parent for source in sources for parent in source[0].parents}
+    if unlisted := sorted(set(files).difference([table], holders, *sources)):
         notes.append(f"Not listed in {table.name}, and not used: {listed(unlisted)}.")
-    for source, row in zip(sources, frame.to_dict("records"), strict=True):
-        paths = one_series(source, notes)
+    unused: list[str] = []
+    series = [one_series(source, unused) for source in sources]
+    notes += [note + " Other cases have such files too." * bool(unused[1:]) for note in unused[:1]]
+    for paths, row in zip(series, frame.to_dict("records"), strict=True):
         exports = [
             export
             for path in paths

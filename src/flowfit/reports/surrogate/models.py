@@ -56,6 +56,9 @@ def bad_run_blocks(summary: Mapping[str, Any]) -> list[Any]:
             "predict each other better without it. Check that it has converged, and its row in "
             "cases.csv. If it is right, the flow changes abruptly there and the surrogate does "
             "not show that: add cases near it."
+            if errors
+            else f"{name} lacks values or has blown up, as the notes on the cases say. Solve it "
+            "again. If it is right, the surrogate does not show such flows: add cases near it."
         )
         for name, errors in summary["bad_runs"].items()
     ]

@@ -52,7 +52,8 @@ class CellCases(Cases):
 
     `carried` holds the reference's points in the shape of each case that has a mesh of its own.
     The shelf holds the cases on the generator's grid, to which `to_grid` leads. Each of `outputs`
-    has its unit and its values. `misfits` are the runs that were left out, with their errors.
+    has its unit and its values. `misfits` are the runs that were left out, with their errors
+    unless they failed outright.
     """
 
     solutions: tuple[Solution, ...]

@@ -17,6 +17,7 @@ from flowfit.surrogates.asking.questions import TIME
 from flowfit.surrogates.cases.conditions import describe_parameter
 from flowfit.surrogates.cases.splits import FEWEST_CASES
 from flowfit.surrogates.cells.cases import CellCases, Solution, solution_of
+from flowfit.surrogates.cells.failures import find_failures
 from flowfit.surrogates.cells.resampling import resample
 from flowfit.surrogates.cells.sharing import share_points
 from flowfit.surrogates.settings import FluidGanSettings
@@ -64,16 +65,24 @@ def share_one_mesh(sweep: Sweep, settings: FluidGanSettings) -> CellCases:
     time = next((name for name in first.parameters if TIME.fullmatch(name)), None)
     if time and len(first.parameters) > 1 + len(settings.outputs):
         simulations = _join_frames(simulations, time, units[time], settings.outputs)
-    columns = {
-        n: np.array([s.parameters[n] for s in simulations]) for n in simulations[0].parameters
+    for name in set(settings.outputs) - set(simulations[0].parameters):
+        given = ", ".join(simulations[0].parameters)
+        raise FlowfitError(f"fluidgan.outputs names {name}, but the columns are {given}.")
+    names = [name for name in simulations[0].parameters if name not in settings.outputs]
+    solutions = _solutions(simulations, fields)
+    table = np.array([[one.parameters[name] for name in names] for one in simulations])
+    failed = find_failures(solutions, table, fields)
+    failures = {solutions[row].name: why for row, why in failed.items()}
+    simulations = [one for row, one in enumerate(simulations) if row not in failed]
+    solutions = [one for row, one in enumerate(solutions) if row not in failed]
+    table = np.delete(table, list(failed), axis=0)
+    columns = dict(zip(names, table.T, strict=True))
+    outputs = {
+        name: (units[name], np.array([one.parameters[name] for one in simulations]))
+        for name in settings.outputs
     }
-    for name in set(settings.outputs) - set(columns):
-        raise FlowfitError(
-            f"fluidgan.outputs names {name}, but the columns are {', '.join(columns)}."
-        )
-    outputs = {name: (units[name], columns.pop(name)) for name in dict.fromkeys(settings.outputs)}
-    solutions, blanks = _solutions(simulations, fields), list(_blanks(outputs, simulations))
-    table = np.reshape(list(columns.values()), (len(columns), len(solutions))).T
+    notes = [f"{name} has failed, and was left out: {why}." for name, why in failures.items()]
+    notes += _blanks(outputs, simulations)
     shared = share_points(solutions, table)
     shapes = dict(zip(shared.placement.shape_parameters, shared.shapes.T, strict=True))
     table = np.hstack([table, shared.shapes])
@@ -101,12 +110,13 @@ def share_one_mesh(sweep: Sweep, settings: FluidGanSettings) -> CellCases:
         InMemory(cases),
         np.arange(len(cases)),
         fingerprint(table, [one.times for one in solutions], shared.fields, described, fields),
-        (*sweep.notes, *blanks, shared.note),
+        (*sweep.notes, *notes, shared.note),
         solutions=tuple(shared.solutions),
         shared=tuple(shared.fields),
         carried=tuple(shared.carried),
         placement=shared.placement,
         outputs=outputs,
+        misfits={name: {} for name in failures},
     )
 
 
