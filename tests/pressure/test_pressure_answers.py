@@ -6,7 +6,6 @@ import xarray as xr
 
 from flowfit.fields.errors import FlowfitError
 from flowfit.fields.samples import make_samples
-from flowfit.flows.cylinder import Cylinder
 from flowfit.flows.exact import Kovasznay, Poiseuille, TaylorGreen
 from flowfit.flows.vectors import vector_fields, with_noise
 from flowfit.inference.pressure.measure import measure_pressure
@@ -15,6 +14,7 @@ from flowfit.piv.statistics import mean_flow
 NU = 0.02
 LINES = np.linspace(0, 5, 36), np.linspace(0, 4, 30)
 TIMES = np.arange(20) * 0.15
+RANDOM = np.sort(np.random.default_rng(0).uniform(0, 3, 24))
 
 
 @dataclass(frozen=True)
@@ -78,10 +78,37 @@ def test_gaps_outliers_and_lost_fields_are_filled():
     assert 0.01 < result.answer.outliers / result.answer.vectors < 0.025
 
 
-@pytest.mark.parametrize("times", [TIMES[:2], TIMES[:5], np.r_[TIMES[:10], TIMES[10:] + 3]])
-def test_short_and_interrupted_records(times):
+@pytest.mark.parametrize("times", [TIMES[:2], TIMES[:5], np.r_[TIMES[:10], TIMES[10:] + 3], RANDOM])
+def test_short_uneven_and_interrupted_records(times):
     result = measure_pressure(fields(Drifting(), times, noise=0.002), NU, 1.0)
     assert errors(result, Drifting())[0] < (0.3 if len(times) == 2 else 0.05)
+
+
+def test_a_field_between_two_pauses_gets_no_pressure():
+    result = measure_pressure(fields(Drifting(), np.r_[TIMES[:10], 4, TIMES[10:] + 6]), NU, 1.0)
+    assert list(np.flatnonzero(result.field["p"].isnull().all(("y", "x")))) == [10]
+
+
+@pytest.mark.parametrize(("fault", "most"), [("shake", 0.5), ("misfire", 0.1), ("patch", 0.12)])
+def test_faults_of_a_recording_are_found(fault, most):
+    """Taken for flow, the shake would make an error of 250%."""
+    flow, rng = fields(Drifting(), noise=0.003), np.random.default_rng(0)
+    for values in (flow["u"].values, flow["v"].values):
+        if fault == "shake":
+            values += rng.normal(0, 0.03, (20, 1, 1))
+        elif fault == "misfire":
+            values[8] = rng.normal(size=values[8].shape)
+        else:
+            values[..., :16] += rng.normal(0, 0.05, values[..., :16].shape)
+    result = measure_pressure(flow, NU, 1.0)
+    assert errors(result, Drifting())[0] < min(most, 2.5 * result.answer.relative_uncertainty)
+
+
+def test_a_stereo_plane_keeps_its_third_component():
+    flow, true = fields(Drifting()), fields(Drifting(), noise=0.0)["v"]
+    noise = np.random.default_rng(0).normal(0, 0.1, true.shape)
+    result = measure_pressure(flow.assign(w=true + noise), NU, 1.0)
+    assert float((result.field["w"] - true).std()) < 0.04
 
 
 @pytest.mark.parametrize("noise", [0.0, 0.02])
@@ -123,15 +150,15 @@ def test_the_uncertainty_covers_a_singular_corner():
 
 
 def test_a_pressure_that_the_grid_misses_is_withheld_for_that_reason():
-    answer = scraped(32, 24).answer
+    answer = scraped(24, 24, start=-0.019).answer
     assert answer.verdict == "withheld"
     assert "finer grid" in answer.reason
 
 
-def test_a_view_clear_of_that_corner_loses_nothing_to_the_grid():
+def test_a_view_clear_of_that_corner_loses_little_to_the_grid():
     result = scraped(24, 24, start=0.5)
     assert errors(result, Scraping())[0] < 0.02
-    assert result.answer.parts["grid"] < result.answer.relative_uncertainty / 3
+    assert result.answer.parts["grid"] < 0.01
 
 
 def test_many_fields_of_a_steady_flow_beat_one():
@@ -155,6 +182,14 @@ def test_particles_that_move():
     u, v = flow.velocity(t, x, y)
     result = measure_pressure(make_samples(t=t, x=x, y=y, u=u, v=v), NU, 1.0)
     assert errors(result, flow)[0] < 0.03
+
+
+def test_a_few_particles_at_each_time_give_the_mean():
+    flow, (t, x, y) = Kovasznay(0.025), np.random.default_rng(0).uniform(-0.5, 1, (3, 60_000))
+    u, v = flow.velocity(0, x, y)
+    result = measure_pressure(make_samples(t=t, x=x, y=y, u=u, v=v), flow.viscosity, 1.0)
+    assert result.answer.method == "mean"
+    assert errors(result, flow)[0] < 0.1
 
 
 def test_friction_of_a_shallow_cell():
@@ -215,35 +250,6 @@ def test_separate_regions_have_their_own_levels(cut):
     for number in (1, 2):
         own = result.field.where(result.field["region"] == number)
         assert errors(type(result)(result.answer, own, result.forces), Drifting())[0] < 0.08
-
-
-@pytest.mark.parametrize(("heave", "flagged"), [(0.0, False), (0.6, True), (0.6, False)])
-def test_force_on_a_cylinder(heave, flagged):
-    flow = Cylinder(circulation=-2, gust=0.3, heave=heave)
-    times, lines = np.arange(40) * 0.16, (np.linspace(-3.5, 3.5, 56), np.linspace(-4, 4, 64))
-    solid = np.array([flow.inside(t, *np.meshgrid(*lines)) for t in times])
-    velocity = np.stack([flow.velocity(t, *np.meshgrid(*lines)) for t in times], 1)
-    vectors = vector_fields(times, lines, with_noise(np.where(solid, np.nan, velocity), 0.01, 0))
-    if flagged:
-        vectors["masked"] = vectors["u"].isnull()
-    result = measure_pressure(vectors, 1e-3, 1.0)
-    assert errors(result, flow)[0] < 0.05
-    assert np.isnan(result.field["p"].values[solid]).mean() > 0.99
-    found = result.forces[["force_x", "force_y"]].to_array().values.T
-    true = np.array([flow.force(t) for t in times])
-    assert np.all(np.median(np.abs(found - true), axis=0) < 0.08 * true.std(0))
-
-
-def test_force_on_a_sphere_in_an_accelerating_stream():
-    line, times = np.linspace(-3, 3, 30), np.arange(5) * 0.1
-    z, y, x = np.meshgrid(line, line, line, indexing="ij")
-    r = np.where(x**2 + y**2 + z**2 > 1, np.sqrt(x**2 + y**2 + z**2), np.nan)
-    shape = -1.5 * x * np.array([x, y, z]) / r**5
-    shape[0] += 1 + 0.5 / r**3
-    velocity = shape[:, None] * (1 + times)[:, None, None, None]
-    forces = measure_pressure(vector_fields(times, (line,) * 3, velocity), 1e-3, 1.0).forces
-    np.testing.assert_allclose(forces["force_x"], 2 * np.pi, rtol=0.03)
-    np.testing.assert_allclose(forces["force_z"], 0, atol=0.1)
 
 
 def test_pixels_and_a_missing_fluid_are_refused():

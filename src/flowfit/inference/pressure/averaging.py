@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import xarray as xr
 
-from flowfit.inference.pressure.gridding import components_of, stress_of, velocity_of
+from flowfit.inference.pressure.gridding import cleaned_of, components_of, stress_of, velocity_of
 from flowfit.inference.pressure.solver.calculus import Field, Line, local_mean
 from flowfit.inference.pressure.solver.smoothing import screen
 from flowfit.runtime.context import Runtime
@@ -34,7 +34,7 @@ class MeanFlow:
 
 
 def persistence(flow: xr.Dataset) -> float:
-    """Return the correlation of the large eddies in one field with those in the next."""
+    """Return the median correlation of the large eddies in one field with those in the next."""
     count = min(max(8 * VECTORS_PER_TASK // flow["u"][0].size // 2, 7), PAIRS, flow.sizes["t"] - 1)
     firsts = np.linspace(0, flow.sizes["t"] - 2, count).astype(int)
     pairs = np.stack([velocity_of(flow.isel(t=firsts + lag)) for lag in (0, 1)])
@@ -42,7 +42,8 @@ def persistence(flow: xr.Dataset) -> float:
     pairs = np.where(valid, pairs, 0)
     pairs -= pairs.sum((0, 2), keepdims=True) / np.maximum(2 * valid.sum(0), 1)
     first, second = local_mean(pairs, valid, [3.0] * (valid.ndim - 1)) * valid
-    return float(2 * (first * second).sum() / ((first**2).sum() + (second**2).sum() + 1e-30))
+    shared, power = (a.sum((0, *range(2, a.ndim))) for a in (first * second, first**2 + second**2))
+    return float(np.median(2 * shared[power > 0] / power[power > 0])) if power.any() else 0.0
 
 
 def mean_flow(flow: xr.Dataset, correlated: bool, runtime: Runtime) -> MeanFlow:
@@ -72,6 +73,8 @@ def mean_flow(flow: xr.Dataset, correlated: bool, runtime: Runtime) -> MeanFlow:
         runtime.progress("Averaging the fields", done + 1, len(tasks))
     total, d = np.sum(list(sums.values()), 0), len(components_of(flow))
     enough = np.where(total[0] >= LEAST_VALID * fields, 1, np.nan).astype(np.float32)
+    if "masked" in flow:  # Where a body comes and goes, the fluid's mean obeys no equation.
+        enough[:, flow["masked"].any("t").values] = np.nan
     velocity, stress = _moments(total, d)
     others = (_moments(total - part, d) for part in sums.values())
     scale = (len(sums) - 1) ** 0.5
@@ -79,6 +82,8 @@ def mean_flow(flow: xr.Dataset, correlated: bool, runtime: Runtime) -> MeanFlow:
     if "uv" in flow and (given := stress_of(flow.mean("t", keepdims=True))) is not None:
         stress = stress + given
     values = dict(zip(components_of(flow), velocity * enough, strict=True))
+    for name in cleaned_of(flow)[d:]:
+        values[name] = flow[name].mean("t", keepdims=True).values
     values["uncertainty"] = np.maximum(total[0], 1) ** -0.5
     variables = {name: (flow["u"].dims, array) for name, array in values.items()}
     field = xr.Dataset(variables, flow["u"].isel(t=[0]).coords)

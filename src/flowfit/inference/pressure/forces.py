@@ -1,75 +1,98 @@
-"""The bodies of single fields, followed through the record, with the force on each."""
+"""The holes of single fields, followed through the record: which are bodies, and their forces."""
 
 import numpy as np
 import xarray as xr
 
-from flowfit.inference.pressure.solver.calculus import Line, derivative_matrix
-from flowfit.inference.pressure.solver.spectrum import learn_spectrum, waves
+from flowfit.inference.pressure.motion import acceleration
+from flowfit.inference.pressure.settings import MOSTLY_ERROR
+from flowfit.inference.pressure.solver.calculus import Line
+from flowfit.inference.pressure.solver.loops import Sightings
 
 STILL = 0.05
 """A hole whose centre strays less than this share of its size is at rest, and its rim flickers."""
 BRIEF = 10
 """A hole that is enclosed in fewer fields than this, and not in all, is a patch of bad vectors."""
-PATH = 64
-"""Fields of a body's path that are smoothed together."""
+OPEN = 0.75
+"""Fluid passes through a hole if it crosses the rim at this share of its speed there."""
+FELT = 3.0
+"""A hole that fluid passes through is still a body, such as a thin one, if its force is this many
+sigmas."""
+MOST_NAMED = 3
 
 
-def force_table(rows: Line, times: Line, space: list[str], density: float) -> xr.Dataset:
+def force_table(seen: Sightings, fields: int, space: list[str], density: float) -> xr.Dataset:
     """Return `t`, `body`, its centre, `force_x` … and their uncertainties, on the dimension `row`.
 
-    `rows` are those of `Solved.bodies`.
+    The attribute `remarks` tells, a line each, of holes that are no body, and doubtful forces.
     """
-    d = len(space)
-    tracks = [rows[track] for track in _follow(rows, d) if len(track) >= min(BRIEF, len(times))]
-    tracks.sort(key=lambda track: -track[:, 1].mean())
-    parts = [np.empty((0, 2 + 3 * d))]
-    for number, track in enumerate(tracks, 1):
-        t, volume = track[:, 0], np.median(track[:, 1])
-        centre, force, sigma = np.split(track[:, 2:], 3, axis=1)
-        if len(t) >= BRIEF and np.ptp(centre, axis=0).max() > STILL * volume ** (1 / d):
-            jolt, doubt = np.transpose([_acceleration(t, path) for path in centre.T], (1, 2, 0))
-            force, sigma = force + volume * jolt, np.hypot(sigma, volume * doubt)
-        columns = centre, density * force, density * sigma
-        parts.append(np.column_stack([t, np.full(len(t), number), *(c[:, ::-1] for c in columns)]))
-    axes, unit = space[::-1], "N/m" if d == 2 else "N"
+    axes, unit = space[::-1], "N/m" if len(space) == 2 else "N"
+    tracks = [seen[track] for track in _follow(seen) if len(track) >= min(BRIEF, fields)]
+    tracks.sort(key=lambda track: -track["volume"].mean())
+    parts, gaps, remarks = [np.empty((0, 2 + 3 * len(axes)))], [], []
+    for track in tracks:
+        t, centre, force, sigma = (track[name] for name in ("t", "centre", "force", "sigma"))
+        moves = _moves(track)
+        if _is_open(track, np.gradient(centre, t, axis=0) if moves else 0.0):
+            place = zip(axes, centre.mean(0)[::-1].round(9) + 0, strict=True)
+            gaps.append(", ".join(f"{axis} = {value:.3g} m" for axis, value in place))
+            continue
+        if moves:
+            jolt, doubt = acceleration(t, centre)
+            volume, margin = np.median(track["volume"]), np.median(track["margin"])
+            force = force + volume * jolt
+            sigma = np.sqrt(sigma**2 + (volume * doubt) ** 2 + (margin * jolt) ** 2)
+        if (pieces := np.median(track["pieces"])) > 1:
+            remarks.append(
+                f"Body {len(parts)} is {pieces:.0f} holes with too little fluid between them to "
+                "tell them apart, and its force is their sum."
+            )
+        if np.linalg.norm(sigma) > MOSTLY_ERROR * np.linalg.norm(force):
+            remedy = " Its path needs more fields, or piv.mask with a mask for each frame." * moves
+            remarks.append(f"The force on body {len(parts)} is mostly uncertainty.{remedy}")
+        columns = (column[:, ::-1] for column in (centre, density * force, density * sigma))
+        parts.append(np.column_stack([t, np.full(len(t), len(parts)), *columns]))
+    if gaps:
+        more = f"; and {len(gaps) - MOST_NAMED} more" * (len(gaps) > MOST_NAMED)
+        remarks.append(
+            "A hole that the fluid passes through without a force is a shadow or a reflection, "
+            f"and no body: {'; '.join(gaps[:MOST_NAMED])}{more}."
+        )
     units = {"t": "s", "body": "1"} | dict.fromkeys(axes, "m")
     units |= {f"force_{axis}{end}": unit for end in ("", "_uncertainty") for axis in axes}
     table = xr.Dataset(
         {
             name: ("row", column, {"units": unit})
             for (name, unit), column in zip(units.items(), np.vstack(parts).T, strict=True)
-        }
+        },
+        attrs={"remarks": "\n".join(remarks)},
     )
     return table.assign(body=table["body"].astype(int))
 
 
-def _follow(rows: Line, d: int) -> list[list[int]]:
-    """Return the rows of each body: a hole continues the track that ended nearest, if near."""
+def _follow(seen: Sightings) -> list[list[int]]:
+    """Return the records of each body: a hole continues the track that ended nearest, if near."""
     tracks: list[list[int]] = []
-    for number, row in enumerate(rows):
-        ends = rows[[track[-1] for track in tracks]]
-        apart = np.linalg.norm(ends[:, 2 : 2 + d] - row[2 : 2 + d], axis=1)
-        alike = (ends[:, 0] < row[0]) & (np.abs(np.log(ends[:, 1] / row[1])) < 1)
+    for number, hole in enumerate(seen):
+        ends = seen[[track[-1] for track in tracks]]
+        apart = np.linalg.norm(ends["centre"] - hole["centre"], axis=1)
+        alike = (ends["t"] < hole["t"]) & (np.abs(np.log(ends["volume"] / hole["volume"])) < 1)
         apart = np.where(alike, apart, np.inf)
-        if (apart < row[1] ** (1 / d)).any():
+        if (apart < hole["volume"] ** (1 / len(hole["centre"]))).any():
             tracks[apart.argmin()].append(number)
         else:
             tracks.append([number])
     return tracks
 
 
-def _acceleration(t: Line, path: Line) -> tuple[Line, Line]:
-    """Return d²/dt² of a path that the grid makes jerky, and its standard deviation."""
-    result = np.empty((2, len(t)))
-    for first in range(0, len(t), PATH // 2):
-        start = max(min(first - PATH // 4, len(t) - PATH), 0)
-        span = slice(start, start + PATH)
-        amplitudes = waves(len(t[span])) @ (path[span] - path[span].mean())
-        noise = np.mean(amplitudes[len(amplitudes) // 2 :] ** 2) + 1e-12 * np.mean(amplitudes**2)
-        spectrum = learn_spectrum((amplitudes**2 / (noise + 1e-300)).astype(np.float32))
-        rate = derivative_matrix(t[span]).astype(float)
-        shapes = rate @ rate @ spectrum.rows[0].T
-        value = shapes @ (spectrum.gain * amplitudes[: len(spectrum.gain)])
-        both = np.array([value, np.sqrt(shapes**2 @ spectrum.gain * noise)])
-        result[:, first : first + PATH // 2] = both[:, first - start : first - start + PATH // 2]
-    return result[0], result[1]
+def _moves(track: Sightings) -> bool:
+    """Tell whether the centre strays. Where a mask gives it, it does not flicker."""
+    size = np.median(track["volume"]) ** (1 / track["centre"].shape[1])
+    least = size * (STILL if track["margin"].any() else 1e-6)
+    return len(track) > 3 and bool(np.ptp(track["centre"], axis=0).max() > least)
+
+
+def _is_open(track: Sightings, drift: Line | float) -> bool:
+    """Tell whether the fluid passes through a hole that moves by `drift`, and feels no force."""
+    across, along = (np.linalg.norm(track[name] - drift) for name in ("across", "along"))
+    felt = np.linalg.norm(track["force"]) > FELT * np.linalg.norm(track["sigma"])
+    return bool(across > OPEN * along and not felt)

@@ -7,12 +7,10 @@ from flowfit.fields.errors import FlowfitError
 from flowfit.fields.geometry.grid import Array, distinct_places, find_grid, levels
 from flowfit.fields.geometry.holes import JUMP
 from flowfit.fields.samples import STRESSES
-from flowfit.fields.velocity import Flag
-from flowfit.inference.pressure.scattered import to_even_grid
+from flowfit.fields.velocity import UNKNOWN_TIME, Flag
+from flowfit.inference.pressure.scattered import FEWEST, to_bins, to_even_grid
 
 AXES = ("t", "z", "y", "x")
-LONGEST_PAUSE = 4
-"""In steps. Fields missing for less than this are filled; a longer pause cuts the record."""
 WIDEST_JUMP = 64
 """Blank lines put between two strips at most."""
 
@@ -25,6 +23,11 @@ def space_of(flow: xr.Dataset) -> list[str]:
 def components_of(flow: xr.Dataset) -> list[str]:
     """Return the names of the velocity along each of `space_of`."""
     return ["uvw"["xyz".index(axis)] for axis in space_of(flow)]
+
+
+def cleaned_of(flow: xr.Dataset) -> list[str]:
+    """Return `components_of`, and after them a stereo plane's third."""
+    return components_of(flow) + ["w"] * ("w" in flow and "z" not in flow.variables)
 
 
 def velocity_of(flow: xr.Dataset) -> Array:
@@ -61,25 +64,25 @@ def on_grid(flow: xr.Dataset) -> xr.Dataset:
     return flow.sortby(unsorted) if unsorted else flow
 
 
-def with_blank_lines(line: Array, time: bool = False) -> Array:
+def with_blank_lines(line: Array) -> Array:
     """Return `line` with nodes put into each step that is far longer than the one beside it."""
     steps = np.diff(line)
     if len(steps) < 2:
         return line
     beside = np.minimum(np.r_[np.inf, steps[:-1]], np.r_[steps[1:], np.inf])
-    ratio = steps / (np.median(steps) if time else beside)
-    wanted = (ratio > 1.5) & (ratio < LONGEST_PAUSE) if time else ratio > JUMP
-    counts = np.where(wanted, np.minimum(ratio.round(), WIDEST_JUMP), 1).astype(int)
+    ratio = steps / beside
+    counts = np.where(ratio > JUMP, np.minimum(ratio.round(), WIDEST_JUMP), 1).astype(int)
     pieces = (a + step * np.arange(n) / n for a, step, n in zip(line, steps, counts, strict=False))
     return np.concatenate([*pieces, line[-1:]])
 
 
 def _from_points(samples: xr.Dataset) -> xr.Dataset:
     space = space_of(samples)
-    names = [name for name in (*components_of(samples), *STRESSES) if name in samples]
+    names = [name for name in (*"uvw", *STRESSES) if name in samples]
     positions = np.column_stack([samples[axis].values for axis in space[::-1]])
     t = samples["t"].values if "t" in samples else np.zeros(len(positions))
     times, field = levels(t)
+    clock = samples["t"].attrs if "t" in samples else {"units": "s"}
     places, place = distinct_places(positions)
     if (grid := find_grid(places)) is not None and len(t) > 0.1 * len(times) * len(places):
         lines, fields = grid.lines, {}
@@ -89,6 +92,11 @@ def _from_points(samples: xr.Dataset) -> xr.Dataset:
                 name
             ].values
         attrs = samples.attrs
+    elif (fullest := np.bincount(field).max()) < FEWEST:
+        lines, stacked = to_bins(positions, samples[names].to_array().values.T, t)
+        fields = dict(zip(names, stacked, strict=True))
+        times, clock = np.arange(float(stacked.shape[1])), {"units": UNKNOWN_TIME}
+        attrs = samples.attrs | {"pooled": f"no time has more than {fullest} vectors"}
     else:
         values = np.column_stack([samples[name].values for name in names])
         rows = np.split(np.argsort(field, kind="stable"), np.cumsum(np.bincount(field))[:-1])
@@ -98,5 +106,5 @@ def _from_points(samples: xr.Dataset) -> xr.Dataset:
     coords = {
         axis: (axis, line, {"units": "m"}) for axis, line in zip(space[::-1], lines, strict=True)
     }
-    coords["t"] = ("t", times, samples["t"].attrs if "t" in samples else {"units": "s"})
+    coords["t"] = ("t", times, clock)
     return xr.Dataset({n: (("t", *space), v) for n, v in fields.items()}, coords, attrs)

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import xarray as xr
 
-from flowfit.inference.pressure.forces import force_table
-from flowfit.inference.pressure.gridding import on_grid, space_of
+from flowfit.inference.pressure.gridding import on_grid
 from flowfit.inference.pressure.reconstruction import Reconstruction, reconstruct
 from flowfit.inference.pressure.settings import DEFAULTS, Fluid, PressureSettings
 from flowfit.inference.pressure.verdict import PressureVerdict, judge
@@ -56,5 +55,4 @@ def pressure_field(found: Reconstruction, answer: PressureVerdict) -> xr.Dataset
 
 def forces_on_bodies(found: Reconstruction, answer: PressureVerdict) -> xr.Dataset:
     """Return the force on each body at each time, or no rows if the pressure is withheld."""
-    rows = found.bodies if answer.verdict == "recovered" else found.bodies[:0]
-    return force_table(rows, found.field["t"].values, space_of(found.field), found.density)
+    return found.forces if answer.verdict == "recovered" else found.forces.isel(row=[])

@@ -1,6 +1,6 @@
 """A whole record to its pressure: field by field where it is resolved in time, else as a mean."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
@@ -8,16 +8,14 @@ import xarray as xr
 
 from flowfit.fields.velocity import UNKNOWN_TIME
 from flowfit.inference.pressure.averaging import RESOLVED, mean_flow, persistence
+from flowfit.inference.pressure.forces import force_table
 from flowfit.inference.pressure.gridding import space_of, with_blank_lines
-from flowfit.inference.pressure.settings import Fluid, PressureSettings
-from flowfit.inference.pressure.solver.calculus import Line
+from flowfit.inference.pressure.settings import MOSTLY_ERROR, Fluid, PressureSettings
 from flowfit.inference.pressure.solver.fluid import SMALLEST_REGION
 from flowfit.inference.pressure.solver.window import Solved, Window, solve_window
 from flowfit.inference.pressure.windows import PARTS, check_size, gather, make_window, spans
 from flowfit.runtime.context import Runtime
 
-MOSTLY_ERROR = 0.5
-"""From this uncertainty on, over the pressure's own variation, a pressure is no result."""
 FEWEST_FOR_MEAN = 8
 """Fewer fields than this, with known times, are always taken one by one."""
 TASK = "Solving for the pressure"
@@ -35,14 +33,13 @@ class Method(StrEnum):
 class Reconstruction:
     """A pressure that has not been judged. `why` explains the `method`.
 
-    `field` also has `sums` on (t, sum), named in `windows.SUMS`. They and `bodies` are `Solved`'s.
+    `field` also has `sums` on (t, sum), named in `windows.SUMS`. `forces` is a `force_table`.
     """
 
     method: Method
     why: str
     field: xr.Dataset
-    bodies: Line
-    density: float
+    forces: xr.Dataset
 
     def total(self, name: str) -> float:
         """Return one of the sums over all fields."""
@@ -59,11 +56,16 @@ def reconstruct(
 ) -> Reconstruction:
     """Return the pressure of the fields that `on_grid` gives."""
     check_size(flow)
-    density = fluid.density
+
+    def gathered(
+        method: Method, why: str, on: xr.Dataset, results: Iterable[tuple[int, Solved | None]]
+    ) -> Reconstruction:
+        field, holes = gather(on, results, fluid.density, runtime.checkpoints)
+        forces = force_table(holes, on.sizes["t"], space_of(on), fluid.density)
+        return Reconstruction(method, why, field, forces)
+
     if min(flow["u"].shape[1:]) < SMALLEST_REGION:
-        return Reconstruction(
-            Method.STEADY, "", *gather(flow, [(flow.sizes["t"], None)], density), density
-        )
+        return gathered(Method.STEADY, "", flow, [(flow.sizes["t"], None)])
     lines = {axis: with_blank_lines(flow[axis].values) for axis in space_of(flow)}
     even = flow.reindex(lines, copy=False)
     t, first = flow["t"].values, flow.isel(t=[0])
@@ -72,7 +74,7 @@ def reconstruct(
         runtime.progress(TASK, 0, 1)
         solved = solve_window(window)
         runtime.progress(TASK, 1, 1)
-        return Reconstruction(method, why, *gather(first, [(1, solved)], density), density)
+        return gathered(method, why, first, [(1, solved)])
 
     def as_mean(correlated: bool, why: str) -> Reconstruction:
         mean = mean_flow(even, correlated, runtime)
@@ -86,19 +88,21 @@ def reconstruct(
         cuts = list(spans(even))
         tasks = (make_window(even.isel(t=seen), t[kept], fluid, settings) for seen, kept in cuts)
         runtime.progress(TASK, 0, len(t))
-        for (_, kept), solved in zip(cuts, runtime.map(solve_window, tasks), strict=True):
+        for (seen, kept), solved in zip(cuts, runtime.map(solve_window, tasks), strict=True):
             runtime.progress(TASK, kept.stop, len(t))
-            yield kept.stop - kept.start, solved
+            # A field between two pauses has no time derivative.
+            yield kept.stop - kept.start, solved if seen.stop - seen.start > 1 else None
 
     def each_field(why: str) -> Reconstruction:
-        gathered = gather(flow, windows(), density, runtime.checkpoints)
-        return Reconstruction(Method.INSTANTANEOUS, why, *gathered, density)
+        return gathered(Method.INSTANTANEOUS, why, flow, windows())
 
     if len(t) == 1:
         window = make_window(even, t, fluid, settings)
         if window.stress is None:
             return one_field(Method.STEADY, "there is one field, without Reynolds stresses", window)
         return one_field(Method.MEAN, "the source gives one field with its stresses", window)
+    if "pooled" in flow.attrs:
+        return as_mean(False, f"{flow.attrs['pooled']}, so all times were pooled in bins")
     correlation = persistence(even)
     alike = f"successive fields have a correlation of {correlation:.2f}"
     if flow["t"].attrs.get("units") == UNKNOWN_TIME:

@@ -18,6 +18,38 @@ UNMEASURED = 0.1
 FINEST = 4
 """Nodes for each scattered point at most, where a graded mesh would ask for more."""
 NODES_PER_PASS = 20_000
+FEWEST = 4 * NEIGHBOURS
+"""Scattered vectors at one time that make a field."""
+PER_BIN, FEWEST_BINS = 64, 64
+"""Sparser vectors are pooled over all times, about so many to a bin, in at least so many bins."""
+
+
+def to_bins(positions: Array, values: Array, times: Array) -> tuple[tuple[Array, ...], Array]:
+    """Return the lines of even bins, and the k-th value in each bin as the k-th field.
+
+    Their mean and stresses obey the equation of a mean flow, averaged over a bin.
+    """
+    low, sides = positions.min(0), np.ptp(positions, axis=0)
+    if len(positions) < PER_BIN * FEWEST_BINS or not sides.all():
+        raise FlowfitError(
+            f"A pressure needs {FEWEST} scattered vectors at one time, or {PER_BIN * FEWEST_BINS:,}"
+            f" in all for a mean, over an area. There are {len(positions):,} in all. "
+            "--pipeline=viscosity, with assumed_viscosity, fits a network through sparser ones."
+        )
+    width = (sides.prod() * PER_BIN / len(positions)) ** (1 / len(sides))
+    counts = np.ceil(sides / width).astype(int)
+    index = np.minimum((positions - low) / sides * counts, counts - 1).astype(int)
+    bins = np.ravel_multi_index(tuple(index.T[::-1]), counts[::-1])
+    order, sizes = np.lexsort((times, bins)), np.bincount(bins)
+    rank = np.arange(len(bins)) - np.repeat(sizes.cumsum() - sizes, sizes)
+    depth = 2 * int(np.median(sizes[sizes > 0]))
+    fields = np.full((values.shape[1], depth, counts.prod()), np.nan, np.float32)
+    used = order[rank < depth]
+    fields[:, rank[rank < depth], bins[used]] = values[used].T
+    lines = (
+        a + (np.arange(n) + 0.5) * side / n for a, side, n in zip(low, sides, counts, strict=True)
+    )
+    return tuple(lines), fields.reshape(-1, depth, *counts[::-1])
 
 
 def to_even_grid(
@@ -25,11 +57,6 @@ def to_even_grid(
 ) -> tuple[tuple[Array, ...], Array]:
     """Return an even grid's lines, and on it each column of `values`, then a relative sigma."""
     fullest = positions[max(rows, key=len)]
-    if len(fullest) < 4 * NEIGHBOURS:
-        raise FlowfitError(
-            f"The fullest field has {len(fullest):,} scattered vectors, and a pressure needs "
-            f"{4 * NEIGHBOURS} at one time. Export whole fields, each with its time."
-        )
     d = positions.shape[1]
     reach = np.median(KDTree(fullest).query(fullest[:: len(fullest) // 2000 + 1], [12])[0])
     wanted = np.ptp(fullest, axis=0).prod() * 11 / (np.pi * (d + 1) / 3 * reach**d)

@@ -6,6 +6,9 @@ from math import inf
 from flowfit.fields.errors import FlowfitError
 from flowfit.fields.ranges import check_ranges
 
+MOSTLY_ERROR = 0.5
+"""From this uncertainty on, over the pressure's own variation, a pressure is no result."""
+
 
 @dataclass(frozen=True)
 class Fluid:

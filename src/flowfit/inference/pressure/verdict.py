@@ -7,10 +7,10 @@ import xarray as xr
 
 from flowfit.inference.pressure.reconstruction import (
     FEWEST_FOR_MEAN,
-    MOSTLY_ERROR,
     Method,
     Reconstruction,
 )
+from flowfit.inference.pressure.settings import MOSTLY_ERROR
 from flowfit.inference.pressure.windows import PARTS
 
 UNSTEADY = 0.15
@@ -26,7 +26,7 @@ ASSUMPTIONS = {
     "fluid": "The fluid is incompressible and Newtonian, with the viscosity and density given. "
     "They and the calibration are outside the uncertainty.",
     "level": "The level is arbitrary, with a mean of zero. The hydrostatic part is left out.",
-    "planar": "Flow and shear across the plane are not measured, and count only as far as they "
+    "planar": "Forces from flow and shear across the plane count only as far as they "
     "show in the plane. A shallow cell's drag may not show: give friction.",
     "mean": "The flow is statistically steady over the record.",
     "given mean": "The source's sampling error counts only as far as it disobeys the equation.",
@@ -34,10 +34,16 @@ ASSUMPTIONS = {
     "modelled": "The solver's modelled stresses are left out, and count only as far as they show.",
     "regions": "No fluid joins the regions, so their levels are unrelated: each has a mean of "
     "zero. The variable region numbers them.",
-    "bodies": "A hole that lasts is taken for a body. If it moves, its force includes the inertia "
-    "of the fluid that it displaces, so its mask must fit it closely.",
+    "bodies": "The force on a body that moves includes the inertia of the fluid that it displaces, "
+    "so its mask must fit it closely.",
+    "stereo": "The third component is cleaned but not used, since its part in the pressure needs "
+    "derivatives across the plane.",
     "scattered": "Scattered vectors were moved to an even grid of about their spacing.",
 }
+NOT_ENCLOSED = (
+    "There is no force, since no hole has four nodes of fluid all round it. A shadow that runs "
+    "from a body to the edge of the view cuts that loop."
+)
 NEEDS_STRESSES = (
     "Give all the instantaneous fields as the source, or an export with uu, uv and vv "
     "(in 3D also ww, uw and vw)."
@@ -50,6 +56,7 @@ class PressureVerdict:
 
     `relative_uncertainty` is the RMS of `p_uncertainty` over that of `p`, and `parts` are its
     shares from noise, model and grid, which add as squares. It is None where nothing was solved.
+    `holes` tells of those that have no force of their own.
     """
 
     verdict: Literal["recovered", "withheld"]
@@ -62,6 +69,7 @@ class PressureVerdict:
     outliers: int
     regions: int
     parts: dict[str, float] = field(default_factory=dict)
+    holes: tuple[str, ...] = ()
 
 
 def judge(flow: xr.Dataset, found: Reconstruction) -> PressureVerdict:
@@ -81,7 +89,16 @@ def judge(flow: xr.Dataset, found: Reconstruction) -> PressureVerdict:
         round(found.total("outliers")),
         regions,
         parts,
+        () if objection else _holes(found),
     )
+
+
+def _holes(found: Reconstruction) -> tuple[str, ...]:
+    remarks = tuple(found.forces.attrs["remarks"].splitlines())
+    unenclosed = (
+        not (remarks or found.forces.sizes["row"]) and not found.field["region"].values.all()
+    )
+    return (NOT_ENCLOSED,) if unenclosed else remarks
 
 
 def _objection(flow: xr.Dataset, found: Reconstruction, parts: dict[str, float]) -> str | None:
@@ -135,12 +152,13 @@ def _assumptions(flow: xr.Dataset, found: Reconstruction, regions: int) -> tuple
     series, stressed, mean = flow.sizes["t"] > 1, "uv" in flow, found.method is Method.MEAN
     applies = {
         "planar": "z" not in flow.dims,
+        "stereo": "z" not in flow.dims and "w" in flow,
         "mean": mean,
         "given mean": mean and not series,
         "averages": series and stressed,
         "modelled": series and not stressed and "turbulent_mean" in flow.attrs,
         "regions": regions > 1,
-        "bodies": len(found.bodies) > 0,
+        "bodies": found.forces.sizes["row"] > 0,
         "scattered": "scattered" in flow.attrs,
     }
     own = (sentence for name, sentence in ASSUMPTIONS.items() if applies.get(name, True))

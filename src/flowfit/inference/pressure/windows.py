@@ -10,11 +10,11 @@ from typing import IO, Any
 
 import numpy as np
 import xarray as xr
+from scipy.ndimage import median_filter
 
 from flowfit.fields.errors import FlowfitError
 from flowfit.inference.pressure.gridding import (
-    LONGEST_PAUSE,
-    components_of,
+    cleaned_of,
     space_of,
     stress_of,
     velocity_of,
@@ -22,6 +22,7 @@ from flowfit.inference.pressure.gridding import (
 )
 from flowfit.inference.pressure.settings import Fluid, PressureSettings
 from flowfit.inference.pressure.solver.calculus import Line
+from flowfit.inference.pressure.solver.loops import Sightings, sighting
 from flowfit.inference.pressure.solver.window import Solved, Window
 
 VECTORS_PER_WINDOW = 1_750_000
@@ -33,6 +34,8 @@ MOST_PER_WINDOW = 16_000_000
 """A worker needs about 4 GB for this many vectors in a plane, and 7 GB in a volume."""
 OVERLAP = 4
 """A window sees up to this many fields beyond each end of those that it returns."""
+LONGEST_PAUSE = 8
+"""A step of over this many times the median of those around it cuts the record."""
 LARGE = 10_000_000
 """The results of a record with more vectors than this are kept on disk as they come."""
 DENOISED = 8.0
@@ -61,7 +64,7 @@ def check_size(flow: xr.Dataset) -> None:
 def spans(flow: xr.Dataset) -> Iterator[tuple[slice, slice]]:
     """Yield the fields that each window sees, and those that it returns. None spans a pause."""
     steps = np.diff(flow["t"].values)
-    cuts = np.flatnonzero(steps >= LONGEST_PAUSE * np.median(steps)) + 1
+    cuts = np.flatnonzero(steps > LONGEST_PAUSE * median_filter(steps, 11, mode="mirror")) + 1
     fitting = VECTORS_PER_WINDOW / flow["u"][0].size
     longest = int(np.clip(max(fitting, min(3 * fitting, AMPLE)), SHORTEST, LONGEST))
     overlap = min(OVERLAP, longest // 6)
@@ -72,9 +75,7 @@ def spans(flow: xr.Dataset) -> Iterator[tuple[slice, slice]]:
 
 
 def make_window(part: xr.Dataset, kept: Line, fluid: Fluid, settings: PressureSettings) -> Window:
-    """Return the fields `part` with blanks for those missing. Its result is at the times `kept`."""
-    times = with_blank_lines(part["t"].values, time=True)
-    part = part.reindex(t=times) if len(times) > part.sizes["t"] else part
+    """Return the fields `part` for the solver. Its result is at the times `kept`."""
     shape = part["u"].shape
     masked = part["masked"].values == 1 if "masked" in part else np.zeros(shape, bool)
     sigma = part["uncertainty"].values if "uncertainty" in part else np.zeros(shape, np.float32)
@@ -84,9 +85,11 @@ def make_window(part: xr.Dataset, kept: Line, fluid: Fluid, settings: PressureSe
     in_si = stated.any() and "scattered" not in part.attrs
     noise = in_si * usual**2 * (DENOISED if part.attrs.get("denoised") else 1)
     lines = [part[axis].values.astype(float) for axis in part["u"].dims]
-    fields = np.searchsorted(times, kept)
+    fields = np.searchsorted(lines[0], kept)
     vectors = velocity_of(part), weights, float(noise), masked
-    return Window(lines, *vectors, fluid, settings, fields, stress_of(part))
+    solid = np.nan_to_num(part["solid"].values) if "solid" in part else None
+    third = part["w"].values.astype(np.float32) if len(cleaned_of(part)) == len(lines) else None
+    return Window(lines, *vectors, fluid, settings, fields, stress_of(part), (), solid, third)
 
 
 def gather(
@@ -94,8 +97,8 @@ def gather(
     results: Iterable[tuple[int, Solved | None]],
     density: float,
     scratch: Path | None = None,
-) -> tuple[xr.Dataset, Line]:
-    """Return the fields on the grid and times of `flow`, and the rows of the bodies.
+) -> tuple[xr.Dataset, Sightings]:
+    """Return the fields on the grid and times of `flow`, and the holes in them.
 
     The results come in order, each with its number of fields.
     """
@@ -103,10 +106,10 @@ def gather(
     lines = [flow[axis].values for axis in axes[1:]]
     own: Any = np.ix_(*(np.searchsorted(with_blank_lines(line), line) for line in lines))
     blanks: dict[str, Any] = dict.fromkeys(
-        ("p", "p_uncertainty", *components_of(flow)), np.float32("nan")
+        ("p", "p_uncertainty", *cleaned_of(flow)), np.float32("nan")
     )
     blanks["region"] = np.int8(0)
-    sums, bodies = [], [np.empty((0, 3 * len(axes) - 1))]
+    sums, bodies = [], [np.empty(0, sighting(len(lines)))]
     with ExitStack() as stack:
         files = {name: stack.enter_context(_spool(flow["u"].size, scratch)) for name in blanks}
         for count, solved in results:
@@ -126,7 +129,7 @@ def gather(
     )
     field["t"].attrs["axis"] = np.bytes_("T")  # ParaView reads only text of a fixed length.
     field["sums"] = xr.DataArray(np.vstack(sums), {"sum": list(SUMS)}, ("t", "sum"))
-    return field, np.vstack(bodies)
+    return field, np.concatenate(bodies)
 
 
 def _spool(size: int, scratch: Path | None) -> IO[bytes]:

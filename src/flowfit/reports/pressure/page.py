@@ -76,7 +76,8 @@ def summarise(answer: PressureVerdict, field: xr.Dataset, forces: pd.DataFrame) 
     )
     curves = {"Range of the pressure": span, "RMS uncertainty": doubt}
     bodies = forces[forces["body"] <= MOST_BODIES].groupby("body")
-    return Overview(sentence, [_force_sentence(body, rows) for body, rows in bodies], curves)
+    sentences = [_force_sentence(body, rows) for body, rows in bodies]
+    return Overview(sentence, [*sentences, *answer.holes], curves)
 
 
 def _force_sentence(body: object, rows: pd.DataFrame) -> str:

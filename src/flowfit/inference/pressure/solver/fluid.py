@@ -14,6 +14,9 @@ SELDOM = 0.1
 """A node that has a vector in less than this share of the fields counts as having none."""
 LASTING = 5
 """Fields for which a moving body must cover a node, unless a mask says that it is a body."""
+WIDE, WIDE_LASTING = 7, 10
+"""A gap that holds a block so many nodes wide from each field to the next, for so many fields, is
+not filled either: it is a body that is fast or only passes through, or too large to guess."""
 MOVING = 0.05
 """A lasting gap moves if more than this share of it lies outside the fixed and masked solids."""
 THIN_WALL = 30
@@ -55,15 +58,20 @@ def find_fluid(absent: Mask, masked: Mask) -> Mask:
         labels = ndimage.label(never, np.ones_like(beside))[0]
         fixed |= never & ((np.bincount(labels.ravel()) >= THIN_WALL)[labels])
     solid = masked | ndimage.binary_dilation(fixed, beside, 2, mask=never)
-    if len(absent) >= LASTING:
-        labels = ndimage.label(_cores(absent, (LASTING, *block)))[0]
-        throughout = np.intersect1d(labels[0], labels[-1])
-        for label in throughout[throughout > 0]:
+    in_time = np.ones((3, *[1] * len(block)), bool)
+    slow, wide = (LASTING, *block), (2, *[WIDE] * len(block))
+    for sizes, fields in ((slow, len(absent)), (wide, min(WIDE_LASTING, len(absent)))):
+        labels = ndimage.label(_cores(absent, sizes))[0]
+        for label, (times, *_) in enumerate(ndimage.find_objects(labels), 1):
+            if times.stop - times.start < fields:
+                continue
             if 1 - solid[body := labels == label].mean() > MOVING:
-                solid |= ndimage.binary_dilation(body, beside, LASTING, mask=absent)
+                # It is narrower where it enters the view, and overlaps less where it is fastest.
+                body = ndimage.binary_dilation(body, in_time, LASTING, mask=absent)
+                solid |= ndimage.binary_dilation(body, beside, WIDE, mask=absent)
     labels = ndimage.label(~solid, beside)[0]
-    wide = labels[_cores(~solid, (1, *(SMALLEST_REGION,) * len(block)))]
-    return (np.bincount(wide, minlength=labels.max() + 1) > 0)[labels]
+    large = labels[_cores(~solid, (1, *(SMALLEST_REGION,) * len(block)))]
+    return (np.bincount(large, minlength=labels.max() + 1) > 0)[labels]
 
 
 class Regions:

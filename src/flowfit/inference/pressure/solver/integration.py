@@ -15,7 +15,7 @@ from flowfit.inference.pressure.solver.calculus import (
 )
 from flowfit.inference.pressure.solver.conjugate import solve
 
-TOLERANCE = 1e-4
+TOLERANCE = 3e-5
 MOST_STEPS = 1000
 """Some twenty steps are usual, and only a maze takes this many."""
 

@@ -10,8 +10,15 @@ import numpy as np
 from scipy import ndimage
 from scipy.fft import dstn
 
-from flowfit.inference.pressure.solver.calculus import Calculus, Field, Mask, along, outer_sum
-from flowfit.inference.pressure.solver.spectrum import waves
+from flowfit.inference.pressure.solver.calculus import (
+    Calculus,
+    Field,
+    Mask,
+    along,
+    local_mean,
+    outer_sum,
+)
+from flowfit.inference.pressure.solver.spectrum import waves_in_time
 
 LONGEST, LONG, SHORT = 0.2, 0.4, 1.2
 """The noise is measured in bands about these wavenumbers, in radians per node."""
@@ -21,8 +28,25 @@ FASTEST = 6
 """Waves in time that are looked at, from the faster half."""
 CLEARANCE = 5
 """Nodes across a block that must be all fluid for its centre to count."""
+PATCH, UNEVEN = 3.0, 1.6
+"""Noise is averaged over so many nodes, and is uneven from so many times the quietest quarter's."""
 MEDIAN_SQUARE = 0.455
 """The median of the square of a standard normal number."""
+
+
+def evenness(velocity: Field, on: Calculus, measured: Mask, fluid: Mask) -> Field | float:
+    """Return weights that are below 1 in any part of the view that is noisier than the rest."""
+    clear = ndimage.minimum_filter(fluid.all(0), CLEARANCE, mode="constant")
+    if len(fluid) < 2 * FASTEST or not clear.any():
+        return 1.0
+    power = np.mean(on.divergence(_fastest(velocity, on)) ** 2, 0) / measured.mean(0).clip(0.1)
+    logarithm = local_mean(np.log(power + 1e-12), clear, [PATCH] * clear.ndim)
+    return np.exp(np.quantile(logarithm[clear], 0.25) + np.log(UNEVEN) - logarithm).clip(max=1)
+
+
+def _fastest(velocity: Field, on: Calculus) -> Field:
+    waves = waves_in_time(on.lines[0])
+    return along(waves[len(waves) // 2 :][-FASTEST:], velocity, -len(on.lines))
 
 
 def noise_power(velocity: Field, on: Calculus, measured: Mask, fluid: Mask) -> float:
@@ -42,7 +66,7 @@ def noise_power(velocity: Field, on: Calculus, measured: Mask, fluid: Mask) -> f
         passed = dstn(amplitudes * bell, 1, axes=axes, norm="ortho")
         return float(np.median(passed[:, clear] ** 2) / MEDIAN_SQUARE / np.mean(bell**2 * slope))
 
-    fast = along(waves(len(fluid))[len(fluid) // 2 :][-FASTEST:], velocity, -fluid.ndim)
+    fast = _fastest(velocity, on)
     divergence, slope = on.divergence(fast), outer_sum(slopes)
     power = min(band(divergence, LONG, slope), MOST_COLOURED * band(divergence, SHORT, slope))
     if len(fluid) >= 2 * FASTEST:

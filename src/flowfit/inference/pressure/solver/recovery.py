@@ -11,25 +11,26 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import uniform_filter
 
-from flowfit.inference.pressure.solver.calculus import Field, Mask, local_mean, transform
+from flowfit.inference.pressure.solver.calculus import Field, Line, Mask, local_mean, transform
 from flowfit.inference.pressure.solver.fluid import Regions
 from flowfit.inference.pressure.solver.integration import Integrator
 from flowfit.inference.pressure.solver.momentum import RotationalForm
 from flowfit.inference.pressure.solver.resolution import grid_variance
 from flowfit.inference.pressure.solver.smoothing import extend
-from flowfit.inference.pressure.solver.spectrum import waves
+from flowfit.inference.pressure.solver.spectrum import waves, waves_in_time
 
 DEFIANT = 10.0
 """The integration avoids links whose defect has more than this many times the median power."""
-LEAST_WEIGHT = 0.02
-"""A link keeps this weight where the equation is worst obeyed, as in a thin boundary layer."""
+LEAST_WEIGHT = 1e-3
+"""A link keeps this weight where the equation is worst obeyed, as in a thin boundary layer.
+With more, the viscous term at a wall would shift the pressure all over the view."""
 ROUGH = 1e-2
 """The tolerance of an integration that only gives the size of an error."""
 SHORTEST_RECORD = 12
 """Fields from which the pressure is filtered in time once more."""
 LONGEST_WAVES = 12
 """The filter touches this many of the longest waves along each axis, which hold most error."""
-FLICKER = 2.5
+FLICKER = 1.7
 """A wave is removed unless it has this many times the power of the draws."""
 LOCAL = 3.0
 """Nodes. Errors shorter than this belong to a place and time, such as a gap; longer ones do not."""
@@ -104,7 +105,7 @@ def recover(
     unseen = factor * max(1 - explained / (float((seen**2).sum()) + 1e-30), 0) ** 0.5 * seen
     dps = [error.p for error in errors]
     if len(p) >= SHORTEST_RECORD:
-        p, *dps = map(regions.level, _filter_in_time(p, dps, fluid))
+        p, *dps = map(regions.level, _filter_in_time(p, dps, fluid, on.lines[0]))
     swing, of_noise = _noise_variance(dps, fluid)
     # Half of the model's part stays where the equation is disobeyed, and half spreads. What the
     # integration avoided spoils only its own cell.
@@ -112,6 +113,7 @@ def recover(
     own = local_mean((((1 - weights) * left / 2) ** 2).sum(0), fluid, [1.0] * len(u))
     of_model = (near + regions.mean(near)) / 2 + own + _unresolved(p, of_noise, regions) ** 2
     of_grid = grid_variance(momentum, [error.u for error in errors], fluid)
+    of_grid += regions.mean(np.sqrt(of_grid) / 2) ** 2  # A peak cut short shifts the level.
     return Recovered(FittedWindow(u, p, stress), errors, unseen, swing, of_noise, of_model, of_grid)
 
 
@@ -131,12 +133,12 @@ def _divergence_share(momentum: RotationalForm, fluid: Mask) -> float:
     return (float((on.divergence(u) ** 2 * fluid).sum()) / (gradient + 1e-30)) ** 0.5
 
 
-def _filter_in_time(p: Field, errors: list[Field], fluid: Mask) -> list[Field]:
+def _filter_in_time(p: Field, errors: list[Field], fluid: Mask, times: Line) -> list[Field]:
     """Return the pressure and its errors without long waves that flicker no more than the errors.
 
     A potential flow that comes and goes obeys every equation, so only this filter can remove it.
     """
-    rows = [waves(len(p)), *(waves(count)[:LONGEST_WAVES] for count in p.shape[1:])]
+    rows = [waves_in_time(times), *(waves(count)[:LONGEST_WAVES] for count in p.shape[1:])]
     found, *drawn = (transform(rows, extend(part, fluid)) for part in (p, *errors))
     noise = uniform_filter(np.mean(np.square(drawn, dtype=float), 0), (5, *[3] * (p.ndim - 1)))
     power = uniform_filter(np.square(found, dtype=float), 3)

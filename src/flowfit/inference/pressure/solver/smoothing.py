@@ -8,10 +8,12 @@ from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from flowfit.inference.pressure.solver.calculus import Calculus, Field, Mask, local_mean
 from flowfit.inference.pressure.solver.conjugate import solve
-from flowfit.inference.pressure.solver.noise import noise_power
+from flowfit.inference.pressure.solver.noise import evenness, noise_power
+from flowfit.inference.pressure.solver.shake import find_shake
 from flowfit.inference.pressure.solver.spectrum import (
     Spectrum,
     learn_spectrum,
@@ -29,6 +31,8 @@ OUTLIER = 5.0
 """A vector is an outlier where its misfit is this many times that of those around it."""
 STEEP = 1.5
 """It must also lie this many times as far from its neighbours' median as any of them does."""
+AROUND = 7
+"""A field is compared with the median of this many."""
 FEW_STEPS = 6
 """Conjugate gradients take this many steps where a rough filling of gaps will do."""
 TOLERANCE = 1e-3
@@ -45,12 +49,16 @@ class Observed(NamedTuple):
 
 @dataclass(frozen=True)
 class Smoothed:
-    """`weights` are zero at gaps and outliers. `noise` is the variance at a weight of 1."""
+    """`weights` are zero at gaps and outliers. `noise` is the variance at a weight of 1.
+
+    `shaken` are draws of the error that a camera's shake leaves, if there was one.
+    """
 
     spectrum: Spectrum
     amplitudes: Field
     weights: Field
     noise: float
+    shaken: Field | None
 
 
 def screen(data: Field, given: Field, steps: int = FEW_STEPS) -> tuple[Field, Field]:
@@ -60,6 +68,9 @@ def screen(data: Field, given: Field, steps: int = FEW_STEPS) -> tuple[Field, Fi
         spectrum = smooth_spectrum(given.shape, cutoff)
         u = spectrum.to_nodes(_refit(spectrum, data, weights, u, steps))
         weights = given * ~_outliers(data, u, given > 0)
+    held = weights.max(tuple(range(1, weights.ndim))) > 0
+    if held.any() and not held.all():  # A field without vectors starts from those beside it.
+        u[:, ~held] = np.moveaxis(local_mean(np.moveaxis(u, 1, -1), held, [0.6]), -1, 1)[:, ~held]
     return u, weights
 
 
@@ -74,19 +85,38 @@ def extend(data: Field, known: Mask) -> Field:
     return np.where(known, data, spectrum.to_nodes(_refit(spectrum, data, weights, u, FEW_STEPS)))
 
 
-def smooth(vectors: Observed, on: Calculus, steps: int, leeway: float) -> Smoothed:
+def smooth(vectors: Observed, on: Calculus, steps: int, leeway: Field | float) -> Smoothed:
     """Return the filtered flow. Its spectrum is taken as `leeway` times the view's average."""
     data, given, fluid, stated = vectors
     u, weights = screen(data, given, steps // 4)
+    shake, shaken = find_shake(u + weights * (data - u), fluid, on) or (None, None)
+    if shake is not None:
+        data, u = data - shake, u - shake
+    even = evenness(u + np.sqrt(weights) * (data - u), on, weights > 0, fluid)
+    given, weights = given * even, weights * even
     for left in reversed(range(ROUNDS)):
         filled = u + np.sqrt(weights) * (data - u)
         noise = max(noise_power(filled, on, weights > 0, fluid), stated, LEAST_NOISE**2)
-        spectrum = learn_spectrum(power_of(filled) / noise, leeway)
+        spectrum = learn_spectrum(power_of(filled, on.lines[0]) / noise, on.lines[0], leeway)
         amplitudes = _refit(spectrum, data, weights, u, steps)
         if left:
             u = spectrum.to_nodes(amplitudes)
             weights = given * ~_outliers(data, u, given > 0)
-    return Smoothed(spectrum, amplitudes, weights, noise)
+    return Smoothed(spectrum, amplitudes, weights, noise, shaken)
+
+
+def smooth_beside(fit: Smoothed, velocity: Field, third: Field, on: Calculus) -> Field:
+    """Return a `third` component filtered too. Its noise is to the fit's as their misfits are."""
+    given = fit.weights * np.isfinite(third)
+    if not given.any():
+        return third[None]
+    own, others = (np.where(given > 0, part, 0) for part in (third[None], velocity))
+    (u, weights), (rest, _) = screen(own, given), screen(others, given)
+    rough, usual = (np.median(part[:, given > 0] ** 2) for part in (own - u, others - rest))
+    noise = max(fit.noise * rough / (usual + 1e-12), LEAST_NOISE**2)
+    power = power_of(u + weights * (own - u), on.lines[0]) / np.float32(noise)
+    spectrum = learn_spectrum(power, on.lines[0])
+    return spectrum.to_nodes(_refit(spectrum, own, weights, u, 2 * FEW_STEPS))
 
 
 def filtered(spectrum: Spectrum, weights: Field, right: Field, steps: int) -> Field:
@@ -126,4 +156,14 @@ def _outliers(data: Field, u: Field, measured: Mask) -> Mask:
     middle = np.median(around, axis=1)
     spread = np.linalg.norm(around - middle[:, None], axis=0).max(0)
     wrong[suspects] = np.linalg.norm(data[:, *suspects] - middle, axis=0) > STEEP * spread
-    return wrong
+    return wrong | _spoilt(misfit, measured)
+
+
+def _spoilt(misfit: Field, measured: Mask) -> Mask:
+    """Mark whole fields whose misfit is far above that of those around them, as after a misfire."""
+    space = tuple(range(1, misfit.ndim))
+    counts = measured.sum(space, keepdims=True)
+    level = (np.log(misfit) * measured).sum(space, keepdims=True) / counts.clip(1)
+    present = level[counts > 0]
+    level[counts > 0] -= median_filter(present, AROUND, mode="mirror")
+    return measured & (level > np.log(OUTLIER))

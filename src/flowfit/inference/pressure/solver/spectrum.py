@@ -14,8 +14,12 @@ from flowfit.inference.pressure.solver.calculus import Calculus, Field, Line, ou
 
 STIFFNESS = 3
 """The order of the derivative that the rod resists. Its first waves are the parabolas."""
+EVEN = 1e-4
+"""Steps in time that differ by less than this share are equal."""
 DEGREE = 3
-"""The spectrum's logarithm is a polynomial of this degree in the wavenumbers' square roots."""
+"""The spectrum's logarithm is a polynomial of this degree in those of the wavenumbers."""
+KNEE = 0.03
+"""This share of the highest wavenumber is added to each, so that zero has a logarithm."""
 BANDS = 14
 """Waves are pooled into this many bands along each axis to fit the spectrum."""
 FAINTEST = 1e-3
@@ -33,6 +37,20 @@ def waves(count: int) -> Field:
     return np.vstack([polynomials, bending[::-1]]).astype(np.float32)
 
 
+def waves_in_time(times: Line) -> Field:
+    """Return the same for a rod with nodes at these `times`, however uneven they are."""
+    steps = np.diff(times)
+    if len(times) < STIFFNESS or np.ptp(steps) < EVEN * steps.mean():
+        return waves(len(times))
+    line, bending = np.interp(times, times[[0, -1]], [-1, 1]), np.eye(len(times))
+    for order in range(1, STIFFNESS + 1):
+        spans = (line[order:] - line[:-order])[:, None]
+        bending = np.diff(bending, axis=0) / spans
+    polynomials = np.linalg.qr(np.vander(line, STIFFNESS, increasing=True))[0].T
+    bending = np.linalg.svd(bending * np.sqrt(spans), full_matrices=False)[2]
+    return np.vstack([polynomials, bending[::-1]]).astype(np.float32)
+
+
 def wavenumbers(shape: Sequence[int]) -> list[Line]:
     """Return about how many radians per node each wave turns, for each axis."""
     return [np.pi * np.arange(count) / count for count in shape]
@@ -41,13 +59,14 @@ def wavenumbers(shape: Sequence[int]) -> list[Line]:
 class Spectrum:
     """The waves that stand out of the noise, and each one's signal over noise, `ratio`."""
 
-    def __init__(self, ratio: Field) -> None:
+    def __init__(self, ratio: Field, in_time: Field) -> None:
         strong = np.nonzero(ratio >= min(FAINTEST, ratio.max()))
         kept = [
             max(index.max() + 1, min(count, STIFFNESS))
             for index, count in zip(strong, ratio.shape, strict=True)
         ]
-        self.rows = [waves(n)[:count] for n, count in zip(ratio.shape, kept, strict=True)]
+        bases = in_time, *map(waves, ratio.shape[1:])
+        self.rows = [basis[:count] for basis, count in zip(bases, kept, strict=True)]
         self.ratio = np.maximum(ratio[tuple(map(slice, kept))], FAINTEST**2)
         self.gain = self.ratio / (1 + self.ratio)
 
@@ -67,15 +86,15 @@ class Spectrum:
 def smooth_spectrum(shape: Sequence[int], cutoff: float) -> Spectrum:
     """Return a filter for each field alone, which halves waves of `cutoff` radians per node."""
     squares = outer_sum([np.zeros(shape[0]), *(k**2 for k in wavenumbers(shape[1:]))])
-    return Spectrum((cutoff**2 / (squares + 1e-3)) ** 2)
+    return Spectrum((cutoff**2 / (squares + 1e-3)) ** 2, waves(shape[0]))
 
 
-def power_of(values: Field) -> Field:
+def power_of(values: Field, times: Line) -> Field:
     """Return the square of each wave's amplitude, averaged over the leading axis."""
-    return (transform([waves(n) for n in values.shape[1:]], values) ** 2).mean(0)
+    return (transform([waves_in_time(times), *map(waves, values.shape[2:])], values) ** 2).mean(0)
 
 
-def learn_spectrum(power: Field, leeway: float = 1.0) -> Spectrum:
+def learn_spectrum(power: Field, times: Line, leeway: Field | float = 1.0) -> Spectrum:
     """Return the smooth spectrum S for which S + 1 best explains `power`, given over the noise.
 
     Whittle's likelihood, Σ P/(S + 1) + log(S + 1), is minimised by Fisher's scoring.
@@ -87,7 +106,7 @@ def learn_spectrum(power: Field, leeway: float = 1.0) -> Spectrum:
     pooled = transform(members, power).ravel() / counts
     degrees = [min(DEGREE, len(member) - 1) for member in members]
     polynomials = [
-        np.polynomial.legendre.legvander(2 * root - 1, degree)
+        np.polynomial.legendre.legvander(np.log(root**2 + KNEE) / np.log(KNEE) + 0.5, degree)
         for root, degree in zip(roots, degrees, strict=True)
     ]
     terms = np.array([sum(term) <= DEGREE for term in product(*(range(d + 1) for d in degrees))])
@@ -98,7 +117,8 @@ def learn_spectrum(power: Field, leeway: float = 1.0) -> Spectrum:
     coefficients[terms] = _whittle(design[:, terms], pooled, counts)
     logarithm = transform(polynomials, coefficients.reshape(np.add(degrees, 1)))
     ratio = np.exp(np.clip(logarithm, -30, np.log(power.max() + 1)), dtype=np.float32)
-    return Spectrum(leeway * np.where(power > LONE_WAVE * (ratio + 1), power, ratio))
+    ratio = np.where(power > LONE_WAVE * (ratio + 1), power, ratio)
+    return Spectrum(leeway * ratio, waves_in_time(times))
 
 
 def _whittle(design: Line, power: Line, counts: Line) -> Line:

@@ -2,23 +2,33 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import cycle
 
 import numpy as np
 from numpy.typing import NDArray
 
 from flowfit.inference.pressure.settings import Fluid, PressureSettings
 from flowfit.inference.pressure.solver.assimilation import Fitted, assimilate, assimilate_steady
-from flowfit.inference.pressure.solver.calculus import Calculus, Field, Line, Mask
+from flowfit.inference.pressure.solver.calculus import Calculus, Field, Line, Mask, outer_sum
 from flowfit.inference.pressure.solver.fluid import Regions, find_fluid, zero_filled
-from flowfit.inference.pressure.solver.loops import body_rows
+from flowfit.inference.pressure.solver.loops import Sightings, sight_bodies
 from flowfit.inference.pressure.solver.momentum import RotationalForm
 from flowfit.inference.pressure.solver.recovery import recover
-from flowfit.inference.pressure.solver.smoothing import Observed, extend, smooth
+from flowfit.inference.pressure.solver.smoothing import (
+    Observed,
+    Smoothed,
+    extend,
+    smooth,
+    smooth_beside,
+)
+from flowfit.inference.pressure.solver.spectrum import wavenumbers
 
 BODY_LEEWAY = 10.0
 """Beside a body the flow is far finer than on average, so the filter allows this much more."""
 STEADY_LEEWAY = 1000.0
 """In a steady laminar flow the equations do the smoothing, and the filter all but stands back."""
+SHORTEST_WAVE = 1.8
+"""But the stencils, and so the equations, are blind to waves of over so many radians a node."""
 FAINT = 1e-3
 """Stresses that vary by less than this share of the squared speed may be uneven noise."""
 
@@ -29,7 +39,8 @@ class Window:
 
     `weights` say how good each vector is, up to 1, and `least_noise` is the variance stated for
     those of weight 1. A mean flow has the tensor `stress`, and may have `deviations`: draws of the
-    sampling error of its velocity and of that tensor.
+    sampling error of its velocity and of that tensor. `solid` is a mask's share of each cell,
+    and `third` a stereo plane's velocity across it.
     """
 
     lines: list[Line]
@@ -42,6 +53,8 @@ class Window:
     kept: NDArray[np.intp]
     stress: Field | None = None
     deviations: tuple[tuple[Field, Field], ...] = ()
+    solid: Field | None = None
+    third: Field | None = None
 
     def scaled(self, cell: float, speed: float) -> "Window":
         """Return the window in these units of length and speed."""
@@ -64,7 +77,6 @@ class Solved:
 
     `sums` holds for each field the sums of squares of the pressure and of the uncertainty's parts
     from noise, model and grid, and the numbers of vectors, outliers and nodes of fluid.
-    `bodies` has a row for each body in each field: time, volume, centre, force, its uncertainty.
     """
 
     velocity: Field
@@ -72,7 +84,7 @@ class Solved:
     uncertainty: Field
     region: NDArray[np.int8]
     sums: Line
-    bodies: Line
+    bodies: Sightings
 
 
 def solve_window(window: Window) -> Solved | None:
@@ -89,46 +101,60 @@ def solve_window(window: Window) -> Solved | None:
     window = window.scaled(cell, speed)
 
     stress = None if window.stress is None else extend(window.stress, measured)
-    (momentum, errors), used = _fit(window, measured, fluid, stress)
+    (momentum, errors), fit = _fit(window, measured, fluid, stress)
+    if fit.shaken is not None:
+        errors = [error + left for error, left in zip(cycle(errors), fit.shaken)]
     draws: list[tuple[Field, Field | None]] = [
         (extend(du, measured), extend(ds, measured)) for du, ds in window.deviations
     ]
     if momentum.forcing is None or not draws:
         draws = [(error, None) for error in errors]
     found = recover(momentum, None if momentum.forcing is None else stress, draws, regions)
-    fields, rows = body_rows(found, fluid, momentum)
+    fields, seen = sight_bodies(found, fluid, window.solid, momentum)
 
     d, blank = len(momentum.u), np.where(fluid[kept], np.float32(1), np.nan)
     variances = found.of_noise, found.of_model, found.of_grid
-    parts = found.state.p**2, *variances, measured, measured & ~used, fluid
+    parts = found.state.p**2, *variances, measured, measured & (fit.weights == 0), fluid
     sums = np.array([(part * fluid).sum(tuple(momentum.on.space), float) for part in parts]).T
-    rows *= [cell**d, *[cell] * d, *[speed**2 * cell ** (d - 1)] * 2 * d]
+    units = {"volume": cell**d, "margin": cell**d, "centre": cell, "along": speed, "across": speed}
+    for name, unit in (
+        units | dict.fromkeys(("force", "sigma"), speed**2 * cell ** (d - 1))
+    ).items():
+        seen[name] *= unit
+    seen["t"] = times[fields]
+    velocity = momentum.u[:, kept]
+    if window.third is not None:
+        third = smooth_beside(fit, window.velocity, window.third / speed, momentum.on)
+        velocity = np.concatenate([velocity, third[:, kept]])
     return Solved(
-        momentum.u[:, kept] * blank * speed,
+        velocity * blank * speed,
         found.state.p[kept] * blank * speed**2,
         np.sqrt(sum(variances))[kept] * blank * speed**2,
         regions.numbers[kept],
         sums[kept] * [*[speed**4] * 4, 1, 1, 1],
-        np.column_stack([times[fields], rows])[np.isin(fields, kept)],
+        seen[np.isin(fields, kept)],
     )
 
 
-def _fit(window: Window, measured: Mask, fluid: Mask, stress: Field | None) -> tuple[Fitted, Mask]:
-    """Return the fitted flow, and which vectors it rests on."""
+def _fit(
+    window: Window, measured: Mask, fluid: Mask, stress: Field | None
+) -> tuple[Fitted, Smoothed]:
+    """Return the fitted flow, and the filter that it began with."""
     on = Calculus(window.lines)
     equation = partial(RotationalForm, on, fluid=window.fluid, forcing=None)
     data = np.where(measured, window.velocity, 0)
     vectors = Observed(data, window.weights * measured, fluid, window.least_noise)
     if len(fluid) == 1 and _may_be_laminar(window, measured):
         effort = window.settings.for_steady(fluid.size)
-        fit = smooth(vectors, on, effort.steps, STEADY_LEEWAY)
+        short = outer_sum([(k / SHORTEST_WAVE) ** 8 for k in wavenumbers(fluid.shape)])
+        fit = smooth(vectors, on, effort.steps, STEADY_LEEWAY * np.exp(-short.clip(max=30)))
         if fitted := assimilate_steady(fit, fluid, equation, effort):
-            return fitted, fit.weights > 0
+            return fitted, fit
     if stress is not None:
         equation = partial(equation, forcing=on.divergence(stress))
     effort = window.settings.for_window(len(fluid))
     fit = smooth(vectors, on, effort.steps, 1.0 if fluid.all() else BODY_LEEWAY)
-    return assimilate(fit, fluid, equation, effort), fit.weights > 0
+    return assimilate(fit, fluid, equation, effort), fit
 
 
 def _may_be_laminar(window: Window, measured: Mask) -> bool:
