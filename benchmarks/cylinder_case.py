@@ -19,12 +19,11 @@ RINGS = 26
 SPAN = 0.01
 
 
-def solve(case: Path, viscosity: float, steady: bool) -> None:
-    """Iterate to the steady flow, or run for 5 s and keep a field every 0.01 s."""
-    step, end, interval = (1, 800, 800) if steady else (0.001, 5, 0.01)
+def solve(case: Path, viscosity: float) -> None:
+    """Run for 5 s and keep a field every 0.01 s."""
+    step, end, interval = 0.001, 5, 0.01
     _write(case, "system/blockMeshDict", _mesh())
     _write(case, "constant/transportProperties", f"transportModel Newtonian; nu {viscosity};")
-    _write(case, "constant/turbulenceProperties", "simulationType laminar;")
     _write(
         case,
         "system/controlDict",
@@ -34,7 +33,7 @@ def solve(case: Path, viscosity: float, steady: bool) -> None:
     _write(
         case,
         "system/fvSchemes",
-        f"ddtSchemes {{default {'steadyState' if steady else 'backward'};}} "
+        "ddtSchemes {default backward;} "
         "gradSchemes {default leastSquares;} "
         "divSchemes {default Gauss linear;} laplacianSchemes {default Gauss linear corrected;} "
         "interpolationSchemes {default linear;} snGradSchemes {default corrected;}",
@@ -44,9 +43,7 @@ def solve(case: Path, viscosity: float, steady: bool) -> None:
         "system/fvSolution",
         'solvers {"p.*" {solver GAMG; smoother GaussSeidel; tolerance 1e-6; relTol 0.1;} '
         "U {solver smoothSolver; smoother symGaussSeidel; tolerance 1e-7; maxIter 10;}} "
-        "PISO {nCorrectors 2; nNonOrthogonalCorrectors 1;} "
-        "SIMPLE {consistent yes; nNonOrthogonalCorrectors 1;} "
-        "relaxationFactors {equations {U 0.95;}}",
+        "PISO {nCorrectors 2; nNonOrthogonalCorrectors 1;}",
     )
     _run(case, "blockMesh")
     y = _reader(case).read()["boundary"]["inlet"].cell_centers().points[:, 1]
@@ -67,7 +64,7 @@ def solve(case: Path, viscosity: float, steady: bool) -> None:
         '"(inlet|walls|cylinder)" {type zeroGradient;} sides {type empty;}}',
         "volScalarField",
     )
-    _run(case, "simpleFoam" if steady else "icoFoam")
+    _run(case, "icoFoam")
 
 
 def results(case: Path, viscosity: float, start: float) -> dict[str, np.ndarray]:

@@ -11,7 +11,8 @@ import xarray as xr
 from scipy import ndimage
 from scipy.interpolate import CloughTocher2DInterpolator, CubicSpline
 
-from benchmarks import cylinder_case
+from benchmarks import cylinder_case, steady_cylinder
+from flowfit.flows.cylinder import Cylinder
 from flowfit.flows.turbulence import PeriodicFlow, decaying_flow
 from flowfit.flows.vectors import vector_fields, with_noise
 from flowfit.inference.pressure.measure import Pressure, measure_pressure
@@ -20,6 +21,8 @@ from flowfit.inference.pressure.settings import PressureSettings
 CACHE = Path(
     os.environ.get("FLOWFIT_BENCH_CACHE", Path(tempfile.gettempdir()) / "flowfit-pressure")
 )
+VIEW = 8.0
+"""The side of a filmed view, in a cylinder's radii."""
 
 
 @dataclass(frozen=True)
@@ -94,32 +97,56 @@ def volume(seed: int) -> Case:
 
 
 @cache
-def openfoam(steady: bool) -> dict[str, np.ndarray]:
-    """Return the cylinder at ν = 0.02, or shedding at 0.001. OpenFOAM runs once, for 3 minutes."""
-    case = CACHE / ("steady" if steady else "shedding")
+def cylinder(reynolds: int) -> dict[str, np.ndarray]:
+    """Return the cylinder in its channel. A shedding one takes OpenFOAM 2 minutes, once."""
+    case, viscosity = CACHE / f"re{reynolds}", 0.1 / reynolds
     if not case.with_suffix(".npz").exists():
-        viscosity = 0.02 if steady else 0.001
-        cylinder_case.solve(case, viscosity, steady)
-        np.savez(case.with_suffix(".npz"), **cylinder_case.results(case, viscosity, 3.5))
+        CACHE.mkdir(parents=True, exist_ok=True)
+        if reynolds < 40:
+            arrays = steady_cylinder.solve(viscosity)
+        else:
+            cylinder_case.solve(case, viscosity)
+            arrays = cylinder_case.results(case, viscosity, 3.5)
+        np.savez(case.with_suffix(".npz"), **arrays)
     return dict(np.load(case.with_suffix(".npz")))
 
 
 @cache
-def shedding() -> tuple[Case, np.ndarray]:
+def shedding(reynolds: int) -> tuple[Case, np.ndarray]:
     """Return the wake with 16 nodes to a diameter and none within 0.1 of one from the wall, and
     the force on the cylinder."""
-    run = openfoam(steady=False)
+    run = cylinder(reynolds)
     lines = np.arange(0.02, 0.82, 0.00625), np.arange(0.02, 0.39, 0.00625)
     x, y = np.meshgrid(*lines)
     fields = CloughTocher2DInterpolator(run["places"], run["fields"].transpose(2, 1, 0))(x, y)
     fields[np.hypot(x - 0.2, y - 0.2) < 0.06] = np.nan
     u, v, p = fields.transpose(2, 3, 0, 1)
-    return Case(run["t"], lines, np.array([u, v]), p, 0.001), run["forces"]
+    return Case(run["t"], lines, np.array([u, v]), p, 0.1 / reynolds), run["forces"]
 
 
-def unrelated_fields(count: int, seed: int) -> Case:
+def filmed(flow: Cylinder, count: int, dt: float, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return frames of 256² pixels of tracers round a cylinder, and its mask in each."""
+    rng, pixels, frames, masks = np.random.default_rng(seed), np.arange(256), [], []
+    line = VIEW * (pixels - 127.5) / 256
+    places = rng.uniform(
+        (-7 - 1.5 * count * dt, -7), (7, 7), (int(880 * (14 + 1.5 * count * dt)), 2)
+    ).T
+    places = places[:, ~flow.inside(0, *places)]
+    for t in dt * np.arange(count):
+        x, y = places[:, np.abs(places).max(0) < VIEW / 2 + 0.2] * 256 / VIEW
+        down, across = (np.exp(-((pixels[:, None] - 127.5 - a) ** 2) / 1.5) for a in (-y, x))
+        masks.append(flow.inside(t, *np.meshgrid(line, -line)))
+        image = np.where(masks[-1], 40, 150 * down @ across.T + rng.normal(8, 2, (256, 256)))
+        frames.append(image.clip(0, 255).astype(np.uint8))
+        for s in t + dt / 4 * np.arange(4):
+            middle = places + dt / 8 * np.array(flow.velocity(s, *places))
+            places = places + dt / 4 * np.array(flow.velocity(s + dt / 8, *middle))
+    return np.array(frames), np.array(masks)
+
+
+def unrelated_fields(reynolds: int, count: int, seed: int) -> Case:
     """Return fields at random phases of the last two periods, and those periods' mean pressure."""
-    case, forces = shedding()
+    case, forces = shedding(reynolds)
     rises = CubicSpline(case.t, forces[:, 1]).roots(extrapolate=False)
     start, end = rises[-5], rises[-1]
     fields = CubicSpline(case.t, np.nan_to_num([*case.velocity, case.p]), axis=1)
