@@ -140,6 +140,7 @@ SHAPE = {"size": (0.035, 0.06), "x": (0.28, 0.45), "y": (0.2, 0.3), "aspect": (0
 SWEEPS = {
     "turbulent": (step, 25, 6, {"U": (10, 40), "intensity": (0.02, 0.1), "h": (0.012, 0.025)}),
     "spinning": (body, 20, 6, {"U": (0.1, 0.3), "nu": (8e-4, 2e-3), "spin": (-3, 3)}),
+    "viscous": (body, 14, 12, {"U": (0.02, 0.3), "nu": (1e-3, 2e-2)}),
     "bodies": (body, 100, 10, {"U": (0.1, 0.25), **SHAPE}),
 }
 """Each sweep's flow, its numbers of training and test cases, and its parameters' ranges."""

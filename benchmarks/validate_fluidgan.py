@@ -133,7 +133,14 @@ def corners(surrogate) -> Iterator[Row]:
     names, times = [p.name for p in surrogate.layout.parameters], np.array([1.0, 5, 20, 60])
     kinds = {
         "at rest": [(0, 0, 0, 0)],
-        "one moving wall": [(1, 0, 0, 0), (2, 0, 0, 0), (0, 0, -0.5, 0)],
+        "one moving wall": [
+            (1, 0, 0, 0),
+            (2, 0, 0, 0),
+            (0, 0, -0.5, 0),
+            (0, -0.1, 0, 0),
+            (0, 0, 0, 0.3),
+            (0, 1.4, 0, 0),
+        ],
         "the ends of the ranges": list(product((-2, 2), repeat=4)),
     }
     for kind, speeds in kinds.items():

@@ -2,123 +2,43 @@
 
 The sweeps are kept in the folder that SWEEPS names, or else in data/01_raw/sweeps. They come from
 ../shared/data/sweeps, from OpenFOAM (see foam_sweeps.py), and from the package smithers.
+The row thorough_transolver needs nvidia-physicsnemo.
 """
 
-import os
 import shutil
-import tarfile
 import tempfile
 import time
 import timeit
 from collections.abc import Iterator
-from dataclasses import dataclass
-from importlib.util import find_spec
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.interpolate import RBFInterpolator
 from scipy.stats import gmean, qmc
 
 import flowfit
 from benchmarks import foam_sweeps
 from benchmarks.command import FLOWFIT, measure
+from benchmarks.sweep_peers import (
+    BRIEF,
+    Part,
+    best_kernel,
+    draws,
+    ezyrb_error,
+    folder_of,
+    read,
+    relative,
+    sweeps,
+)
 from benchmarks.table import Row, run
+from benchmarks.transolver_peer import transolver_answers
 from flowfit.examples.cavity_cases import solve_case
 from flowfit.surrogates.basis.proposals import propose_cases
 
-ROOT = Path(__file__).parents[1]
-FOLDER = Path(os.environ.get("SWEEPS", ROOT / "data" / "01_raw" / "sweeps"))
-KERNELS = ("thin_plate_spline", "cubic", "quintic", "gaussian", "multiquadric")
 
-BRIEF = flowfit.FluidGanSettings(steps=6)
-"""The generator gets no share of these sweeps, so the rows on accuracy skip its trial."""
-
-
-@dataclass
-class Part:
-    table: pd.DataFrame
-    exports: list[xr.Dataset]
-
-    def values(self, field: str) -> np.ndarray:
-        return np.array([export[field].values for export in self.exports], float)
-
-    def fit(self, settings=BRIEF):
-        cases = flowfit.cases_from_sweep(self.exports, self.table, settings)
-        return flowfit.fit_surrogate(cases, settings)
-
-
-def folder_of(name: str) -> Path:
-    if name in foam_sweeps.SWEEPS:
-        return foam_sweeps.make(FOLDER, name)
-    if not (FOLDER / name).exists():
-        with tarfile.open(ROOT.parent / "shared" / "data" / "sweeps" / f"{name}.tar.xz") as archive:
-            archive.extractall(FOLDER, filter="data")
-    return FOLDER / name
-
-
-def read(folder: Path) -> Part:
-    cases = flowfit.read_sweep(flowfit.list_source(folder)).cases
-    return Part(pd.DataFrame([case.parameters for case in cases]), [case.data for case in cases])
-
-
-def smithers(name: str, count: int) -> tuple[Part, Part]:
-    """Return `count` random cases, and up to 40 others within their ranges."""
-    folder = Path(find_spec("smithers").origin).parent / "dataset" / "datasets" / name
-    table = pd.DataFrame(np.load(folder / "params.npy")).add_prefix("mu")
-    snapshots, names = np.load(folder / "snapshots.npy"), "T" if name == "graetz" else "uvp"
-    points = np.load(folder / "coords.npy")[None].repeat(len(table), axis=0)
-    if name == "graetz":
-        points = np.load(folder / "points.npy").swapaxes(1, 2)
-    order = np.random.default_rng(7).permutation(len(table))
-    known, others = table.iloc[order[:count]], table.iloc[order[count:]]
-    inside = others[((others >= known.min()) & (others <= known.max())).all(axis=1)][:40]
-
-    def export(row: int) -> xr.Dataset:
-        columns = [*points[row], *np.split(snapshots[row], len(names))]
-        return xr.Dataset({n: ("point", c) for n, c in zip("xy" + names, columns, strict=True)})
-
-    return tuple(Part(rows, [export(row) for row in rows.index]) for rows in (known, inside))
-
-
-def sweeps() -> Iterator[tuple[str, Part, Part]]:
-    for name in ("cyl", "stepgeo", "step3d", "turbulent", "spinning"):
-        yield name, read(folder_of(name) / "train"), read(folder_of(name) / "test")
-    for name, count in (("graetz", 30), ("navier_stokes", 20), ("navier_stokes", 400)):
-        yield name, *smithers(name, count)
-
-
-def relative(predicted, truth) -> float:
-    return float(np.sqrt(np.square(np.asarray(predicted) - truth).mean()) / np.std(truth))
-
-
-def best_kernel(train: Part, test: Part, field: str) -> float:
-    """Return scipy's least error over its kernels, in the parameters and in their logarithms."""
-    errors, positive = [], train.table.min() > 0
-    for scale in (
-        lambda table: table,
-        lambda table: np.log(table.abs()).where(positive, table, axis=1),
-    ):
-        known, asked = scale(train.table), scale(test.table)
-        known, asked = ((one - known.min()) / (known.max() - known.min()) for one in (known, asked))
-        for kernel in KERNELS:
-            fit = RBFInterpolator(known, train.values(field), kernel=kernel, epsilon=1)
-            errors.append(relative(fit(asked), test.values(field)))
-    return min(errors)
-
-
-def ezyrb_error(train: Part, test: Part, field: str) -> float:
-    """Its POD keeps every mode, and its RBF gets the parameters scaled from 0 to 1."""
-    from ezyrb import POD, RBF, Database, ReducedOrderModel
-
-    low, span = train.table.min(), train.table.max() - train.table.min()
-    database = Database(((train.table - low) / span).values, train.values(field))
-    model = ReducedOrderModel(database, POD("svd"), RBF()).fit()
-    return relative(model.predict(((test.table - low) / span).values), test.values(field))
-
-
-def peers() -> Iterator[Row]:
+def peers(sweeps=sweeps) -> Iterator[Row]:
     rows = []
     for name, train, test in sweeps():
         fit = train.fit()
@@ -147,11 +67,14 @@ def peers() -> Iterator[Row]:
     yield "Over EZyRB's, geometric mean", f"{gmean(every['ezyrb']):.3f}", "0.5"
     claims = f"{every['claim'].median():.2f}; {every['claim'].max():.2f}"
     yield "Real error over the claim: median; most", claims, "over 0.33; 1.5"
+    yield "... fields over 1.5", f"{(every['claim'] > 1.5).sum()} of {len(every)}", "0"
     yield (
         "Errors within one sigma, median of the fields",
         f"{every['covered'].median():.0%}",
         "60 to 85%",
     )
+    within = every["covered"].between(0.6, 0.85).sum(), (every["covered"] < 0.6).sum()
+    yield "... fields within that; below it", "{}; {}".format(*within), f"{len(every)}; 0"
 
 
 def with_outputs(part: Part) -> Part:
@@ -239,17 +162,23 @@ def proposals() -> Iterator[Row]:
     yield "Error with 10 proposed cases added to 15, over 10 random ones", shown, "0.7"
 
 
-def afresh(settings=None) -> Iterator[Row]:
+def afresh(settings=None, peer: bool = False) -> Iterator[Row]:
     folder, start = folder_of("bodies"), time.process_time()
     cases = flowfit.read_cases(flowfit.list_source(folder / "train"))
     fit = flowfit.fit_surrogate(cases, settings)
     seconds, test = time.process_time() - start, read(folder / "test")
     answer = fit.surrogate.predict(test.table, file=sorted((folder / "test").glob("run*")))
+    if peer:
+        theirs, steps = transolver_answers(read(folder / "train"), test, seconds)
     for field, claim in fit.accuracy()["relative_l2"].items():
         truth, own = np.concatenate([one[field] for one in test.exports]), answer[field].values
         error = relative(own[np.isfinite(own)], truth)
         label = f"100 cases meshed afresh, {seconds:.0f} s of one core: {field}; the claim"
         yield label, f"{error:.2%}; {claim:.2%}", "2% in u and p"
+        if peer:
+            rival = relative(theirs[field], truth)
+            label = f"... Transolver in that time, {steps:,} steps; ours over it"
+            yield label, f"{rival:.2%}; {error / rival:.2f}", "0.5"
 
 
 def command() -> Iterator[Row]:
@@ -292,4 +221,9 @@ def thorough_large(side: int = 100, count: int = 50) -> Iterator[Row]:
 
 if __name__ == "__main__":
     rows = (peers, outputs, bad_run, proposals, afresh, command, thorough_large)
-    run({row.__name__: row for row in rows} | {"afresh_basis": lambda: afresh(BRIEF)})
+    variants = {
+        "draws": partial(peers, draws),
+        "afresh_basis": partial(afresh, BRIEF),
+        "thorough_transolver": partial(afresh, peer=True),
+    }
+    run({row.__name__: row for row in rows} | variants)

@@ -155,10 +155,14 @@ def _contested(random: np.random.Generator) -> Values:
 
 
 def _corner(random: np.random.Generator) -> Values:
-    """Return speeds of which most are zero or at an end, as users often ask and chance never."""
+    """Return speeds of which most are zero or at an end, as users often ask and chance never.
+
+    A third are all slow: the heat answers most sharply to a wall that has just begun to stir it.
+    """
     still = random.random(4) < random.choice([0.0, 0.5, 0.8])
     speeds = np.where(random.random(4) < 0.7, FASTEST, random.uniform(0, FASTEST, 4))
-    return np.where(still, 0.0, speeds * random.choice([-1, 1], 4))
+    speeds = np.where(still, 0.0, speeds * random.choice([-1, 1], 4))
+    return speeds * random.uniform(0, 0.5, 4) if random.random() < 1 / 3 else speeds
 
 
 def _to_the_ends(shares: Values) -> Values:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, ClassVar, Protocol, Self, runtime_checkable
 
 import numpy as np
@@ -86,11 +87,11 @@ class Layout:
         """Any planes, rows and columns."""
         return tuple(len(line) for line in reversed(self.lines))
 
-    @property
-    def coordinates(self) -> dict[str, Any]:
-        """The grid's x and y, as xarray takes them."""
+    @cached_property
+    def coordinates(self) -> xr.Coordinates:
+        """The grid's x and y. Indexing them would take a fifth of the time of each answer."""
         length = {"units": self.length_unit}
-        return {"x": ("x", self.x, length), "y": ("y", self.y, length)}
+        return xr.Coordinates({"x": ("x", self.x, length), "y": ("y", self.y, length)})
 
     @property
     def interior(self) -> NDArray[np.bool_]:

@@ -98,8 +98,8 @@ def assemble_surrogate(
 ) -> Surrogate:
     """Return the blend with its uncertainty, its range, its outputs and its way to the cells."""
     cases, contest = split.whole, Contest(by_name(generator, basis), shares, split)
-    apart = split.validation is not None and "generator" in shares.final
-    sets = [split.validation if apart else contest.tested, split.corners and split.corners[0]]
+    apart = "generator" in shares.final
+    usual = split.validation if split.validation and apart else contest.tested
     fluidgan = generator.model
     assert isinstance(fluidgan, FluidGan)
     surrogate = Surrogate(
@@ -107,7 +107,9 @@ def assemble_surrogate(
         fit_domain(cases if cases.in_memory else split.training, encoding),
         contest.blend,
         fluidgan,
-        fit_uncertainty(contest, [one for one in sets if one], encoding.clock),
+        fit_uncertainty(
+            contest, usual, split.corners[0] if split.corners else None, encoding.clock
+        ),
         basis.model if basis.model.three_valued() else None,
         identity=fingerprint(cases.key, cases.indices, fluidgan, shares),
     )

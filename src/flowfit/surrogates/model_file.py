@@ -23,7 +23,7 @@ from flowfit.surrogates.fluidgan.model import FluidGan
 from flowfit.surrogates.models import Blend
 from flowfit.surrogates.settings import DiscriminatorSettings, FluidGanSettings, GeneratorSettings
 from flowfit.surrogates.surrogate import Surrogate
-from flowfit.surrogates.uncertainty import Uncertainty
+from flowfit.surrogates.uncertainty import Corners, Uncertainty
 
 FORMAT = "flowfit surrogate 2"
 FILE_NAME = "surrogate.safetensors"
@@ -31,7 +31,7 @@ FILE_NAME = "surrogate.safetensors"
 CLASSES = {
     kind.__name__: kind
     for kind in (
-        *(Surrogate, Blend, Domain, Uncertainty, released.Interpolation),
+        *(Surrogate, Blend, Domain, Uncertainty, Corners, released.Interpolation),
         *(Encoding, Layout, Parameter, Clock, Scale, Growth, Tie),
         *(FluidGan, Decoder, FluidGanSettings, GeneratorSettings, DiscriminatorSettings),
         *(Basis, Reduced, Process, Solved, Kernel, Places, Axes, Output),

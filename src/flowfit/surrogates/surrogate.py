@@ -172,7 +172,7 @@ class Surrogate:
             fields = np.maximum(fields, np.where(free, -np.inf, self.floors)[:, None])
         if self.uncertainty is None:
             return fields, fields[:, :0]
-        sigma = self.uncertainty(answer.hints, times)
+        sigma = self.uncertainty(answer.hints, conditions, times)
         if self.gaps:
             sigma = np.sqrt(np.square(sigma, dtype=float) + self.gaps.untested(conditions, times))
         return fields, way.nearest(sigma) if way else sigma

@@ -1,11 +1,12 @@
 """Each answer's standard uncertainty, learned from the errors on held-out cases.
 
-    σ(question, t, point) = √(Σ gain × hint²) × timing(t) × profile(point)
+    σ(question, t, point) = √(Σ gain × hint²) × timing(t) × profile(point) × widening(question)
 
 The hints are the models' own. The profile is scaled so that `COVERED` of the errors lie within σ.
+Where corner cases were simulated, σ is widened for questions like them.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -25,7 +26,27 @@ PERIODS = 8
 MOST_CASES, MOST_FRAMES, MOST_VALUES = 120, 24, 60_000_000
 """The uncertainty is learned from at most so many cases, frames of each, and values in all."""
 
+COVERED_AT_CORNERS = 0.995
+"""This share of the corner cases' frames lies within twice σ. Their errors have long tails."""
+
+NEAR, CORNER_SHARES = 0.03, (0.125, 0.375)
+"""A parameter is near an end, or its default, within about this share of its range. A question
+becomes a corner as the share of such parameters goes from the one figure to the other."""
+
 TINY = 1e-150
+
+
+@dataclass(frozen=True, eq=False)
+class Corners:
+    """`marks` holds each parameter's low end, high end and default. `widening` is by field."""
+
+    marks: Values
+    widening: Values
+
+    def __call__(self, conditions: Values) -> Values:
+        distance = np.abs(conditions[:, None] - self.marks).min(axis=1) / np.ptp(self.marks, axis=0)
+        share = np.exp(-np.square(distance / NEAR)).mean(axis=1, keepdims=True)
+        return 1 + np.interp(share, CORNER_SHARES, [0, 1]) * (self.widening - 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,10 +57,12 @@ class Uncertainty:
     gains: Values
     timing: Values
     profile: Values
+    corners: Corners | None = None
 
-    def __call__(self, hints: Values, times: Values) -> Values:
+    def __call__(self, hints: Values, conditions: Values, times: Values) -> Values:
         """Return σ as (sample, field, point)."""
-        return self.level(hints, times)[..., None].astype(self.profile.dtype) * self.profile
+        level = self.level(hints, times) * (self.corners(conditions) if self.corners else 1)
+        return level[..., None].astype(self.profile.dtype) * self.profile
 
     def level(self, hints: Values, times: Values) -> Values:
         """Return the factor of σ that is the same at every point, as (sample, field)."""
@@ -48,8 +71,11 @@ class Uncertainty:
         return np.sqrt((self.gains * hints**2).sum(axis=2)) * timing
 
 
-def fit_uncertainty(contest: Contest, sets: list[Cases], clock: Clock) -> Uncertainty:
-    """Return the uncertainty that fits the blend's errors on the held-out cases in `sets`."""
+def fit_uncertainty(
+    contest: Contest, usual: Cases, corners: Cases | None, clock: Clock
+) -> Uncertainty:
+    """Return the uncertainty that fits the blend's errors on held-out cases."""
+    sets = [usual, corners] if corners else [usual]
     room, measured = MOST_VALUES // len(sets), []
     for cases in sets:
         size = min(MOST_FRAMES, len(cases.times(0))) * cases.truth(0)[0].fields[0].size
@@ -72,7 +98,14 @@ def fit_uncertainty(contest: Contest, sets: list[Cases], clock: Clock) -> Uncert
         some = some[:: 1 + len(some) // 20_000]
         scale = np.quantile(sizes[:, some] / typical[some], covered) if some.size else 0
         profile[field] = scale * typical
-    return uncertainty
+    if not corners:
+        return uncertainty
+    last = slice(-sum(map(len, times[len(times) - count :])), None)
+    variance = np.square(uncertainty.level(hint[last], time[last])) * np.nanmean(profile**2, axis=1)
+    surprises = np.sqrt(squares[last] / (variance + TINY))
+    widening = np.maximum(1, np.quantile(surprises, COVERED_AT_CORNERS, axis=0) / 2)
+    marks = [(p.low, p.high, p.default or 0) for p in corners.layout.parameters]
+    return replace(uncertainty, corners=Corners(np.transpose(marks), widening))
 
 
 def _errors(contest: Contest, cases: Cases, position: int) -> tuple[Values, Values, Values]:

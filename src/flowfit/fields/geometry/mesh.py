@@ -1,4 +1,8 @@
-"""Values at an export's points to values anywhere in its domain, and NaN in its holes."""
+"""Values at an export's points to values anywhere in its domain, and NaN in its holes.
+
+A solver's points reach its walls, so a hole here ends at the triangles' edges. `holes.py` serves
+measured vectors, which stop short of a body and leave chance gaps.
+"""
 
 from functools import cached_property
 

@@ -23,7 +23,8 @@ CLEARLY = 1.5
 CROSS_VALIDATED = (
     "Each case was predicted by a model that had not seen it, which gives the held-out error. The "
     "saved surrogate has learned from all the cases, so a question has closer neighbours than a "
-    "left-out case had. Relative L2 allows for that, by the Gaussian process's own variances."
+    "left-out case had. Relative L2 allows for that, by the Gaussian process's own variances, and "
+    "for the kernel's having been tuned on those cases. At the corners of the ranges it is larger."
 )
 STEPPED = (
     "These cases share a few values of each parameter, so one alone is too easy to predict. All "
@@ -85,6 +86,8 @@ def accuracy_blocks(summary: Mapping[str, Any], layout: Layout) -> list[Any]:
     columns = {"Relative L2": summary["relative_l2"]}
     if summary["held_out"] != summary["relative_l2"]:
         columns["Held out"] = summary["held_out"]
+    if cornered := summary.get("expected_at_corners"):
+        columns["At the ranges' corners"] = cornered
     if early := summary.get("early"):
         columns[f"Until {early['until']:.3g}\N{NO-BREAK SPACE}s"] = early["relative_l2"]
     if between := summary.get("between_frames"):

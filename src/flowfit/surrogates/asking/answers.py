@@ -48,12 +48,14 @@ def label_grid(
     """Return prediction.nc. `values` is (sample, fields and any uncertainties, field, y, x)."""
     maps = values.reshape(len(values), -1, *layout.shape).swapaxes(0, 1)
     variables = {
-        name: (("sample", "y", "x"), own, {"units": unit})
+        name: xr.Variable(("sample", "y", "x"), own, {"units": unit}, fastpath=True)
         for (name, unit), own in zip(_names(layout), maps, strict=False)
     }
     for name, loss in (lost or {}).items():
-        variables[name][2][LOST] = loss  # type: ignore[assignment]
-    return xr.Dataset(variables, layout.coordinates | _asked(layout, asked))
+        variables[name].attrs[LOST] = loss
+    grid = layout.coordinates
+    coordinates = xr.Coordinates({**grid.variables, **_asked(layout, asked)}, grid.xindexes)
+    return xr.Dataset(variables, coordinates)
 
 
 def label_cells(layout: Layout, asked: Questions, answers: Sequence[CellAnswer]) -> xr.Dataset:

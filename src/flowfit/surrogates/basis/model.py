@@ -143,7 +143,8 @@ class FittedBasis:
         return replace(self.model, left_out=rows) if rows is None or rows.size else None
 
     def question_factors(self) -> Values:
-        """Return, for each field, a question's expected error over that of a left-out case.
+        """Return a question's expected error over that of a left-out case, as (2, field): on
+        average over the ranges, and at their corners.
 
         Leaving a case out widens the gap around it, and a case at the edge becomes an
         extrapolation. The process says by how much that raises the error. It knows this only
@@ -151,12 +152,14 @@ class FittedBasis:
         """
         axes, ratios = self.model.axes, []
         shares = np.random.default_rng(0).random((QUESTIONS, len(axes.low)))
-        asked = axes.places(axes.possible(axes.low + shares * (axes.high - axes.low)))
+        spread = (axes.low + own * (axes.high - axes.low) for own in (shares, shares.round()))
+        asked = [axes.places(axes.possible(values)) for values in spread]
         tested = [rows for rows in self.left_out.values() if rows.size]
         for process in (field.process for field in self.model.fields):
             held = [process.without(rows).doubt for rows in tested]
-            ratios.append(np.square(process(asked).doubt).mean() / np.square(held).mean())
-        return np.cbrt(ratios) * [field.optimism for field in self.model.fields]
+            variances = [np.square(process(places).doubt).mean() for places in asked]
+            ratios.append(np.divide(variances, np.square(held).mean()))
+        return np.cbrt(ratios).T * [field.optimism for field in self.model.fields]
 
 
 def fit_basis(cases: Cases, encoding: Encoding) -> FittedBasis:

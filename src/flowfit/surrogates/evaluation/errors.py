@@ -38,10 +38,11 @@ def measure_errors(
     early = np.nan if layout.steady else clock.start + EARLY_SHARE * (clock.end - clock.start)
     left_out = cases.key == basis.key and int(cases.indices[0]) in basis.left_out
     share = contest.shares.final.get("interpolation", 0) * left_out
-    factors = basis.question_factors() ** share if left_out else np.ones(len(layout.fields))
+    factors = basis.question_factors() ** share if left_out else np.ones((2, len(layout.fields)))
     variables = {key: (dimensions[: values.ndim], values) for key, values in columns.items()}
     return xr.Dataset(
-        variables | {"question_factor": ("field", factors)},
+        variables
+        | {"question_factor": ("field", factors[0]), "corner_factor": ("field", factors[1])},
         {"field": list(layout.fields), "predictor": list(PREDICTORS)},
         {"early": early, "left_out": int(left_out)},
     )

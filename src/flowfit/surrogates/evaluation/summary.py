@@ -81,6 +81,9 @@ def summarise(errors: xr.Dataset, surrogate: Surrogate) -> dict[str, Any]:
             for one in surrogate.outputs
         },
     }
+    if (errors["corner_factor"] > errors["question_factor"]).any():
+        cornered = expected * (errors["corner_factor"] / errors["question_factor"]).clip(1) ** 2
+        summary["expected_at_corners"] = _by_field(relative_l2(errors.assign(squared=cornered)))
     if errors["gap"].notnull().any():
         between = errors.assign(squared=expected + errors["gap"].fillna(0))
         summary["between_frames"] = _by_field(relative_l2(between))

@@ -31,6 +31,9 @@ SMALLEST_BATCH = 4
 MISMATCHED_SHARE = 0.75
 """Spoiled samples make this share of the discriminator's loss on fakes; generated ones the rest."""
 
+SUPERPOSED_WEIGHT = 1.6
+"""A field that sums several responses has more to learn, and counts this much in the L1 loss."""
+
 GENERATOR, DISCRIMINATOR = 0, 1
 LOSSES = ("l1", "adversarial", "discriminator")
 
@@ -55,6 +58,8 @@ class Game:
             for network in (self.generator, self.discriminator)
         ]
         self.defined = torch.tensor(layout.defined, dtype=torch.float32, device=device)
+        self.weights = torch.ones_like(self.defined)
+        self.weights[-1] = SUPERPOSED_WEIGHT if layout.superposed else 1
         self.losses = torch.zeros(len(LOSSES), device=device)
         self._replay_match = replayed(self._match, device)
         self._replay_judge = replayed(self._judge, device)
@@ -77,7 +82,7 @@ class Game:
         """Return the generator's fields, and their L1 loss."""
         with self._precision():
             generated = self.generator(batch.inputs, batch.clock) * self.defined
-        loss = (generated - batch.fields).abs().mean()
+        loss = ((generated - batch.fields).abs() * self.weights).mean()
         self.losses[0] = loss.detach()
         return generated, loss
 
