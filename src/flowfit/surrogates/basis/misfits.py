@@ -12,7 +12,7 @@ from flowfit.surrogates.basis.kernel import Places
 from flowfit.surrogates.basis.model import at_knots, axes_and_places, knots_of, knots_reached
 from flowfit.surrogates.basis.process import Process, held_out_squares
 from flowfit.surrogates.basis.reduced import gram_and_sizes
-from flowfit.surrogates.basis.tuning import fit_process
+from flowfit.surrogates.basis.tuning import fit_process, optimism
 from flowfit.surrogates.cases.encoding import fit_clock
 
 CASES_PER_SUSPECT, MOST_SUSPECTS = 8, 4
@@ -115,5 +115,7 @@ def _scores(places: Places, gram: Values, sizes: Values, kept: np.ndarray) -> tu
     weights, doubt = np.zeros_like(gram), np.empty(len(gram))
     weights[among], doubt[kept] = process.held_out()
     weights[np.ix_(~kept, kept)], doubt[~kept] = process(places.take(~kept))
+    if not kept.all():
+        doubt[~kept] *= optimism(process, gram[among])
     errors = np.sqrt(held_out_squares(weights, gram) + 1e-16 * gram.trace())
     return errors, errors / doubt

@@ -26,6 +26,9 @@ MOST_CASES = 1500
 KNOTS, MOST_VALUES = 32, 50_000_000
 """Cases that stay on disk are sampled at this many times, and give at most this many values."""
 
+MARGIN = 1.3
+"""A process that is scaled to its own cases understates the error of others by about this."""
+
 QUESTIONS = 1000
 """The process's variance is averaged over this many random questions within the ranges."""
 
@@ -142,24 +145,29 @@ class FittedBasis:
         rows = self.left_out.get(int(cases.indices[position])) if cases.key == self.key else None
         return replace(self.model, left_out=rows) if rows is None or rows.size else None
 
-    def question_factors(self) -> Values:
-        """Return a question's expected error over that of a left-out case, as (2, field): on
-        average over the ranges, and at their corners.
+    def question_factors(self, cases: Cases, squares: Values) -> Values:
+        """Return a question's expected error over that of the left-out `cases`, as (2, field): on
+        average over the ranges, and at their corners. `squares` is theirs, as (case, field).
 
         Leaving a case out widens the gap around it, and a case at the edge becomes an
-        extrapolation. The process says by how much that raises the error. It knows this only
-        roughly, so its ratio is trusted by two thirds.
+        extrapolation. The process says by how much that raises the error, and is trusted by two
+        thirds. A gap that no case tests shows in the second estimate, which scales the process's
+        own variance by how it fared on each case. The larger of the two holds.
         """
-        axes, ratios = self.model.axes, []
+        axes, factors = self.model.axes, []
         shares = np.random.default_rng(0).random((QUESTIONS, len(axes.low)))
         spread = (axes.low + own * (axes.high - axes.low) for own in (shares, shares.round()))
         asked = [axes.places(axes.possible(values)) for values in spread]
-        tested = [rows for rows in self.left_out.values() if rows.size]
-        for process in (field.process for field in self.model.fields):
-            held = [process.without(rows).doubt for rows in tested]
-            variances = [np.square(process(places).doubt).mean() for places in asked]
-            ratios.append(np.divide(variances, np.square(held).mean()))
-        return np.cbrt(ratios).T * [field.optimism for field in self.model.fields]
+        for field, errors in zip(self.model.fields, squares.T + 1e-300, strict=True):
+            process = field.process
+            held = np.square([process.without(self.left_out[k]).doubt[0] for k in cases.indices])
+            variances = np.array([np.square(process(places).doubt).mean() for places in asked])
+            if not held.all():  # The field is the same in every case.
+                factors.append(np.ones(2))
+                continue
+            scaled = MARGIN * np.sqrt(np.mean(errors / errors.mean() / held) * variances)
+            factors.append(field.optimism * np.maximum(np.cbrt(variances / held.mean()), scaled))
+        return np.transpose(factors)
 
 
 def fit_basis(cases: Cases, encoding: Encoding) -> FittedBasis:
