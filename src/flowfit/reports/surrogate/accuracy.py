@@ -74,6 +74,14 @@ def answer_sentence(summary: Mapping[str, Any]) -> str:
             f"With only three values of {few}, the cases cannot test the gaps between them: the "
             f"surrogate's relative L2 error there may reach {errors}."
         )
+    cornered = summary.get("expected_at_corners", {})
+    name = max(cornered, key=cornered.__getitem__, default="")
+    if (
+        name
+        and not few
+        and cornered[name] > max(NEGLIGIBLE, CLEARLY * summary["relative_l2"][name])
+    ):
+        sentence += f" At the corners of the ranges, expect up to about {percent(cornered[name])}."
     if outputs := {name: one["relative_error"] for name, one in summary["outputs"].items()}:
         sentence += f" Its outputs are off by {by_field(outputs)}."
     if bad := ", ".join(summary["bad_runs"]):

@@ -165,8 +165,9 @@ class FittedBasis:
             if not held.all():  # The field is the same in every case.
                 factors.append(np.ones(2))
                 continue
-            scaled = MARGIN * np.sqrt(np.mean(errors / errors.mean() / held) * variances)
-            factors.append(field.optimism * np.maximum(np.cbrt(variances / held.mean()), scaled))
+            scaled = MARGIN * np.sqrt(np.mean(errors / errors.mean() / held) * variances[0])
+            factor = field.optimism * max(np.cbrt(variances[0] / held.mean()), scaled)
+            factors.append(factor * np.sqrt(variances / variances[0]))
         return np.transpose(factors)
 
 
