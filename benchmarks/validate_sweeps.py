@@ -162,22 +162,21 @@ def proposals() -> Iterator[Row]:
     yield "Error with 10 proposed cases added to 15, over 10 random ones", shown, "0.7"
 
 
-def afresh(settings=None, peer: bool = False) -> Iterator[Row]:
+def afresh(settings=None, peer_seconds=lambda ours: ()) -> Iterator[Row]:
     folder, start = folder_of("bodies"), time.process_time()
     cases = flowfit.read_cases(flowfit.list_source(folder / "train"))
     fit = flowfit.fit_surrogate(cases, settings)
     seconds, test = time.process_time() - start, read(folder / "test")
     answer = fit.surrogate.predict(test.table, file=sorted((folder / "test").glob("run*")))
-    if peer:
-        theirs, steps = transolver_answers(read(folder / "train"), test, seconds)
+    rivals = {s: transolver_answers(read(folder / "train"), test, s) for s in peer_seconds(seconds)}
     for field, claim in fit.accuracy()["relative_l2"].items():
         truth, own = np.concatenate([one[field] for one in test.exports]), answer[field].values
         error = relative(own[np.isfinite(own)], truth)
         label = f"100 cases meshed afresh, {seconds:.0f} s of one core: {field}; the claim"
         yield label, f"{error:.2%}; {claim:.2%}", "2% in u and p"
-        if peer:
+        for allowed, (theirs, steps) in rivals.items():
             rival = relative(theirs[field], truth)
-            label = f"... Transolver in that time, {steps:,} steps; ours over it"
+            label = f"... Transolver in {allowed:.0f} s, {steps:,} steps; ours over it"
             yield label, f"{rival:.2%}; {error / rival:.2f}", "0.5"
 
 
@@ -224,6 +223,6 @@ if __name__ == "__main__":
     variants = {
         "draws": partial(peers, draws),
         "afresh_basis": partial(afresh, BRIEF),
-        "thorough_transolver": partial(afresh, peer=True),
+        "thorough_transolver": partial(afresh, peer_seconds=lambda ours: (ours, 300)),
     }
     run({row.__name__: row for row in rows} | variants)
