@@ -63,14 +63,20 @@ def label_cells(layout: Layout, asked: Questions, answers: Sequence[CellAnswer])
     count, dimensions = max(len(one.geometry.points) for one in answers), ("sample", "cell")
 
     def stacked(rows: list[Values]) -> Values:
-        if all(row is rows[0] for row in rows):
-            return np.broadcast_to(rows[0], (len(rows), *rows[0].shape))
+        if len(rows) == 1:
+            return rows[0][None]
         pads = [[(0, 0), (0, count - row.shape[1])] for row in rows]
         return np.stack(
             [np.pad(*both, constant_values=np.nan) for both in zip(rows, pads, strict=True)]
         )
 
-    points = stacked([one.geometry.points.T for one in answers]).swapaxes(0, 1)
+    geometries = [one.geometry for one in answers]
+    if all(one is geometries[0] for one in geometries):  # A view, and one that cannot be changed.
+        points = np.broadcast_to(
+            geometries[0].points.T[:, None], (len(geometries[0].axes), len(answers), count)
+        )
+    else:
+        points = stacked([one.points.T for one in geometries]).swapaxes(0, 1)
     fields, sigma = (
         stacked([one.fields for one in answers]),
         stacked([one.sigma for one in answers]),

@@ -71,7 +71,7 @@ def _picture_of(points: Values) -> tuple[Values, Values, Callable[[Values], Valu
     """Return the pixels' x and y, and the way from cells to pixels. In 3D they cut the middle z."""
     size, rows = np.ptp(points[:, :2], axis=0), np.arange(len(points))
     if points.shape[1] == 3:
-        middle = np.abs(points[:, 2] - np.median(points[:, 2]))
+        middle = np.abs(points[:, 2] - np.quantile(points[:, 2], 0.5, method="lower"))
         rows = np.flatnonzero(middle <= np.quantile(middle, len(points) ** (-1 / 3)))
     flat = points[rows, :2]
     counts = np.clip(size * (PIXELS / size.prod()) ** 0.5, 40, 500).astype(int)
