@@ -3,16 +3,17 @@
 The last row, `false_alarms`, also counts the plain fluids of the rows that ran before it.
 """
 
+import pickle
+import sys
 import tarfile
 import tempfile
-import time
-import tracemalloc
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 import xarray as xr
 
+from benchmarks import command
 from benchmarks.fluids import VISCOSITY, carreau, filmed, record
 from benchmarks.table import Row, run
 from benchmarks.validate_viscosity import SHARED, if_shared, measure
@@ -20,7 +21,7 @@ from flowfit.fields.results import Verdict, Viscosity
 from flowfit.formats.listing import list_source
 from flowfit.formats.samples import read_samples
 
-FIRST_SEED = 8000
+FIRST_SEED = 9000
 """No setting was chosen on the seeds from here on."""
 WATER = 1e-6
 DEPARTURES = ("friction", "thinning", "force", "tilt", "jitter", "out of plane", "temperature")
@@ -85,6 +86,33 @@ def curves() -> Iterator[Row]:
         )
 
 
+def curves_elsewhere() -> Iterator[Row]:
+    """In a volume, with its pressure and without; from another program's vectors; from images."""
+    sizes = {"dimensions": 3, "side": 18, "fields": 10, "duration": 1.2, "wavenumber": 1.0}
+    for seed, pressure in enumerate((True, False), FIRST_SEED + 40):
+        samples = record(seed, viscosity=0.03, thinning=carreau(0.6), pressure=pressure, **sizes)
+        name = f"3D, n = 0.6, {'with' if pressure else 'without'} pressure"
+        yield curve_row(name, samples, lambda g: 0.03 * carreau(0.6)(g), "")
+    samples = record(FIRST_SEED + 42, thinning=carreau(0.6), noise=0.01, window=2)
+    yield curve_row("Means over windows, n = 0.6", samples, lambda g: VISCOSITY * carreau(0.6)(g), "")
+    samples = filmed(FIRST_SEED + 43, 2 * WATER, thinning=lambda g, _: carreau(0.6)(g / 3))
+    yield curve_row("Images, n = 0.6", samples, lambda g: 2 * WATER * carreau(0.6)(g / 3), "")
+
+
+def departures() -> Iterator[Row]:
+    """Each of a rig's faults, stronger than in `coverage`."""
+    faults = {
+        "A steady force of 3% of the inertia": {"stirring": 0.03},
+        "3% of the motion through the plane": {"through_plane": 0.03},
+        "A camera tilted by 15°": {"tilt": 15.0},
+        "ν varies by ±20% across the view": {"thinning": lambda _, x: 1 + 0.2 * np.cos(x)},
+        "3% of timing jitter": {"jitter": 0.03},
+    }
+    for seed, (name, fault) in enumerate(faults.items(), FIRST_SEED + 50):
+        answer = measure(record(seed, **fault)).viscosity
+        yield name, describe(answer, VISCOSITY), "Holds, or names the cause"
+
+
 def openfoam() -> Iterator[Row]:
     laws = {
         "mild": lambda g: 1e-6 + 39e-6 * carreau(0.8)(g),
@@ -129,14 +157,14 @@ def trial(number: int, departure: str) -> tuple[str, xr.Dataset, Law]:
     elif kind == "3D":
         sizes = {"side": 18, "fields": 10, "duration": 1.2, "wavenumber": 1.0}
         viscosity *= 2
-        samples = record(
-            seed, viscosity=viscosity, dimensions=3, noise=noise / 2, pressure=True, **sizes, **flow
-        )
-        name = f"3D, {noise / 2:.2%} noise"
+        sizes |= {"dimensions": 3, "noise": noise / 2, "pressure": not scattered}
+        samples = record(seed, viscosity=viscosity, **sizes, **flow)
+        name = f"3D, {noise / 2:.2%} noise" + ", pressure" * (not scattered)
     else:
         side = int(rng.choice([24, 40, 64], p=[0.15, 0.4, 0.45]))
         name = f"{side}² {'scattered' if scattered else 'gridded'}, {noise:.1%} noise"
-        name += ", pressure" * bool(pressure)
+        window = int(rng.choice([0, 2, 3])) * (side > 24 and not (scattered or pressure))
+        name += ", pressure" * bool(pressure) + f", windows of {window} steps" * bool(window)
         samples = record(
             seed,
             viscosity=viscosity,
@@ -144,6 +172,7 @@ def trial(number: int, departure: str) -> tuple[str, xr.Dataset, Law]:
             side=side,
             scattered=scattered,
             pressure=pressure,
+            window=window,
             **flow,
         )
     return f"{name}, {departure or 'plain'}", samples, lambda g: viscosity * shape(g)
@@ -196,22 +225,27 @@ def false_alarms() -> Iterator[Row]:
     )
 
 
+FIT_ALONE = """
+import pickle, time
+from flowfit.inference.viscosity.measure import measure_viscosity
+samples, start = pickle.load(open("samples", "rb")), time.process_time()
+found = measure_viscosity(samples)
+used = sum(len(piece.problem.points) for piece in found.fit.pieces)
+pickle.dump((found.viscosity, used, time.process_time() - start), open("answer", "wb"))
+"""
+
+
 def long_record() -> Iterator[Row]:
-    """Memory is the peak of numpy's arrays during the call, beyond the samples themselves."""
+    """Memory is the peak of a process that holds the samples and fits them, without workers."""
     whole = record(FIRST_SEED + 31, viscosity=0.008, fields=320, duration=25.0, side=48)
     for samples in (whole.isel(point=slice(32 * 48**2)), whole):
-        tracemalloc.start()
-        start, found = time.perf_counter(), measure(samples)
-        seconds, peak = time.perf_counter() - start, tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        used = sum(len(piece.problem.points) for piece in found.fit.pieces)
-        result = f"{describe(found.viscosity, 0.008)}"
-        result += f" from {used:,} points in {len(found.fit.pieces)} pieces"
-        yield (
-            f"{samples.sizes['point']:,} vectors",
-            f"{result}, {seconds:.0f} s, {peak / 1e6:.0f} MB",
-            "",
-        )
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "samples").write_bytes(pickle.dumps(samples))
+            ran = command.measure([sys.executable, "-c", FIT_ALONE], Path(folder))
+            answer, used, seconds = pickle.loads(Path(folder, "answer").read_bytes())
+        cost = f"{seconds:.0f} CPU s, {ran.gigabytes:.2f} GB"
+        result = f"{describe(answer, 0.008)} from {used:,} points, {cost}"
+        yield f"{samples.sizes['point']:,} vectors", result, ""
 
 
 if __name__ == "__main__":
@@ -220,6 +254,8 @@ if __name__ == "__main__":
             "friction": friction,
             "friction_images": friction_images,
             "curves": curves,
+            "curves_elsewhere": curves_elsewhere,
+            "departures": departures,
             "openfoam": if_shared(openfoam),
             "long_record": long_record,
             "coverage": coverage,

@@ -14,14 +14,12 @@ import pandas as pd
 import xarray as xr
 
 from benchmarks import no_answer
-from benchmarks.fluids import filmed
+from benchmarks.fluids import by_openpiv, filmed, record
 from benchmarks.table import Row, run
 from flowfit.examples import decaying_water, microchannel
 from flowfit.fields.recording import Recording
 from flowfit.fields.results import Verdict
 from flowfit.fields.velocity import to_samples
-from flowfit.flows.sampling import grid_points, sample_flow
-from flowfit.flows.turbulence import decaying_flow
 from flowfit.formats.images.recording import open_recording
 from flowfit.formats.listing import list_source
 from flowfit.formats.samples import read_samples
@@ -36,7 +34,7 @@ from flowfit.runtime.executor import open_executor
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared" / "data"
 WAKE = "cfd/cylinder_wake/NSexternel_sample.csv"
-SEEDS = (901, 902, 903)
+SEEDS = (911, 912, 913)
 """No setting was chosen on these."""
 
 intervals_seen: list[tuple[bool, float]] = []
@@ -84,23 +82,24 @@ def turbulence(
     name: str, target: str, dimensions: int, slices: int, points: int, noise: float
 ) -> Iterator[Row]:
     make = partial(turbulence_samples, dimensions, slices, points, noise)
-    seeds = SEEDS if noise else [SEEDS[dimensions - 2]]
+    seeds = SEEDS if noise else SEEDS[:1]
     return accuracy(name, target, ((measure(make(s), s), VISCOSITY[dimensions]) for s in seeds))
 
 
 def windowed() -> Iterator[Row]:
-    """Means over square windows that overlap by half, with 1% noise, as PIV programs give them."""
+    """Means over square windows that overlap by half, and share their noise of 1%."""
+    records = (
+        record(seed, viscosity=0.01, noise=0.01, side=side, window=2)
+        for seed, side in zip(SEEDS, (64, 48, 40), strict=True)
+    )
+    runs = ((measure(samples), 0.01) for samples in records)
+    return accuracy("Means over unknown windows, 64², 48² and 40² of them", "", runs)
 
-    def runs() -> Iterator[tuple[Measurement, float]]:
-        for seed, nodes in zip(SEEDS, (64, 48, 40), strict=True):
-            flow, grid = decaying_flow(0.01, 2.0, seed), grid_points(0, 6, nodes)
-            reach = 6 / (nodes - 1) / np.sqrt(3)  # Gauss's rule across two steps of the grid.
-            corners = enumerate(grid_points(-reach, reach, 2).T[..., None])
-            times = np.linspace(0, 2, 16)
-            mean = sum(sample_flow(flow, times, grid + c, 0.02, seed + k) for k, c in corners) / 4
-            yield measure(mean.drop_vars("p").assign_attrs(unknown_window=1), seed), 0.01
 
-    return accuracy("Means over unknown windows, 64², 48² and 40² of them", "", runs())
+def openpiv() -> Iterator[Row]:
+    passes = zip(SEEDS, [(64, 32, 16), (64, 32, 24, 24), (64, 32, 32)], strict=True)
+    runs = ((measure(by_openpiv(seed, 1.5e-6, last)), 1.5e-6) for seed, last in passes)
+    return accuracy("OpenPIV's vectors, from windows of 16, 24 and 32 px", "", runs)
 
 
 def export(name: str, truth: float, target: str, use_pressure: bool = True) -> Iterator[Row]:
@@ -187,6 +186,7 @@ if __name__ == "__main__":
             "sparsest": partial(turbulence, "16 × 256 points, 5% noise", "6%", 2, 16, 256, 0.05),
             "volume": partial(turbulence, "3D decaying flow", "2%", 3, 16, 16384, 0.0),
             "windowed": windowed,
+            "openpiv": openpiv,
             "wake": if_shared(wake),
             "comsol": if_shared(comsol),
             "openfoam": if_shared(partial(export, "cfd/openfoam_cavity", 0.01, "10%")),

@@ -189,7 +189,7 @@ def pose(samples: xr.Dataset, settings: PinnSettings, seed: int, viscosity: floa
     )
     whole = by_field & (field > 0) & (field < field.max())  # Both halves reach both ends.
     side = np.where(whole, field % 2, chequered(grid, place, field, seed)).astype(np.int8)
-    twin = np.zeros((1, 1))
+    twin: Array = np.zeros((1, 1))
     if grid is not None and TWIN.format("u") in samples:
         twin = shared_twin(grid, place, columns(samples, [*map(TWIN.format, components)]) / speed)
     elif grid is not None and full and not by_field:

@@ -60,7 +60,8 @@ class BandedProfile:
         self.across = np.linspace(stream.across.min(), stream.across.max(), 200)
         self.measured = stream.means(stream.speed, self.bands)
         newtonian, stress = solve_section(channel, None, self.across)
-        self.stresses = np.linspace(*np.quantile(stress, [0.1, 0.95]), 25)
+        low, high = np.quantile(stress, [0.1, 0.95])
+        self.stresses = np.linspace(low, high, 25)
         # The exact series takes out the cells' own error.
         self.exact = abs(channel.pressure_gradient) * duct_shape(channel, self.across) / newtonian
         self.newtonian = self._means(self.exact * newtonian)

@@ -45,7 +45,7 @@ def explain_departure(
     banded = BandedProfile(stream, channel, window)
     if not banded.is_telling:
         return None
-    given = dict.fromkeys(("width", "offset"), USUAL * channel.width) | stated
+    given = dict.fromkeys(("width", "offset"), USUAL * channel.width) | dict(stated)
     given = {name: error for name, error in given.items() if error}
     plain, curved = (banded.explained(given, newtonian=choice) for choice in (True, False))
     best = plain if plain.misfit < curved.misfit + BETTER else curved
