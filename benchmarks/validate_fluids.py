@@ -94,7 +94,9 @@ def curves_elsewhere() -> Iterator[Row]:
         name = f"3D, n = 0.6, {'with' if pressure else 'without'} pressure"
         yield curve_row(name, samples, lambda g: 0.03 * carreau(0.6)(g), "")
     samples = record(FIRST_SEED + 42, thinning=carreau(0.6), noise=0.01, window=2)
-    yield curve_row("Means over windows, n = 0.6", samples, lambda g: VISCOSITY * carreau(0.6)(g), "")
+    yield curve_row(
+        "Means over windows, n = 0.6", samples, lambda g: VISCOSITY * carreau(0.6)(g), ""
+    )
     samples = filmed(FIRST_SEED + 43, 2 * WATER, thinning=lambda g, _: carreau(0.6)(g / 3))
     yield curve_row("Images, n = 0.6", samples, lambda g: 2 * WATER * carreau(0.6)(g / 3), "")
 

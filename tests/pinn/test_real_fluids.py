@@ -97,10 +97,18 @@ def test_nor_is_it_in_the_mean_of_a_steady_flow():
     assert answer.parts["departures from the equation"] < answer.parts["noise in the data"]
 
 
-def test_motion_through_the_plane_is_named():
-    answer = measure(record(4, through_plane=0.05, **SMALL)).viscosity
-    assert answer.verdict is Verdict.POOR_FIT
-    assert "in order: motion out of the plane" in answer.reason
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ({"through_plane": 0.03}, "motion out of the plane"),
+        ({"jitter": 0.04}, "timing jitter"),
+        ({"stirring": 0.05}, "a force"),
+    ],
+)
+def test_a_rigs_fault_is_named_first(fault, cause):
+    answer = measure(record(4, **fault, **SMALL)).viscosity
+    assert answer.interval is None
+    assert f"in order: {cause}" in answer.reason or f"They also show {cause}" in answer.reason
 
 
 def test_a_long_record_is_fitted_whole_and_its_pieces_check_each_other(monkeypatch):

@@ -5,10 +5,11 @@ import math
 import numpy as np
 
 from flowfit.fields.results import TWO_SIDED_95, Verdict, Viscosity
+from flowfit.inference.viscosity.causes import also_seen, why_poor, why_wide
 from flowfit.inference.viscosity.evidence import CHANCE, FRICTION, Evidence
 from flowfit.inference.viscosity.fit import LOST, Fit
 from flowfit.inference.viscosity.fluid import UNSEEN_FRICTION, WIDEST, Rheology
-from flowfit.inference.viscosity.regression import BEYOND_DOUBT, MISSED, Regression
+from flowfit.inference.viscosity.regression import BEYOND_DOUBT, Regression
 from flowfit.pinn.problem import Problem
 
 POOR = 0.15
@@ -19,12 +20,6 @@ MOSTLY_NOISE = 0.5
 """Vectors are no flow if a fit leaves more than this share of their mean square."""
 PRESSURE_DRIVEN = 0.7
 """In a pipe the pressure supplies at least this share of ν. In a round vortex it supplies none."""
-SHORT = 20.0
-"""At this Strouhal number the eddies move by only a twentieth of the view during the record."""
-DIVERGENT = 0.02
-"""A divergence above this fraction of the velocity's gradient points to a third component."""
-ROUGH = 0.1
-"""A window is too large to correct for if the next term is this fraction of the correction."""
 DRIFT = 0.1
 """Pieces contradict each other if their viscosities differ beyond doubt, and by this fraction."""
 
@@ -73,9 +68,9 @@ def refusal(fit: Fit, fluid: Rheology | None, planar: bool) -> Viscosity | None:
             + CHANNEL_ADVICE,
         )
     if is_poor(fluid):
-        return Viscosity(Verdict.POOR_FIT, _poor_fit(fluid, problem))
+        return Viscosity(Verdict.POOR_FIT, why_poor(fluid, problem))
     if wide:
-        return Viscosity(Verdict.NOT_IDENTIFIABLE, _wide_interval(fit, errors))
+        return Viscosity(Verdict.NOT_IDENTIFIABLE, why_wide(fit, fluid, errors))
     joint = fluid.with_friction
     if value <= 0 or (
         joint
@@ -90,9 +85,10 @@ def refusal(fit: Fit, fluid: Rheology | None, planar: bool) -> Viscosity | None:
     if not TWO_SIDED_95 * math.hypot(*errors.values()) < WIDEST:
         return Viscosity(
             Verdict.NOT_IDENTIFIABLE,
-            "These eddies are of too nearly one size to tell viscosity from friction with a floor "
-            "or the air: both slow them alike. Give friction=0 if nothing rubs on the flow, or its "
-            "known value in 1/s. Or measure a flow with eddies of several sizes.",
+            "These eddies are of too nearly one size, for their errors, to tell viscosity from "
+            "friction with a floor or the air: both slow them alike. Give friction=0 if nothing "
+            "rubs on the flow, or its known value in 1/s. Or measure eddies of several sizes."
+            + also_seen(fluid, problem),
         )
     return _drift(fluid.best)
 
@@ -130,60 +126,4 @@ def _parallel(problem: Problem) -> str:
         "The flow is parallel, so an unknown pressure gradient absorbs its steady viscous force. "
         f"Measure the pressure, or a flow with eddies. {CHANNEL_ADVICE} "
         "If it is unsteady and truly planar, give planar=true."
-    )
-
-
-def _poor_fit(fluid: Rheology, problem: Problem) -> str:
-    evidence, causes = fluid.best.evidence, []
-    divergence, missed = (
-        max(seen.divergence for seen in evidence.surveys),
-        evidence.rms("unresolved"),
-    )
-    causes += ["PIV windows too large for these eddies"] * (fluid.best.roughness > ROUGH)
-    if problem.dimensions == 2 and divergence > DIVERGENT:
-        causes += [f"motion out of the plane (the divergence is {divergence:.0%} of the gradient)"]
-    if problem.equation.strouhal > SHORT:
-        causes += ["a record too short for the flow to change (record for longer), or a wrong dt"]
-    elif not problem.equation.strouhal:
-        causes += [
-            "one snapshot or the mean of an unsteady flow (record it, and give field_interval)"
-        ]
-    elif evidence.rms("between_fields") > fluid.best.excess / 10:
-        causes += ["fields too far apart in time"]
-    if problem.widest_window and not (problem.equation.strouhal or problem.twinned):
-        causes += ["noise that overlapping PIV windows share (give several fields)"]
-    causes += ["more detail than the points resolve"] * (missed > fluid.best.excess)
-    causes += ["slight motion out of the plane"] * (
-        problem.dimensions == 2 and divergence <= DIVERGENT
-    )
-    causes += ["a force on the fluid, such as buoyancy from a temperature gradient"]
-    causes += ["a wrong or uneven dt or field_interval (timing jitter)"] * bool(
-        problem.equation.strouhal
-    )
-    causes += ["a wrong density or pressure unit (try use_pressure=false)"] * problem.has_pressure
-    causes += ["a tilted camera" if not problem.has_pressure else "a coarse mesh"]
-    return (
-        f"The data would have to change by {max(fluid.best.misfit, missed):.1%} of their spread to "
-        f"obey the equation: too much beside the {fluid.signal:.1%} that viscosity accounts for. "
-        f"Likely causes, in order: {'; '.join(causes)}."
-    )
-
-
-def _wide_interval(fit: Fit, errors: dict[str, float]) -> str:
-    problem = fit.pieces[0].problem
-    of_data = TWO_SIDED_95 * math.hypot(
-        *(e for k, e in errors.items() if k not in (MISSED, UNSEEN_FRICTION))
-    )
-    if of_data < WIDEST and MISSED in errors and fit.curves:
-        return (
-            f"The networks have not settled on a viscosity to within {WIDEST:.0%}, though the data "
-            "may allow it. Train for longer, with --env=thorough or more pinn.steps."
-        )
-    ways = ["a slower or smaller flow with eddies", "more and finer vectors"]
-    ways += ["a longer record" if problem.equation.strouhal else "its change over time"]
-    ways += ["the pressure too"] * (not problem.has_pressure)
-    return (
-        f"The data do not fix the viscosity to within {WIDEST:.0%}: the viscous force is absent, "
-        f"below their errors, unresolved, or absorbed by the pressure. "
-        f"Measure {', or '.join(ways)}."
     )

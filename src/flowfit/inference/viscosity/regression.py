@@ -141,6 +141,15 @@ class Regression:
         squares = [seen.wavenumber**2 for seen in self.evidence.surveys]
         return abs(self.coefficient(WINDOW)) * float(np.mean(squares)) / 2
 
+    @cached_property
+    def _false_friction(self) -> float:
+        """Speeds that jitter by ε in N fields have a trend of ε/√N, which acts as this friction.
+
+        They also leave a misfit of ε/2 or more, unlike a flow that pulsates.
+        """
+        trends = [min(s.flicker, 2 * self.misfit) ** 2 / s.fields for s in self.evidence.surveys]
+        return math.sqrt(np.mean(trends) / (abs(self._cross[FRICTION, FRICTION]) or math.inf))
+
     def errors(self, gradient: Array) -> dict[str, float]:
         """Return the standard errors of a function of the parameters, by their source."""
         if math.isinf(leverage := self.leverage(gradient)):
@@ -152,7 +161,9 @@ class Regression:
         in_space, in_time, by_piece = (
             _scatter(pulls.sum(axes), shares.sum(axes)) for axes in ((0, 1), 2, (1, 2))
         )
-        noise = max(white, in_space, in_time)
+        noise = max(
+            white, in_space, in_time, abs(test @ self._cross[FRICTION]) * self._false_friction
+        )
         hidden = HIDDEN_BY_MESH if self.evidence.solver else HIDDEN
         errors = {
             NOISE: noise,

@@ -15,6 +15,7 @@ from flowfit.pinn.smooth_flow import Kinematics, mean_kinematics
 LINES = {2: 32, 3: 10}
 """The flow is surveyed on this many lines along each axis, which crowd where the data do."""
 TIMES = 5
+FLICKER_FIELDS = 16
 STRAIGHT = 0.05
 """A flow is straight if its cross-stream velocity is below this fraction of its speed's spread."""
 DEVELOPED = 0.1
@@ -26,7 +27,8 @@ class Survey:
     """`rates` are shear rates in 1/s, as frequent as in the data. A `straight` flow, or a
     `developed` one that a pressure drives, could be the mid-plane of a pipe. `divergence` is the
     RMS of ∇·u over that of ∇u, and `change` the velocity's between two fields, over its spread.
-    `wavenumber` is the typical one of ∇u, in 1/m.
+    `wavenumber` is the typical one of ∇u, in 1/m. `flicker` is the relative scatter of the whole
+    flow's speed from one of its `fields` to the next.
     """
 
     rates: Array
@@ -35,6 +37,8 @@ class Survey:
     divergence: float
     change: float
     wavenumber: float
+    flicker: float
+    fields: int
 
 
 def survey(piece: Piece) -> Survey:
@@ -87,4 +91,24 @@ def survey(piece: Piece) -> Survey:
         wavenumber=shared(first.laplacian, second.laplacian)
         / (shared(first.gradient, second.gradient) * problem.dimensions**0.5 or 1)
         / problem.scales.length,
+        flicker=_flicker(piece, [line[::3] for line in lines[1:]]),
+        fields=len(steps) + 1,
     )
+
+
+def _flicker(piece: Piece, lines: list[Array]) -> float:
+    """Uneven timing scales whole fields. A fourth difference keeps that, and drops their decay."""
+    problem = piece.problem
+    times, field = np.unique(problem.points[:, 0], return_inverse=True)
+    rows = np.flatnonzero(field < FLICKER_FIELDS)
+    if len(times) < 6 or len(rows) < 100 * FLICKER_FIELDS:
+        return 0.0
+    rows = rows[:: len(rows) // 20_000 * 2 + 1]
+    fitted, measured = piece.values(problem.points[rows])[:, :-1], problem.values[rows, :-1]
+    along, own = (
+        np.bincount(field[rows], (fitted * v).sum(1), FLICKER_FIELDS) for v in (measured, fitted)
+    )
+    times = times[:FLICKER_FIELDS]
+    speeds = piece.on_grid([times, *lines]).velocity.flatten(1).norm(dim=1).numpy()
+    speeds = speeds * ((along + 1e-9) / (own + 1e-9))[: len(times)]
+    return float(np.sqrt(np.mean(np.diff(speeds, 4) ** 2) / 70) / (speeds.mean() or 1))
