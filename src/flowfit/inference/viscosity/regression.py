@@ -161,9 +161,8 @@ class Regression:
         in_space, in_time, by_piece = (
             _scatter(pulls.sum(axes), shares.sum(axes)) for axes in ((0, 1), 2, (1, 2))
         )
-        noise = max(
-            white, in_space, in_time, abs(test @ self._cross[FRICTION]) * self._false_friction
-        )
+        by_jitter = abs(float(test @ self._cross[FRICTION])) * self._false_friction
+        noise = max(white, in_space, in_time, by_jitter)
         hidden = HIDDEN_BY_MESH if self.evidence.solver else HIDDEN
         errors = {
             NOISE: noise,

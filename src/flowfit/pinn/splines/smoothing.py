@@ -13,6 +13,7 @@ from functools import partial
 import numpy as np
 from scipy import linalg, optimize
 from scipy.sparse.linalg import LinearOperator, cg
+from threadpoolctl import threadpool_limits
 
 from flowfit.fields.geometry.grid import Array, levels
 from flowfit.pinn.problem import Problem
@@ -28,6 +29,7 @@ ITERATIONS = 6
 """Each round takes at most this many steps of conjugate gradients."""
 
 
+@threadpool_limits.wrap(1, "blas")  # On such small matrices, pools of threads stall each other.
 def fit_splines(problem: Problem) -> tuple[SplineFlow, SplineFlow]:
     """Return a flow through each half of the data."""
     knots, spare = _knots(problem), ((0, 0), (0, FIELDS - problem.values.shape[1]))

@@ -17,6 +17,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from scipy.linalg import cholesky_banded, lapack
+from threadpoolctl import threadpool_limits
 from torch import Tensor
 
 from flowfit.fields.geometry.grid import Array
@@ -46,6 +47,7 @@ class Products:
     count: int
 
 
+@threadpool_limits.wrap(1)  # Threads gain little on these small products, and stall when busy.
 @torch.no_grad()
 def products(
     problem: Problem,

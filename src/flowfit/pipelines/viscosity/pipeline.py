@@ -1,17 +1,18 @@
 """The pipeline `viscosity`, from a source or from the PIV's velocity."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from kedro.pipeline import Node, Pipeline
 
+from flowfit.pipelines.steps import step
 from flowfit.pipelines.viscosity import nodes
 
 
 def create_pipeline() -> Pipeline:
     """Return the way from vector files or an export to the viscosity."""
     return _measurement(
-        _node("samples", nodes.read_flow, ["source", "params:setup"], "flow_samples")
+        step("samples", nodes.read_flow, ["source", "params:setup"], "flow_samples")
     )
 
 
@@ -19,7 +20,7 @@ def create_from_velocity() -> Pipeline:
     """Return the way from `velocity` to the viscosity."""
     inputs = ["velocity", "params:setup"]
     return _measurement(
-        _node("samples", nodes.take_vectors, inputs, "flow_samples"), ["beads", "bead_figures"]
+        step("samples", nodes.take_vectors, inputs, "flow_samples"), ["beads", "bead_figures"]
     )
 
 
@@ -60,8 +61,4 @@ def _measurement(first: Node, beads: Sequence[str] = ()) -> Pipeline:
             "viscosity_page",
         ),
     ]
-    return Pipeline([first, *(_node(*step) for step in steps)])
-
-
-def _node(namespace: str, step: Callable[..., Any], inputs: list[str], outputs: Any) -> Node:
-    return Node(step, inputs, outputs, name=step.__name__, namespace=namespace)
+    return Pipeline([first, *(step(*one) for one in steps)])
