@@ -21,7 +21,7 @@ from flowfit.fields.results import Verdict, Viscosity
 from flowfit.formats.listing import list_source
 from flowfit.formats.samples import read_samples
 
-FIRST_SEED = 9000
+FIRST_SEED = 10_000
 """No setting was chosen on the seeds from here on."""
 WATER = 1e-6
 DEPARTURES = ("friction", "thinning", "force", "tilt", "jitter", "out of plane", "temperature")

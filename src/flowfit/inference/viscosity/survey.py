@@ -103,12 +103,14 @@ def _flicker(piece: Piece, lines: list[Array]) -> float:
     rows = np.flatnonzero(field < FLICKER_FIELDS)
     if len(times) < 6 or len(rows) < 100 * FLICKER_FIELDS:
         return 0.0
-    rows = rows[:: len(rows) // 20_000 * 2 + 1]
     fitted, measured = piece.values(problem.points[rows])[:, :-1], problem.values[rows, :-1]
+    times, sides = times[:FLICKER_FIELDS], 2 * field[rows] + (problem.points[rows, 1] > 0)
     along, own = (
-        np.bincount(field[rows], (fitted * v).sum(1), FLICKER_FIELDS) for v in (measured, fitted)
+        np.bincount(sides, (fitted * v).sum(1), 2 * len(times)) + 1e-9 for v in (measured, fitted)
     )
-    times = times[:FLICKER_FIELDS]
+    left, right = (along / own).reshape(-1, 2).T
     speeds = piece.on_grid([times, *lines]).velocity.flatten(1).norm(dim=1).numpy()
-    speeds = speeds * ((along + 1e-9) / (own + 1e-9))[: len(times)]
-    return float(np.sqrt(np.mean(np.diff(speeds, 4) ** 2) / 70) / (speeds.mean() or 1))
+    # Noise differs between the two sides of the view, and jitter does not.
+    both, apart = speeds / (speeds.mean() or 1) * (left + right) / 2, (left - right) / 2
+    common, noise = (np.mean(np.diff(series, 4) ** 2) / 70 for series in (both, apart))
+    return float(np.sqrt(max(common - 4 * noise, 0)))
