@@ -15,6 +15,7 @@ from flowfit.formats.samples import read_samples
 from flowfit.formats.settings import ReadSettings
 from flowfit.inference.viscosity.measure import measure_viscosity
 from flowfit.pinn import pieces
+from flowfit.pinn.problem import pose
 from flowfit.pinn.settings import PinnSettings
 from flowfit.pinn.weak_form import adjoint
 from flowfit.reports.viscosity.answer import answer_sentence
@@ -86,7 +87,13 @@ def test_noise_that_overlapping_windows_share_is_no_departure(missing):
     assert answer.parts["departures from the equation"] < answer.parts["noise in the data"]
 
 
-def test_nor_is_it_in_the_mean_of_a_steady_flow():
+@pytest.mark.parametrize(("noise", "duration"), [(0.0, 1.5), (0.0, 6.0), (0.02, 1.5)])
+def test_independent_noise_and_a_fast_flow_get_no_twin(noise, duration):
+    samples = record(5, noise=noise, side=24, fields=10, duration=duration, wavenumber=1.5)
+    assert not pose(samples, PinnSettings(), 0).twinned
+
+
+def test_shared_noise_is_no_departure_in_the_mean_of_a_steady_flow():
     samples = sample_flow(Kovasznay(0.025), np.arange(6), grid_points(-0.5, 0.5, 40)).drop_vars("p")
     samples["t"].attrs["units"] = UNKNOWN_TIME
     white = np.random.default_rng(0).normal(size=(2, 6, 40, 40))

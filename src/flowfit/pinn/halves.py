@@ -19,6 +19,10 @@ WAVES = 2.0
 """A twin is modulated by at most this many waves across the view: far longer than its noise."""
 SHARED = 0.06
 """Neighbours share their noise if its signs correlate by more than this. Signs ignore outliers."""
+MOSTLY_FLOW = 0.3
+"""A flow on a coarse grid can seem to have up to this share of the divergence that noise has."""
+FAINTEST = 3e-4
+"""Below this fraction of the velocity's spread, differences are a solver's and no noise."""
 
 
 def chequered(grid: Grid | None, place: np.ndarray, field: np.ndarray, seed: int) -> np.ndarray:
@@ -91,4 +95,5 @@ def _shared_noise(differences: Array, grid: Grid) -> float:
     alike = np.mean([np.mean(signs * np.roll(signs, 1, k + 1)) for k in range(len(slopes))])
     if not slopes.any() or alike < SHARED * np.mean(signs**2):
         return 0.0
-    return min(float(np.sum(slopes.sum(0) ** 2) / np.sum(slopes**2)), 1.0)
+    share = min(float(np.sum(slopes.sum(0) ** 2) / np.sum(slopes**2)), 1.0)
+    return share if share > MOSTLY_FLOW and np.nanstd(differences) > FAINTEST else 0.0

@@ -163,6 +163,8 @@ class Regression:
         )
         by_jitter = abs(float(test @ self._cross[FRICTION])) * self._false_friction
         noise = max(white, in_space, in_time, by_jitter)
+        # The curve's splines sum to the viscous term, but lack its correction for the fit's error.
+        lacking = test @ (self._cross[VISCOUS] - self._cross[CURVE].sum(0)) * self.parameters[0]
         hidden = HIDDEN_BY_MESH if self.evidence.solver else HIDDEN
         errors = {
             NOISE: noise,
@@ -171,6 +173,7 @@ class Regression:
                 leverage * EDDY * self.evidence.rms("unresolved") ** 2,
                 INEXACT * test @ self._cross[CORRECTION],
                 gradient[0] * self.parameters[0] * self.evidence.rms("overfit"),
+                lacking if self.model.degree > 1 else 0.0,
             ),
             WINDOWS: leverage * self.evidence.rms("smoothing"),
             PIECES: math.sqrt(max(by_piece**2 - noise**2, 0)),
