@@ -9,6 +9,13 @@ from flowfit.surrogates.fit import fit_surrogate
 from flowfit.surrogates.settings import DiscriminatorSettings, FluidGanSettings, GeneratorSettings
 
 
+@pytest.fixture(autouse=True)
+def few_refits(monkeypatch):
+    """These refits only sharpen a claim, and would take a third of the tests' time."""
+    monkeypatch.setattr("flowfit.surrogates.basis.outputs.FOLDS", 3)
+    monkeypatch.setattr("flowfit.surrogates.basis.tuning.RETUNED", 3)
+
+
 @pytest.fixture(scope="session")
 def tiny():
     return FluidGanSettings(

@@ -204,7 +204,7 @@ def test_the_generator_alone_learns_a_sweep_at_its_own_points(tiny, grid):
     points, table = CLOUD * [1, 1, len(grid) - 2], design(100, 0, (1, 3), (0.01, 0.04))
     exports = [export(points[:, : len(grid)], u=layer(*row, points)["u"]) for row in table]
     settings = replace(
-        tiny, blend=False, grid=grid, steps=120, discriminator=DiscriminatorSettings()
+        tiny, blend=False, grid=grid, steps=120, discriminator=DiscriminatorSettings(every=1)
     )
     cases = cases_from_sweep(exports, {"speed": table[:, 0], "viscosity": table[:, 1]}, settings)
     fit = fit_surrogate(cases, settings)
@@ -216,6 +216,11 @@ def test_the_generator_alone_learns_a_sweep_at_its_own_points(tiny, grid):
     of_others = answer.isel(sample=np.argsort(-ASKED[:, 0])[np.argsort(np.argsort(ASKED[:, 0]))])
     right, wrong = (fit.surrogate.judge(one, QUESTIONS)["score"] for one in (answer, of_others))
     assert right.mean() > wrong.mean() + 0.05
+    spot = np.linalg.norm(points[:, :2] - 0.6, axis=1) < 0.2
+    for jet in (-3, 3):
+        answer["u"] += jet * spot
+        assert fit.surrogate.judge(answer, QUESTIONS)["realism"][:, spot].mean() < right.mean() / 2
+        answer["u"] -= jet * spot
 
 
 def test_openfoam_cases_are_answered_on_their_stretched_mesh(flowfit, shared_data, tmp_path):

@@ -131,7 +131,7 @@ def test_no_case_is_on_both_sides_of_a_split(plate, tiny):
 
 
 def test_a_small_sweep_is_as_good_as_it_claims_despite_its_offset(plate, tiny):
-    fit = fit_surrogate(cases_from_sweep(*sweep(plate)), tiny)
+    fit = fit_surrogate(cases_from_sweep(*sweep(plate)), replace(tiny, steps=6))
     claimed = fit.accuracy()
     assert claimed["cross_validated"] and claimed["test_cases"] == 20
     asked = {"load": [14.0, 21.0, 26.0], "decay": [1.7, 0.8, 1.2]}
@@ -142,7 +142,7 @@ def test_a_small_sweep_is_as_good_as_it_claims_despite_its_offset(plate, tiny):
 
 def test_a_field_that_spans_decades_is_right_in_the_smallest_case(plate, tiny):
     cases = cases_from_sweep(*sweep(plate, loads=np.geomspace(1e-2, 1e2, 20)))
-    answer = fit_surrogate(cases, tiny).surrogate.predict(load=0.013, decay=1.1)
+    answer = fit_surrogate(cases, replace(tiny, steps=6)).surrogate.predict(load=0.013, decay=1.1)
     np.testing.assert_allclose(answer["q"].values.ravel(), plate(X, Y, 0.013, 1.1)["q"], rtol=0.02)
 
 

@@ -20,6 +20,10 @@ STILL = 0.7
 NOISE = 0.3
 """A noisy fake gets at most this much noise, in units of the field's spread."""
 
+OFFSET, OFFSET_SHARE = 4.0, 0.25
+"""This share of the fakes is raised or lowered, by at most so much. A judge that never met such
+sizes may find them more real than the truth."""
+
 SPOT_RADIUS = 0.15
 """A local fault has this radius, as a share of the domain's side."""
 
@@ -29,8 +33,8 @@ def spoil(
 ) -> tuple[Batch, Float[Tensor, "n 1 *grid"]]:
     """Return the samples with a fault each, and how far each node is affected, from 0 to 1.
 
-    The fault is a wrong time; or noise or a share of another case, in one field or in all, in
-    one spot or everywhere.
+    The fault is a wrong time; or noise, an offset or a share of another case, in one field or in
+    all, in one spot or everywhere.
     """
     count, channels, *sides = real.fields.shape
     device = real.fields.device
@@ -53,6 +57,8 @@ def spoil(
     fields = (chosen >= channels) | (chosen == each(torch.arange(channels, device=device))[:, 0])
     other = real.fields.roll(1, 0) - real.fields
     fault = torch.where(each(noisy < 0.25), NOISE * torch.randn_like(other), other)
+    offset = each(OFFSET * size * (sign - 0.5).sign())
+    fault = torch.where(each(noisy > 1 - OFFSET_SHARE), offset, fault)
     strength = each((0.2 + 0.8 * size) * ~mistimed)
     spoiled = real.fields + strength * extent * fields * defined * fault
     clock = torch.where(mistimed, wrong, real.clock)

@@ -14,7 +14,7 @@ from flowfit.surrogates.models import Fitted, Refitted, held_out
 from flowfit.surrogates.settings import FluidGanSettings
 
 TRIAL_STEPS = 120
-"""The trial takes this many steps: a few seconds, and enough for the judge to learn."""
+"""The trial takes this many steps: a few seconds, and enough for a judge that learns in each."""
 
 JUDGED_CASES = 12
 """The trial is judged on at most this many cases."""
@@ -32,7 +32,8 @@ def try_briefly(
     if not (isinstance(cases, CellCases) and settings.blend):
         return []
     training, test = folds(cases)[0] if split.validation is None else (cases, split.validation)
-    brief = replace(settings, steps=min(steps, TRIAL_STEPS))
+    judge = replace(settings.discriminator, every=1)
+    brief = replace(settings, steps=min(steps, TRIAL_STEPS), discriminator=judge)
     encoding = fit_encoding(training, settings.log_time)
     model = train(training, None, encoding, brief, seed, runtime, "Trying the generator")
     trial = Refitted(model, (), cases.key, _fold_of(cases, [test]), only_tried=True)
