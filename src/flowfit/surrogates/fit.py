@@ -8,8 +8,8 @@ import xarray as xr
 from flowfit.fields.cases import Cases, Values
 from flowfit.runtime.checkpoint import fingerprint
 from flowfit.runtime.context import IN_PROCESS, Runtime
+from flowfit.surrogates.basis.fitting import FittedBasis, axes_and_places, fit_basis
 from flowfit.surrogates.basis.misfits import find_misfits
-from flowfit.surrogates.basis.model import FittedBasis, axes_and_places, fit_basis
 from flowfit.surrogates.basis.outputs import fit_output
 from flowfit.surrogates.cases.encoding import Encoding, fit_encoding
 from flowfit.surrogates.cases.splits import MANY_CASES, Split, split_cases

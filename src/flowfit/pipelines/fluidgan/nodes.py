@@ -16,7 +16,7 @@ from flowfit.project.run import current_run
 from flowfit.reports.surrogate.accuracy import answer_sentence
 from flowfit.reports.surrogate.page import surrogate_page
 from flowfit.surrogates import fit
-from flowfit.surrogates.basis.model import FittedBasis
+from flowfit.surrogates.basis.fitting import FittedBasis
 from flowfit.surrogates.basis.proposals import propose_cases
 from flowfit.surrogates.cases import reading
 from flowfit.surrogates.cases.encoding import Encoding, fit_encoding

@@ -8,8 +8,8 @@ more than their uncertainty allows. A true case at the edge of a sweep does not 
 import numpy as np
 
 from flowfit.fields.cases import Cases, Values
+from flowfit.surrogates.basis.fitting import at_knots, axes_and_places, knots_of, knots_reached
 from flowfit.surrogates.basis.kernel import Places
-from flowfit.surrogates.basis.model import at_knots, axes_and_places, knots_of, knots_reached
 from flowfit.surrogates.basis.process import Process, held_out_squares
 from flowfit.surrogates.basis.reduced import gram_and_sizes
 from flowfit.surrogates.basis.tuning import fit_process, optimism

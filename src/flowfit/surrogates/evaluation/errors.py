@@ -5,7 +5,7 @@ import xarray as xr
 
 from flowfit.fields.cases import Case, Cases, Layout, Values
 from flowfit.runtime.context import IN_PROCESS, Runtime
-from flowfit.surrogates.basis.model import FittedBasis
+from flowfit.surrogates.basis.fitting import FittedBasis
 from flowfit.surrogates.cases.frames import squared_gap_error
 from flowfit.surrogates.models import Contest
 from flowfit.surrogates.surrogate import Surrogate
