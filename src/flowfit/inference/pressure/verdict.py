@@ -41,8 +41,8 @@ ASSUMPTIONS = {
     "scattered": "Scattered vectors were moved to an even grid of about their spacing.",
 }
 NOT_ENCLOSED = (
-    "There is no force, since no hole has four nodes of fluid all round it. A shadow that runs "
-    "from a body to the edge of the view cuts that loop."
+    "There is no force, since no solid has four nodes of fluid all round it, clear of the view's "
+    "edge, walls and long shadows."
 )
 NEEDS_STRESSES = (
     "Give all the instantaneous fields as the source, or an export with uu, uv and vv "
@@ -145,6 +145,8 @@ def _objection(flow: xr.Dataset, found: Reconstruction, parts: dict[str, float])
             if found.method is Method.MEAN
             else "Use a longer dt, or more fields."
         )
+    if found.method is Method.MEAN and flow.sizes["t"] > 1:
+        cause = f"The mean was taken, since {found.why}. {cause}"
     return f"The pressure would be uncertain by {doubt:.0%} of its variation. {cause}"
 
 
