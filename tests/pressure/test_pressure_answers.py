@@ -8,7 +8,9 @@ from flowfit.fields.errors import FlowfitError
 from flowfit.fields.samples import make_samples
 from flowfit.flows.exact import Kovasznay, Poiseuille, TaylorGreen
 from flowfit.flows.vectors import vector_fields, with_noise
+from flowfit.inference.pressure import verdict
 from flowfit.inference.pressure.measure import measure_pressure
+from flowfit.inference.pressure.solver import window
 from flowfit.piv.statistics import mean_flow
 
 NU = 0.02
@@ -218,6 +220,27 @@ def test_unrelated_fields_give_the_mean_pressure_also_through_their_statistics()
         result = measure_pressure(source, 1e-6, 1.0)
         assert (result.answer.method, result.field.sizes["t"]) == ("mean", 1)
         assert errors(result, Pulsing())[0] < 0.2
+
+
+class Street:
+    """A row of vortices in a fast stream, caught at a random phase each time."""
+
+    def velocity(self, t, x, y):
+        u, v = TaylorGreen(0).velocity(
+            0, x - np.random.default_rng(int(t)).uniform(0, 2 * np.pi), y
+        )
+        return u + 5, v
+
+    def pressure(self, t, x, y):
+        return sum(TaylorGreen(0).pressure(0, x + shift, y) for shift in (0, np.pi / 2)) / 2
+
+
+def test_the_sampling_error_of_a_few_modes_is_taken_off(monkeypatch):
+    flow = fields(Street(), np.arange(300), noise=0.001)
+    found = errors(measure_pressure(flow, 1e-6, 1.0), Street())[0]
+    monkeypatch.setattr(window, "explain_sampling", lambda *_: None)
+    monkeypatch.setattr(verdict, "MOSTLY_ERROR", np.inf)
+    assert found < errors(measure_pressure(flow, 1e-6, 1.0), Street())[0] / 2
 
 
 def test_a_snapshot_and_a_mean_without_stresses_are_withheld():

@@ -41,7 +41,8 @@ def evenness(velocity: Field, on: Calculus, measured: Mask, fluid: Mask) -> Fiel
         return 1.0
     power = np.mean(on.divergence(_fastest(velocity, on)) ** 2, 0) / measured.mean(0).clip(0.1)
     logarithm = local_mean(np.log(power + 1e-12), clear, [PATCH] * clear.ndim)
-    return np.exp(np.quantile(logarithm[clear], 0.25) + np.log(UNEVEN) - logarithm).clip(max=1)
+    quiet = float(np.quantile(logarithm[clear], 0.25))
+    return (UNEVEN * np.exp(quiet - logarithm, dtype=np.float32)).clip(max=1)
 
 
 def _fastest(velocity: Field, on: Calculus) -> Field:

@@ -1,5 +1,6 @@
 """One stretch of fields to its pressure, uncertainty and forces: the work of one task."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import cycle
@@ -14,6 +15,7 @@ from flowfit.inference.pressure.solver.fluid import Regions, find_fluid, zero_fi
 from flowfit.inference.pressure.solver.loops import Sightings, sight_bodies
 from flowfit.inference.pressure.solver.momentum import RotationalForm
 from flowfit.inference.pressure.solver.recovery import recover
+from flowfit.inference.pressure.solver.sampling import explain_sampling
 from flowfit.inference.pressure.solver.smoothing import (
     Observed,
     Smoothed,
@@ -104,11 +106,13 @@ def solve_window(window: Window) -> Solved | None:
     (momentum, errors), fit = _fit(window, measured, fluid, stress)
     if fit.shaken is not None:
         errors = [error + left for error, left in zip(cycle(errors), fit.shaken)]
-    draws: list[tuple[Field, Field | None]] = [
-        (extend(du, measured), extend(ds, measured)) for du, ds in window.deviations
-    ]
-    if momentum.forcing is None or not draws:
-        draws = [(error, None) for error in errors]
+    draws: Sequence[tuple[Field, Field | None]] = [(error, None) for error in errors]
+    if momentum.forcing is not None and window.deviations:
+        draws = sampled = [(extend(u, measured), extend(s, measured)) for u, s in window.deviations]
+        if stress is not None and (explained := explain_sampling(momentum, sampled, fluid)):
+            du, ds, draws = explained
+            on, stress = momentum.on, stress - ds
+            momentum = RotationalForm(on, momentum.u - du, window.fluid, on.divergence(stress))
     found = recover(momentum, None if momentum.forcing is None else stress, draws, regions)
     fields, seen = sight_bodies(found, fluid, window.solid, momentum)
 
