@@ -200,7 +200,7 @@ def faults() -> Iterator[Row]:
     def sound(t: np.ndarray = t, lines: tuple[np.ndarray, ...] = lines) -> cases.Case:
         return cases.on_lines(flow, t, lines).noisy(0.02, SEED)
 
-    shaken, misfired, uneven, shaded = (sound() for _ in range(4))
+    shaken, misfired, uneven, shaded, jittery = (sound() for _ in range(5))
     shaken.velocity[:] += rng.normal(0, 0.02, (2, 30, 1, 1))
     misfired.velocity[:, 12] = rng.normal(size=(2, 56, 56))
     uneven.velocity[..., :28] = uneven.noisy(0.1, SEED + 1).velocity[..., :28]
@@ -210,6 +210,7 @@ def faults() -> Iterator[Row]:
     swept = cases.Case(t / 8, lines, swept, np.concatenate([c.p for c in carried]), 0.005)
     swept = swept.noisy(0.02, SEED)
     swept.velocity[0] += 10
+    jittery.velocity[:] *= np.random.default_rng(SEED + 1).normal(1, 0.02, (30, 1, 1))
     for name, case in {
         "None": sound(),
         "Cells four times as long as wide": sound(
@@ -218,6 +219,7 @@ def faults() -> Iterator[Row]:
         "Random times": sound(np.sort(rng.uniform(0.5, 1.7, 30))),
         "Four fields": sound(t[:4]),
         "A camera that shakes by 2% of the speed": shaken,
+        "2% of jitter between the exposures": jittery,
         "A field of nonsense": misfired,
         "Five times the noise in half the view": uneven,
         "A shadow that never moves": shaded,

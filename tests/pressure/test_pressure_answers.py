@@ -9,8 +9,11 @@ from flowfit.fields.samples import make_samples
 from flowfit.flows.exact import Kovasznay, Poiseuille, TaylorGreen
 from flowfit.flows.vectors import vector_fields, with_noise
 from flowfit.inference.pressure import verdict
+from flowfit.inference.pressure.gridding import velocity_of
 from flowfit.inference.pressure.measure import measure_pressure
 from flowfit.inference.pressure.solver import window
+from flowfit.inference.pressure.solver.calculus import Calculus
+from flowfit.inference.pressure.solver.shake import find_jitter
 from flowfit.piv.statistics import mean_flow
 
 NU = 0.02
@@ -104,6 +107,23 @@ def test_faults_of_a_recording_are_found(fault, most):
             values[..., :16] += rng.normal(0, 0.05, values[..., :16].shape)
     result = measure_pressure(flow, NU, 1.0)
     assert errors(result, Drifting())[0] < min(most, 2.5 * result.answer.relative_uncertainty)
+
+
+@pytest.mark.parametrize(
+    "strength", [1 + 0 * TIMES, np.sin(7 * TIMES), 2 + np.sin(14 * TIMES), 0.1 + (TIMES > 1.4)]
+)
+def test_a_flow_that_pulses_or_starts_has_no_jitter(strength):
+    assert jitter_in(strength) is None
+
+
+def test_jitter_between_the_exposures_is_found():
+    factors = np.random.default_rng(0).normal(1, 0.03, len(TIMES))
+    assert np.std(jitter_in(factors)[0].ravel() / factors) < 0.015
+
+
+def jitter_in(factors):
+    u = velocity_of(fields(Drifting(), noise=0.003)) * np.float32(factors)[:, None, None]
+    return find_jitter(u, np.ones(u.shape[1:], bool), Calculus([TIMES, *LINES[::-1]]))
 
 
 def test_a_stereo_plane_keeps_its_third_component():

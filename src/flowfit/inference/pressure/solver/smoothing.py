@@ -4,6 +4,7 @@ It returns the waves c that minimise Σ w (u(c) − data)² + Σ c²/S, with S l
 """
 
 from dataclasses import dataclass
+from functools import reduce
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ from scipy.ndimage import median_filter
 from flowfit.inference.pressure.solver.calculus import Calculus, Field, Mask, local_mean
 from flowfit.inference.pressure.solver.conjugate import solve
 from flowfit.inference.pressure.solver.noise import evenness, noise_power
-from flowfit.inference.pressure.solver.shake import find_shake
+from flowfit.inference.pressure.solver.shake import find_jitter, find_shake
 from flowfit.inference.pressure.solver.spectrum import (
     Spectrum,
     learn_spectrum,
@@ -51,7 +52,7 @@ class Observed(NamedTuple):
 class Smoothed:
     """`weights` are zero at gaps and outliers. `noise` is the variance at a weight of 1.
 
-    `shaken` are draws of the error that a camera's shake leaves, if there was one.
+    `shaken` are draws of the error that a camera's shake or jitter leaves, if there was any.
     """
 
     spectrum: Spectrum
@@ -89,9 +90,14 @@ def smooth(vectors: Observed, on: Calculus, steps: int, leeway: Field | float) -
     """Return the filtered flow. Its spectrum is taken as `leeway` times the view's average."""
     data, given, fluid, stated = vectors
     u, weights = screen(data, given, steps // 4)
-    shake, shaken = find_shake(u + weights * (data - u), fluid, on) or (None, None)
-    if shake is not None:
-        data, u = data - shake, u - shake
+    faults = []
+    if jitter := find_jitter(u, fluid, on):
+        data, u = data / jitter[0], u / jitter[0]
+        faults.append(jitter[1] * u)
+    if shake := find_shake(u + weights * (data - u), fluid, on):
+        data, u = data - shake[0], u - shake[0]
+        faults.append(shake[1])
+    shaken = reduce(np.add, faults) if faults else None
     even = evenness(u + np.sqrt(weights) * (data - u), on, weights > 0, fluid)
     given, weights = given * even, weights * even
     for left in reversed(range(ROUNDS)):
