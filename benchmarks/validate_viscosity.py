@@ -162,7 +162,9 @@ def channel_refusals() -> Iterator[Row]:
     recording = Recording(frames, "consecutive", microchannel.DT, microchannel.PIXEL_SIZE)
     samples = to_samples(measure_velocity(recording))
     yield verdict("The microchannel, no pressure", measure(samples), Verdict.NOT_IDENTIFIABLE)
-    route = measure(samples, settings=PinnSettings(derive_pressure=True), assumed_viscosity=1e-6)
+    route = measure(
+        samples, settings=PinnSettings(derive_pressure=True, steps=400), assumed_viscosity=1e-6
+    )
     yield verdict("The same by the paper's route", route, Verdict.NOT_IDENTIFIABLE)
 
 

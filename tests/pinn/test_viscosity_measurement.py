@@ -1,5 +1,6 @@
 """Samples to a viscosity, a pressure, or a refusal, on small exact flows."""
 
+import tarfile
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,8 @@ from flowfit.fields.samples import make_samples
 from flowfit.flows.exact import Kovasznay, Poiseuille, TaylorGreen
 from flowfit.flows.sampling import grid_points, sample_flow
 from flowfit.flows.turbulence import decaying_flow
+from flowfit.formats.listing import list_source
+from flowfit.formats.samples import read_samples
 from flowfit.inference.viscosity.measure import measure_viscosity
 from flowfit.pinn import ensemble, flow_field
 from flowfit.pinn.settings import PinnSettings
@@ -70,6 +73,13 @@ def test_units_rotation_a_pressure_offset_a_hole_and_bad_rows_change_nothing():
     assert found.flow["u"].sel(x=5.0, y=0.0, method="nearest").isnull().all()
 
 
+def test_blurred_networks_do_not_hide_a_meshs_error(shared_data, tmp_path):
+    with tarfile.open(shared_data / "cfd/openfoam_step_fluids.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    (case,) = tmp_path.glob("*/newtonian")
+    holds(measure_viscosity(read_samples(list_source(case)), QUICK).viscosity, 2e-5, 0.02)
+
+
 def test_an_unsteady_flow_with_its_own_pressure_level_at_each_time():
     samples = sample_flow(TaylorGreen(0.1), np.linspace(0, 2, 8), grid_points(0, 3, 16), 0.005)
     samples["p"] += 50 * np.cos(40 * samples["t"])
@@ -85,7 +95,7 @@ def test_a_flow_in_three_dimensions():
         np.sin(y) + np.cos(x),
     ]
     samples = make_samples(t=t, x=x, y=y, z=z, u=u, v=v, w=w, p=-(u * u + v * v + w * w) / 2)
-    found = measure_viscosity(samples, replace(QUICK, steps=600))
+    found = measure_viscosity(samples, replace(QUICK, steps=400))
     holds(found.viscosity, 0.3, 0.02)
     assert found.fit.curves, "So few points are the networks' task."
 

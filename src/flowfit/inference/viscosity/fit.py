@@ -29,7 +29,9 @@ from flowfit.runtime.context import Runtime
 CLEAR = 0.1
 """The networks' loss holds ν at the estimate so far, if its relative error is below this."""
 HOPELESS = 3.0
-"""Training ends after a stage whose networks miss this many times as much as the splines."""
+"""Networks that miss this many times as much as the splines are given up."""
+HIDING = 1.5
+"""They are given up sooner on a solver's export, where their blur would hide the mesh's error."""
 NO_FLOW = 0.9
 """Vectors that scatter about the splines by more than this fraction of their spread are noise."""
 LOST = 0.15
@@ -136,9 +138,9 @@ def _improved(experiment: Experiment, fit: Fit, settings: PinnSettings, runtime:
         evidence = gather(pieces, runtime, "Testing the equation on the networks")
         earlier, reading = reading, read(evidence, experiment.known_friction)
         estimates.append((until, reading.viscosity))
-        if asked or fit.by_networks or reading.error <= best.error:
+        hopeless = evidence.rms("unresolved") > (HIDING if evidence.solver else HOPELESS) * missed
+        if asked or fit.by_networks or (reading.error <= best.error and not hopeless):
             fit, best = Fit(fit.data, pieces, evidence, by_networks=True), reading
-        hopeless = evidence.rms("unresolved") > HOPELESS * missed
         if not asked and (best.settled or reading.repeats(earlier) or hopeless):
             break
     runtime.progress("Training the networks", until, until)
