@@ -110,7 +110,8 @@ class BandedProfile:
 
     def _noise(self) -> float:
         """Return the standard error of a band's speed, from what no smooth profile explains."""
-        place, degree = self.stream.means(self.stream.across, self.bands), len(self.measured) // 3
+        place = self.stream.means(self.stream.across, self.bands)
+        degree = max(len(place) // 3, 4)
         off = self.measured - self.newtonian * self.measured.mean() / self.newtonian.mean()
         left = off - np.polynomial.Chebyshev.fit(place, off, degree)(place)
         variance = np.sum(left**2) / (len(left) - degree - 1)

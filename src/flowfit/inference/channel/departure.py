@@ -14,7 +14,7 @@ from flowfit.inference.channel.checks import (
     off_profile,
 )
 from flowfit.inference.channel.curve import BandedProfile, Explanation
-from flowfit.inference.channel.profile import Stream, fit_profile
+from flowfit.inference.channel.profile import Profile, Stream, fit_profile
 from flowfit.inference.channel.settings import Channel
 
 FAINTEST = 0.004
@@ -35,8 +35,8 @@ def explain_departure(
 ) -> Explanation | None:
     """Return a flow curve, or a Newtonian fluid between other walls, or None if there is no need.
 
-    The side walls may always move a little, since the profile shows where they are. The depth and
-    the focal height move only by their `stated` errors.
+    Lengths move by their `stated` errors. Where the usual tolerances of the others would explain
+    the profile as well as a curve does, the data are refused until those are stated too.
     """
     profile = fit_profile(stream, channel)
     wrong, chance = off_profile(stream, profile, strips)
@@ -45,21 +45,27 @@ def explain_departure(
     banded = BandedProfile(stream, channel, window)
     if not banded.is_telling:
         return None
-    given = dict.fromkeys(("width", "offset"), USUAL * channel.width) | dict(stated)
-    given = {name: error for name, error in given.items() if error}
-    plain, curved = (banded.explained(given, newtonian=choice) for choice in (True, False))
-    best = plain if plain.misfit < curved.misfit + BETTER else curved
-    check_pattern(stream, replace(profile, speed=best.speed), strips)
-    if best is plain:
-        return plain
-    unstated = dict.fromkeys({"depth", "focal_height"} - set(stated), USUAL * channel.depth)
-    other = banded.explained(given | dict(sorted(unstated.items())), newtonian=True)
+    given = {name: error for name, error in stated.items() if error}
+    walls = {name: USUAL * channel.width for name in ("width", "offset") if name not in stated}
+    heights = {
+        name: USUAL * channel.depth for name in ("depth", "focal_height") if name not in stated
+    }
+    fixed, shifted = (banded.explained(given | more, newtonian=False) for more in ({}, walls))
+    curved = shifted if shifted.misfit < fixed.misfit - BETTER else fixed
+    plain, moved, other = (
+        banded.explained(given | more, newtonian=True) for more in ({}, walls, walls | heights)
+    )
+    if plain.misfit < min(curved.misfit, moved.misfit) + BETTER:
+        return _checked(plain, stream, profile, strips)
+    if moved.misfit < min(fixed.misfit - BETTER, shifted.misfit + BETTER):
+        return _checked(moved, stream, profile, strips)
+    _checked(curved, stream, profile, strips)
     if other.misfit < curved.misfit + BETTER:
         raise RefusalError(
             "The profile is not that of a Newtonian fluid in this channel. Either the fluid "
             f"{'thins' if curved.viscosity[-1] < curved.viscosity[0] else 'thickens'} with shear, "
-            f"or the channel is {other.channel.depth * 1e6:,.0f} µm deep, with the image plane at "
-            f"{other.channel.focal_height * 1e6:,.0f} µm. Measure both, and give channel.depth and "
+            f"or the channel is {other.channel.width * 1e6:,.0f} µm wide and "
+            f"{other.channel.depth * 1e6:,.0f} µm deep. Give channel.width, channel.depth and "
             "channel.focal_height with their uncertainties, as in 0.4 mm ± 0.5%."
         )
     usable = curved.margin < WIDEST
@@ -69,3 +75,10 @@ def explain_departure(
             "give a flow curve. Check channel.width and channel.depth, and record more frames."
         )
     return curved
+
+
+def _checked(
+    explanation: Explanation, stream: Stream, profile: Profile, strips: NDArray[np.intp]
+) -> Explanation:
+    check_pattern(stream, replace(profile, speed=explanation.speed), strips)
+    return explanation
