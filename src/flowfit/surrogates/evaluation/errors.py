@@ -38,7 +38,7 @@ def measure_errors(
     early = np.nan if layout.steady else clock.start + EARLY_SHARE * (clock.end - clock.start)
     left_out = cases.key == basis.key and int(cases.indices[0]) in basis.left_out
     share = contest.shares.final.get("interpolation", 0) * left_out
-    factors = np.ones((2, len(layout.fields)))
+    factors: Values = np.ones((2, len(layout.fields)))
     if left_out:
         squares = [
             row["squared"][..., PREDICTORS.index("interpolation")].mean(axis=0) for row in rows
