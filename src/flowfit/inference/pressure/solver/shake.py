@@ -60,7 +60,7 @@ def find_shake(u: Field, fluid: Mask, on: Calculus) -> tuple[Field, Field] | Non
     if not len(shaken):
         return None
     shake, left = np.zeros_like(uniform), np.zeros((DRAWS, *uniform.shape), np.float32)
-    for axis in shaken:
+    for axis in shaken.tolist():
         shake[axis], left[:, axis] = _flicker(uniform[axis], on.lines[0], axis)
     space = (..., *[None] * always.ndim)
     return shake[space], left[space]
