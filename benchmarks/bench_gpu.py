@@ -60,7 +60,7 @@ def command(
     pipeline: str, env: str, error: Callable[[Path], str], hidden: bool = False, target: str = ""
 ) -> Iterator[Row]:
     """The whole command in an empty folder, with the making of its data and its report."""
-    settings = f"--params=seed={SEED},fluidgan.test_cases={TEST_CASES}"
+    settings = f"--params=seed={SEED},pinn.train=always,fluidgan.test_cases={TEST_CASES}"
     with tempfile.TemporaryDirectory() as name, patch.dict(os.environ, HIDDEN if hidden else {}):
         taken = measure([*FLOWFIT, f"--pipeline={pipeline}", f"--env={env}", settings], Path(name))
         result = f"{taken.seconds:.0f} s; {error(Path(name, 'data/08_reporting/demo'))}"

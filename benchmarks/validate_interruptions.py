@@ -20,8 +20,8 @@ from benchmarks.command import FLOWFIT, measure
 
 KILLS = 10
 SETTINGS = {
-    "piv_viscosity": "piv.max_pairs=47,pinn.steps=1500",
-    "fluidgan": "fluidgan.cases=200,fluidgan.test_cases=20,fluidgan.steps=600",
+    "piv_viscosity": "piv.max_pairs=23,pinn.train=always,pinn.steps=600",
+    "fluidgan": "fluidgan.cases=100,fluidgan.test_cases=20,fluidgan.steps=500",
 }
 
 
