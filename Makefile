@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# h5py has no build for a later Python.
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 modules = $(subst /,.,$(basename $(sort $(wildcard benchmarks/$(1)_*.py))))

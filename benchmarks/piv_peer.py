@@ -22,7 +22,7 @@ PASSES = [
 WARPS = ("cubic", "lanczos")
 PIVTOOLS_DEFAULT = "cubic 128 64 32 16"
 PIVTOOLS_PYTHON = os.environ.get("PIVTOOLS_PYTHON")
-"""The Python, 3.12 or later, of an environment with `pip install pivtools`."""
+"""The Python of an environment with `pip install pivtools`."""
 
 
 def openpiv(pair: np.ndarray, passes: Sequence[int] = OPENPIV_DEFAULT) -> Vectors:

@@ -35,10 +35,10 @@ class Case:
     p: np.ndarray
     viscosity: float
 
-    def noisy(self, share: float, seed: int) -> "Case":
+    def noisy(self, share: float, seed: int) -> Case:
         return replace(self, velocity=with_noise(self.velocity, share, seed))
 
-    def damaged(self, seed: int) -> "Case":
+    def damaged(self, seed: int) -> Case:
         """A fifth of the vectors in gaps some eight nodes across, and 2% outliers."""
         rng, velocity = np.random.default_rng(seed), self.velocity.copy()
         wild = rng.random(self.p.shape) < 0.02

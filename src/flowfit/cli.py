@@ -110,7 +110,7 @@ def _check(names: list[str], options: dict[str, Any]) -> None:
     runner = options["runner"] or "SequentialRunner"
     try:
         is_runner = issubclass(load_obj(runner, "kedro.runner"), AbstractRunner)
-    except (ImportError, AttributeError, TypeError, ValueError):
+    except ImportError, AttributeError, TypeError, ValueError:
         is_runner = False
     if not is_runner or runner.endswith("AbstractRunner"):
         raise FlowfitError(f"There is no --runner={runner}. Leave it out, or give ThreadRunner.")

@@ -81,7 +81,7 @@ def test_any_text_gives_finite_samples_or_our_error(tmp_path_factory, text):
     except FlowfitError as error:
         assert "a.txt" in str(error)
     else:
-        assert np.isfinite(samples.to_array()).all()
+        assert np.isfinite(samples.to_dataarray()).all()
 
 
 @pytest.mark.parametrize(

@@ -249,9 +249,9 @@ def write_video(path, codec, stamps=range(80), aspect=1, **options):
     av = pytest.importorskip("av")
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, rate=30, options=options)
-        stream.width, stream.height = 48, 32
-        stream.codec_context.sample_aspect_ratio = Fraction(aspect)
-        stream.pix_fmt = {"ffv1": "gray", "mjpeg": "yuvj420p"}.get(codec, "yuv420p")
+        stream.cctx.width, stream.cctx.height = 48, 32
+        stream.cctx.sample_aspect_ratio = Fraction(aspect)
+        stream.cctx.pix_fmt = {"ffv1": "gray", "mjpeg": "yuvj420p"}.get(codec, "yuv420p")
         for index, stamp in enumerate(stamps):
             frame = av.VideoFrame.from_ndarray(np.full((32, 48), 3 * index, np.uint8), "gray")
             frame.pts = stamp

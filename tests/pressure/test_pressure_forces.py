@@ -21,7 +21,7 @@ def around(flow, times, towed=0.0):
 
 def misses(result, flow):
     """Return the median error of the force's worse component."""
-    found = result.forces[["force_x", "force_y"]].to_array().values.T
+    found = result.forces[["force_x", "force_y"]].to_dataarray().values.T
     return np.median(np.abs(found - [flow.force(t) for t in result.forces["t"].values]), 0).max()
 
 

@@ -19,7 +19,7 @@ def reading(path: Path, kind: str) -> Iterator[None]:
         if not path.is_dir() and path.stat().st_size == 0:
             raise FlowfitError(f"{path.name} is empty (0 bytes). Copy or export it again.")
         yield
-    except (FlowfitError, MemoryError):
+    except FlowfitError, MemoryError:
         raise
     except UnicodeDecodeError as error:
         raise not_utf8(path) from error

@@ -91,7 +91,7 @@ class Displacement:
         """The values with their ghosts, on (component, column, row)."""
         return np.ascontiguousarray(extended(self.values, GHOSTS).swapaxes(1, 2), np.float32)
 
-    def on(self, grid: Grid) -> "Displacement":
+    def on(self, grid: Grid) -> Displacement:
         """Return the same field at the nodes of another grid."""
         if grid == self.grid and self.parts == 1:
             return self

@@ -63,7 +63,7 @@ class Preparation(View):
         body = self.cut(self.moving.at(index, index if start is None else start), "A mask")
         return body if self.hidden is None else body | self.hidden
 
-    def hiding(self, pixels: Where | None, why: str) -> "Preparation":
+    def hiding(self, pixels: Where | None, why: str) -> Preparation:
         """Return the preparation that also masks these `pixels`, if any, and notes why."""
         if pixels is None:
             return self

@@ -6,13 +6,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from flowfit.fields.errors import FlowfitError
 from flowfit.runtime.checkpoint import Checkpoint, fingerprint
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 QUEUED_PER_WORKER = 3
 """Each worker has this many tasks queued: it stays busy, and memory does not grow with the job."""
@@ -40,7 +37,9 @@ class Runtime:
     checkpoints: Path | None = None
     _asked_for: dict[Path, int | None] = field(default_factory=dict, repr=False, compare=False)
 
-    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    def map[Item, Result](
+        self, function: Callable[[Item], Result], items: Iterable[Item]
+    ) -> Iterator[Result]:
         """Yield `function` of each item, in order, computed by the executor."""
         if self.executor is None:
             yield from map(function, items)
@@ -68,7 +67,7 @@ class Runtime:
                 ) from error
             raise
 
-    def map_resumably(
+    def map_resumably[Item, Result](
         self,
         function: Callable[[Any], Result],
         stores: Mapping[Item, Checkpoint],

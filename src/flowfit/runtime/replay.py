@@ -5,13 +5,11 @@ import logging
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 import torch
 from torch import Tensor
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 REHEARSALS = 2
 """This many plain calls precede a recording: libraries pick kernels, and gradients get memory."""
@@ -45,7 +43,7 @@ def replays(device: torch.device) -> bool:
     return device.type in KINDS
 
 
-def replayed(function: Function, device: torch.device) -> Function:
+def replayed[Function: Callable[..., Any]](function: Function, device: torch.device) -> Function:
     """Return `function`, which on a CUDA card becomes a graph after its first calls.
 
     It takes tensors of fixed shapes, never reads a value back, and changes other tensors only in

@@ -142,7 +142,7 @@ def _most_likely(squares: Values, hints: Values, period: np.ndarray) -> tuple[Va
         # A weak pull to an even timing settles the periods that hold no frame.
         by_timing = np.bincount(period, slope, PERIODS) + 0.2 * timing
         value = (np.log(variance) + ratios / variance).sum() + 0.1 * timing @ timing
-        return value, np.r_[(slope / variance) @ parts, by_timing]
+        return float(value), np.r_[(slope / variance) @ parts, by_timing]
 
     start = np.r_[np.log(np.median(ratios) / terms.mean(axis=0) / len(units)), np.zeros(PERIODS)]
     bounds = [(value - 15, value + 15) for value in start]

@@ -57,7 +57,7 @@ def fluid_grid(places: Array, nodes: int) -> tuple[tuple[Array, ...], NDArray[np
     else:
         low, sides = places.min(0), np.ptp(places, axis=0)
         counts = np.maximum(sides / (sides.prod() / nodes) ** (1 / len(sides)), 16).astype(int)
-        lines = tuple(map(np.linspace, low, low + sides, counts))
+        lines = tuple(map(np.linspace, low, low + sides, counts, strict=True))
     crossings = nodes_of(lines)
     inside = in_fluid(places, crossings.reshape(-1, len(lines))).reshape(crossings.shape[:-1])
     if own is not None:

@@ -32,8 +32,8 @@ class FileFrames(Sequence[Image]):
     @overload
     def __getitem__(self, index: int) -> Image: ...
     @overload
-    def __getitem__(self, index: slice) -> "FileFrames": ...
-    def __getitem__(self, index: int | slice) -> "Image | FileFrames":
+    def __getitem__(self, index: slice) -> FileFrames: ...
+    def __getitem__(self, index: int | slice) -> Image | FileFrames:
         if isinstance(index, slice):
             return replace(self, places=self.places[index])
         name, page, half = self.places[index]

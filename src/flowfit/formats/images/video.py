@@ -41,7 +41,7 @@ def scan(path: Path, choice: FrameChoice) -> Stack:
     """Count the frames, decoding only the first."""
     with _open(path) as container:
         stream = container.streams.video[0]
-        check_pixels(path.name, stream.height, stream.width)
+        check_pixels(path.name, stream.cctx.height, stream.cctx.width)
         check_frames(path.name, stream.frames)
         if (aspect := stream.sample_aspect_ratio) not in (None, 0, 1):
             raise FlowfitError(
@@ -107,7 +107,7 @@ def _packets(path: Path, container: Any) -> list[tuple[Any, bool]]:
 def _has_stamps(container: Any, stamps: list[int | None]) -> bool:
     """Say whether frames can be found by their stamps, rather than by counting from the start."""
     unordered = container.format.name in ("avi", "asf")  # They store no order of presentation.
-    reordered = unordered and container.streams.video[0].codec_context.has_b_frames
+    reordered = unordered and container.streams.video[0].cctx.has_b_frames
     return not (reordered or None in stamps or container.format.name.startswith("mpeg"))
 
 

@@ -122,7 +122,7 @@ def _columns(arrays: Any) -> tuple[Column, ...]:
         (name, unit), values = split_unit(label), np.array(arrays[label])
         parts = values.reshape(len(values), -1).T
         names = [name] if len(parts) == 1 else [f"{name}:{i}" for i in range(len(parts))]
-        columns += map(Column, names, [unit] * len(parts), parts)
+        columns += map(Column, names, [unit] * len(parts), parts, strict=True)
     return tuple(columns)
 
 

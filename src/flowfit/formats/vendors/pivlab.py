@@ -74,7 +74,7 @@ def read_workspace(path: Path, variables: Mapping[str, Any]) -> list[Export]:
                 "PIVlab, and export them again."
             )
         arrays = [frames[min(index, len(frames) - 1)].T for frames in grid + filled[0]]
-        columns = tuple(map(labelled, (*"xyuv", "typevector"), arrays))
+        columns = tuple(map(labelled, (*"xyuv", "typevector"), arrays, strict=True))
         exports.append(_calibrated(Export(path.name, "PIVlab", columns), xy, uv))
     return exports
 

@@ -55,7 +55,7 @@ class Diffusion:
         """Return σ² − 2DτR across the stream."""
         return np.asarray(self.coefficients[1] + self.coefficients[2] * dimness)
 
-    def beside(self, other: "Diffusion") -> float:
+    def beside(self, other: Diffusion) -> float:
         """Return the standard error of the difference from a fit to some of the same steps."""
         by_chance = np.sqrt(abs(self.chance**2 - other.chance**2))
         return float(max(np.linalg.norm(self.pulls - other.pulls), by_chance))

@@ -86,14 +86,14 @@ def late(frame: NDArray[np.intp], used: Where, steps: Points) -> Where:
 
     A codec's key frames look the same, but make up for shorter steps before them, and must stay.
     """
-    ratio, counts = _by_frame(frame[used], steps[used], frame.max() + 1)
+    ratio, counts = _by_frame(frame[used], steps[used], int(frame.max()) + 1)
     long = (special.gammaincc(counts.clip(1), counts * ratio) < LATE) & (ratio > LATE_STEPS)
     return np.asarray(long[frame] & (not through_codec(steps.imag[used & ~long[frame]])))
 
 
 def unseen_late(frame: NDArray[np.intp], steps: Points) -> float:
     """Return the share of frames that `late` has missed, from how much the frames still differ."""
-    ratio, counts = _by_frame(frame, steps, frame.max() + 1)
+    ratio, counts = _by_frame(frame, steps, int(frame.max()) + 1)
     ratio, counts = ratio[counts > 0] / np.average(ratio, weights=counts), counts[counts > 0]
     excess = np.average((ratio - 1) ** 2 - 1 / counts, weights=counts)
     chance = np.sqrt(np.sum(2 + 6 / counts)) / counts.sum()

@@ -48,7 +48,7 @@ class Spectra:
         """The rows of steps along the stream."""
         return self.wander > 0
 
-    def only(self, keep: NDArray[np.bool_]) -> "Spectra":
+    def only(self, keep: NDArray[np.bool_]) -> Spectra:
         """Return the rows to `keep`."""
         return Spectra(*(getattr(self, field.name)[keep] for field in fields(self)))
 

@@ -89,7 +89,7 @@ def judge_steps(walks: Walks | None, exposure: float | None = None) -> Steps:
     if walks is None:
         raise NoDiffusionError(TOO_FEW)
     first, beads = fit_diffusion(walks.spectra, walks.count), _different_beads(walks)
-    least = max(SMALLEST_STEP**2, LEAST_SIGNAL * walks.steps.imag[walks.used].var())
+    least = max(SMALLEST_STEP**2, LEAST_SIGNAL * float(walks.steps.imag[walks.used].var()))
     if first.variance < least:
         raise NoDiffusionError(STILL)
     if beads < FEWEST_BEADS or walks.lost > MOST_LOST:

@@ -29,11 +29,11 @@ class Stream:
     t: Array
     weight: Array
 
-    def only(self, keep: NDArray[np.bool_]) -> "Stream":
+    def only(self, keep: NDArray[np.bool_]) -> Stream:
         """Return the vectors to `keep`."""
         return Stream(**{name: values[keep] for name, values in vars(self).items()})
 
-    def scaled(self, length: float) -> "Stream":
+    def scaled(self, length: float) -> Stream:
         """Return what a pixel `length` times as large would have measured."""
         names = ("along", "across", "speed", "sideways")
         return replace(self, **{name: getattr(self, name) * length for name in names})

@@ -93,7 +93,7 @@ def _from_points(samples: xr.Dataset) -> xr.Dataset:
             ].values
         attrs = samples.attrs
     elif (fullest := np.bincount(field).max()) < FEWEST:
-        lines, stacked = to_bins(positions, samples[names].to_array().values.T, t)
+        lines, stacked = to_bins(positions, samples[names].to_dataarray().values.T, t)
         fields = dict(zip(names, stacked, strict=True))
         times, clock = np.arange(float(stacked.shape[1])), {"units": UNKNOWN_TIME}
         attrs = samples.attrs | {"pooled": f"no time has more than {fullest} vectors"}

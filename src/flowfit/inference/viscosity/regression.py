@@ -126,7 +126,7 @@ class Regression:
     @cached_property
     def misfit(self) -> float:
         """The change that they do need."""
-        return math.sqrt(max(self._v @ self._cross @ self._v + self.noise**2, 0))
+        return math.sqrt(max(float(self._v @ self._cross @ self._v) + self.noise**2, 0))
 
     @cached_property
     def excess(self) -> float:
@@ -155,7 +155,7 @@ class Regression:
         if math.isinf(leverage := self.leverage(gradient)):
             return {NOISE: math.inf}
         test = self._slopes @ self._inverse @ gradient
-        power = test @ (self._cross + 2 * self._noise) @ test
+        power = float(test @ (self._cross + 2 * self._noise) @ test)
         white = self.misfit * math.sqrt(max(power, 0) / self._count)
         pulls, shares = (np.einsum("i,...ij,j", test, self._blocks, v) for v in (self._v, test))
         in_space, in_time, by_piece = (

@@ -40,7 +40,7 @@ def fit_splines(problem: Problem) -> tuple[SplineFlow, SplineFlow]:
         crowding = sampler.crowding
         stated[own] /= np.maximum(crowding / 2 * np.mean(1 / crowding), 1)[:, None]
     weights = stated / stated[:, 0].mean()
-    bases, roughness = zip(*map(_diagonalised, knots, problem.points.T), strict=True)
+    bases, roughness = zip(*map(_diagonalised, knots, problem.points.T, strict=True), strict=True)
     modes = np.zeros((2, *samplers[0].shape, FIELDS), np.float32)
     measured = np.count_nonzero(stated.any(0))
 

@@ -159,7 +159,7 @@ def _check_alternation(sequencing: str, even: list[Vectors], odd: list[Vectors])
 
     def alternate(ratio: float) -> bool:
         sides = ((even, odd), (odd, even))
-        return any(all(map(partial(uneven, ratio=ratio), *side)) for side in sides)
+        return any(all(map(partial(uneven, ratio=ratio), *side, strict=False)) for side in sides)
 
     if alternate(REPEATED) and len(even) > 1:  # As pairs, such frames would read as rest.
         raise FlowfitError(

@@ -42,7 +42,7 @@ class Timing:
 
 def check_timing(fields: Fields, recording: Recording, jumps: str | None) -> Timing:
     """Return the timing of the fields, or ask what their `jumps` are due to."""
-    shifts = np.array(list(map(_mean_shift, fields["right"], fields["down"])))
+    shifts = np.array(list(map(_mean_shift, fields["right"], fields["down"], strict=True)))
     pairs, frames = np.arange(len(shifts)), recording.frames
     copies = np.zeros(len(shifts), bool)
     for pair in np.flatnonzero(shifts < STILL * np.nan_to_num(shifts).max()):

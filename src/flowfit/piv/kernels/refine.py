@@ -32,7 +32,7 @@ class Cells:
     sums: Image
 
     @classmethod
-    def of(cls, sums: Image, predictor: Displacement, grid: Grid, pairs: int) -> "Cells":
+    def of(cls, sums: Image, predictor: Displacement, grid: Grid, pairs: int) -> Cells:
         """Return the cells whose `sums` over so many `pairs` were taken at `predictor`."""
         slopes = sums[Sum.JXX] + sums[Sum.JYY]
         near_slopes, near_unshared = _blur(np.array([slopes, sums[Sum.UNSHARED_SLOPE]]))

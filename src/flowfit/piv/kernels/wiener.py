@@ -47,7 +47,7 @@ def calmed(field: Image, waves: Waves, ratio: Image, used: Where) -> tuple[Image
     """
     spectrum, inside = fft.rfft2(field), (..., slice(used.shape[0]), slice(used.shape[1]))
     passed = np.mean((ratio / (1 + ratio)) ** 2, axis=0)
-    result, share = field[inside].copy(), np.full(used.shape, passed.mean())
+    result, share = field[inside].copy(), np.full(used.shape, passed.mean(), np.float32)
     remaining = np.ones_like(passed)
     for wavelength in OCTAVES:
         longer = 1 / (1 + (waves.wavenumber * wavelength) ** 4)

@@ -72,7 +72,7 @@ def denoise(evidence: Tally, local: Vectors) -> Vectors:
     field, passed = calmed(field / noise, waves, ratio, used)
     smooth = trend + noise * field
     left, variance = fit_quadratics(scale * cells.information, scale * cells.misfit(smooth))
-    passed = passed[1:-1:2, 1:-1:2] + (TREND + 1) ** 2 / used.sum()
+    passed = passed[1:-1:2, 1:-1:2] + (TREND + 1) ** 2 / int(used.sum())
     sigma = noise * np.sqrt(KEPT * passed + UNRESOLVED * passed**2)
     at_nodes = Displacement(grid, smooth, parts=2).on(grid).values
     return _with_features(local, at_nodes, sigma, left, LOCAL_NOISE * noise**2 * variance)

@@ -41,7 +41,7 @@ class Tally:
     pairs: int = 1
 
     @classmethod
-    def of(cls, a: Image, b: Image) -> "Tally":
+    def of(cls, a: Image, b: Image) -> Tally:
         """Return the evidence of one pair of prepared frames."""
         pair = bordered(a), bordered(b)
         return cls(lambda statistic: statistic(pair), (a.shape[0], a.shape[1]))

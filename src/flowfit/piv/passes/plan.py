@@ -115,7 +115,7 @@ def shrink(
         ]
         fine = _mean_square([field.uncertainty for field in finer], finer)
         # A feature that the larger window misses altogether leaves no mark on its own uncertainty.
-        missed = _mean_square(list(map(_change, fields, finer)), finer) - fine
+        missed = _mean_square(list(map(_change, fields, finer, strict=True)), finer) - fine
         coarse = max(_mean_square([field.uncertainty for field in fields], fields), missed)
         if not (fine < GAIN**2 * coarse or (wanted is not None and window >= wanted)):
             break

@@ -41,13 +41,13 @@ class Origin:
     contents: Digests = field(default_factory=dict)
 
     @classmethod
-    def of(cls, source: Source | None) -> "Origin":
+    def of(cls, source: Source | None) -> Origin:
         """Return the origin of whatever is made from `source`."""
         files = [str(path.resolve()) for path in source.files] if source else []
         listing = hashlib.sha256(json.dumps(files).encode()).hexdigest()
         return cls(str(source.path) if source else BUILT_IN, listing)
 
-    def shares_source(self, other: "Origin") -> bool:
+    def shares_source(self, other: Origin) -> bool:
         """A source is the same if it is named alike, or if another name lists the same files."""
         return self.source == other.source or self.files == other.files != ""
 

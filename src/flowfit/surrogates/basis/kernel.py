@@ -50,7 +50,7 @@ class Places(NamedTuple):
     logarithmic: Values
     spans: Values
 
-    def take(self, rows: np.ndarray) -> "Places":
+    def take(self, rows: np.ndarray) -> Places:
         """Return the places of some cases."""
         return Places(self.linear[rows], self.logarithmic[rows], self.spans)
 
@@ -131,8 +131,8 @@ def most_likely(
     free = np.tri(width, dtype=bool) if turn else np.eye(width, dtype=bool)
     g, x = places.logarithmic - 0.5, places.linear - 0.5
     gram = gram / (gram.trace() / count or 1) + NOISE * np.eye(count)
-    root = np.linalg.eigh(gram)
-    root = root.eigenvectors * np.sqrt(root.eigenvalues.clip(0))
+    powers, modes = np.linalg.eigh(gram)
+    root = modes * np.sqrt(powers.clip(0))
 
     def unpack(numbers: Values) -> Kernel:
         metric = np.zeros((width, width))

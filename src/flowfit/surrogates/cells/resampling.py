@@ -83,7 +83,7 @@ def _plane_grid(cases: CellCases, given: Sequence[int]) -> tuple[Lines, Transfer
     points, tried = cases.placement.reference.points, _tried_frames(cases)
     mesh, low, high = Mesh(points, cases.read(0).name), points.min(axis=0), points.max(axis=0)
     for sides in [given] if given else _candidates(mesh, high - low):
-        lines = tuple(map(np.linspace, low, high, sides))
+        lines = tuple(map(np.linspace, low, high, sides, strict=True))
         to_grid = mesh.weights(nodes_of(lines))
         errors = np.array([_round_trip(frames, points, lines, to_grid) for frames in tried])
         if errors.max() <= GOOD_ENOUGH:
@@ -97,7 +97,7 @@ def _space_grid(points: Values, given: Sequence[int]) -> tuple[Lines, Transfer]:
     # A thin direction holds steep gradients, and gets more than its share of the nodes.
     stretch = np.maximum((high - low) / (high - low).max(), 1 / 16) ** 0.5
     sides = np.rint(SIDE_IN_3D * stretch / stretch.prod() ** (1 / 3)).astype(int)
-    lines = tuple(map(np.linspace, low, high, given or sides))
+    lines = tuple(map(np.linspace, low, high, given or sides, strict=True))
     return lines, inverse_distance(points, nodes_of(lines).reshape(-1, 3))
 
 

@@ -75,7 +75,7 @@ def _picture_of(points: Values) -> tuple[Values, Values, Callable[[Values], Valu
         rows = np.flatnonzero(middle <= np.quantile(middle, len(points) ** (-1 / 3)))
     flat = points[rows, :2]
     counts = np.clip(size * (PIXELS / size.prod()) ** 0.5, 40, 500).astype(int)
-    x, y = map(np.linspace, flat.min(axis=0), flat.max(axis=0), counts)
+    x, y = map(np.linspace, flat.min(axis=0), flat.max(axis=0), counts, strict=True)
     pixels = np.stack(np.meshgrid(x, y), axis=-1)
     nearest = rows[KDTree(flat).query(pixels.reshape(-1, 2))[1]]
     solid = 0 * Mesh(flat, "the picture").weights(pixels).weights[:, 0]

@@ -70,7 +70,7 @@ def fit_advection(size: tuple[int, int], place: Points, step: Points) -> Advecti
             break
         solution = np.linalg.lstsq(gram[np.ix_(terms, terms)], moments[terms], rcond=1e-6)[0]
         left = fits[0][0] - np.vdot(solution, moments[terms]).real
-        fits.append((left, terms.sum(), _series(size, degree, solution)))
+        fits.append((left, int(terms.sum()), _series(size, degree, solution)))
     count = max(len(step), 1)
     return min(fits, key=lambda f: count * np.log(max(f[0], 1e-9)) + f[1] * np.log(count))[2]
 

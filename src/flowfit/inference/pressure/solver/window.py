@@ -58,7 +58,7 @@ class Window:
     solid: Field | None = None
     third: Field | None = None
 
-    def scaled(self, cell: float, speed: float) -> "Window":
+    def scaled(self, cell: float, speed: float) -> Window:
         """Return the window in these units of length and speed."""
         return replace(
             self,
