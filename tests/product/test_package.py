@@ -81,3 +81,9 @@ def test_data_flow_down_the_layers_of_the_graph(name, tmp_path):
         assert max(layers(node.inputs), default=0) <= min(
             layers(node.outputs), default=len(LAYERS)
         ), node
+
+
+def test_a_command_that_has_trained_ends_without_its_libraries_noise():
+    code = "from flowfit.project.process import prepare_command; prepare_command(); import torch"
+    done = python(f"{code}; torch.optim.Adam([torch.zeros(1)]); raise SystemExit('Last words')")
+    assert done.stderr == "Last words\n"

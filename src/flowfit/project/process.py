@@ -53,7 +53,14 @@ def prepare_command() -> None:
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, quit_at_once)
     collect_rarely()
-    atexit.register(gc.freeze)  # Else the exit would search every module for cycles.
+    atexit.register(_leave_memory_to_the_system)
+
+
+def _leave_memory_to_the_system() -> None:
+    """Spare the exit a second's search for cycles. Triton would list what is left as leaks."""
+    gc.freeze()
+    sys.stderr.flush()
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
 
 
 def quit_at_once(*_: Any) -> None:
