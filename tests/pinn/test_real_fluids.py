@@ -132,6 +132,12 @@ def test_a_long_record_is_fitted_whole_and_its_pieces_check_each_other(monkeypat
     assert changed.interval is None or changed.interval[0] < 0.035 < 0.045 < changed.interval[1]
 
 
+def test_a_dense_record_is_cut_until_its_pieces_are_shorter_in_time_than_in_space():
+    samples = sample_flow(TaylorGreen(0.001), np.linspace(0, 15, 150), grid_points(0, 3, 48), 0.005)
+    problems = list(pieces.cut(samples, PinnSettings(), 0))
+    assert [problem.half_sides.argmax() > 0 for problem in problems] == [True] * 4
+
+
 @pytest.mark.parametrize(("length", "speed"), [("px", "px/frame"), ("m", "m/s")])
 def test_a_calibration_counts_only_where_it_scaled_the_file(tmp_path, length, speed):
     table = sample_flow(Kovasznay(0.025), 0, grid_points(-0.5, 0.5, 24)).to_pandas()[list("xyuv")]

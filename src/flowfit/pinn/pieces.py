@@ -15,6 +15,9 @@ MOST_POINTS = {2: 400_000, 3: 150_000}
 """A piece holds at most this many points, by dimension. That bounds a worker's memory."""
 FEWEST_POINTS = 10_000
 """No piece is cut off with fewer points than this."""
+DENSE = 100_000
+"""A piece with more points than this is kept shorter in time than in space. A longer one would
+spread its test fields too thinly over space, where the viscous force shows."""
 FEWEST_LEVELS = 16
 """A piece keeps at least this many fields, and grid lines along each axis."""
 MOST_RADIANS = {2: 32.0, 3: 14.0}
@@ -59,8 +62,10 @@ def cut(samples: xr.Dataset, settings: PinnSettings, seed: int) -> Iterator[Prob
     }
     if not sides or count <= MOST_POINTS[len(axes)]:
         problem = pose(samples, settings, seed)
-        radians = problem.wavenumber * max(sides.values(), default=0) / problem.scales.length
-        if radians <= MOST_RADIANS[len(axes)] or count < 2 * FEWEST_POINTS:
+        length = problem.scales.length
+        radians = problem.wavenumber * max(sides.values(), default=0) / length
+        long = count > DENSE and sides.get("t", 0) > 2 * length
+        if (radians <= MOST_RADIANS[len(axes)] and not long) or count < 2 * FEWEST_POINTS:
             yield problem
             return
     name = max(sides, key=sides.__getitem__)
