@@ -20,11 +20,13 @@ def collect_rarely() -> None:
 
 
 def spin_briefly() -> None:
-    """Let OpenMP's threads spin only briefly, unless the user's environment says how they wait.
+    """Let waiting threads spin only briefly, unless the user's environment says how they wait.
 
     On a busy machine a spinning thread takes the core from the one that it waits for. With no
-    spinning at all, a training step on a quiet machine takes over twice as long.
+    spinning at all, a training step on a quiet machine takes over twice as long. OpenBLAS
+    would spin for 0.1 s after each product, on the cores that torch needs next.
     """
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # 2¹⁶ cycles
     if {"OMP_WAIT_POLICY", "GOMP_SPINCOUNT", "KMP_BLOCKTIME"} & os.environ.keys():
         return
     os.environ.update(GOMP_SPINCOUNT="20000", KMP_BLOCKTIME="1")  # For GNU's, and for Intel's.
