@@ -18,6 +18,7 @@ HIDDEN_GAIN = 0.3
 """Later layers start almost linear, so that fine detail is learned, not there from the start."""
 POINTS_PER_PASS = 1024
 """Outside training, this many points are evaluated at once, so the streams stay in the cache."""
+_AVX512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 class State(NamedTuple):
@@ -111,10 +112,10 @@ class FlowNetwork(nn.Module):
 
 
 def _linear(h: Float[Tensor, "streams n width"], weight: Tensor) -> Tensor:
-    """Return h·Wᵀ. On a CPU torch takes a batch of 16 convolutions to oneDNN, which is up to
+    """Return h·Wᵀ. Torch takes a batch of 16 convolutions to oneDNN, which with AVX-512 is up to
     twice as fast as its matrix product."""
     rows, width = h.shape[0] * h.shape[1], h.shape[2]
-    if h.device.type != "cpu" or rows % 16 or not rows:
+    if h.device.type != "cpu" or not _AVX512 or rows % 16 or not rows:
         return h @ weight.T
     images = h.view(16, rows // 16, 1, width).permute(0, 3, 1, 2)
     out = nn.functional.conv2d(images, weight[:, :, None, None])

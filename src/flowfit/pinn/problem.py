@@ -95,13 +95,13 @@ class Problem:
         """2 or 3."""
         return self.points.shape[1] - 1
 
-    @property
+    @cached_property
     def half_sides(self) -> Array:
         """Of the data's box; time counts as the distance that the flow covers in it."""
         strouhal = self.equation.strouhal
         return np.array([1 / strouhal if strouhal else 0.0, *abs(self.points[:, 1:]).max(0)])
 
-    @property
+    @cached_property
     def has_pressure(self) -> bool:
         """Whether a pressure was measured."""
         return bool(self.weights[:, -1].any())

@@ -58,7 +58,7 @@ class PinnSettings:
         shares = STAGES if staged and self.steps >= FEWEST_STAGED else (1,)
         return tuple(round(share * self.steps) for share in shares)
 
-    def sized(self, dimensions: int) -> PinnSettings:
+    def sized(self, dimensions: int) -> "PinnSettings":
         """Return the settings with each size that is 0 set to the paper's for such data."""
         kind = (
             "volume" if dimensions == 3 else "derived pressure" if self.derive_pressure else "plane"

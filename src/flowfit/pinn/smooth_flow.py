@@ -7,12 +7,19 @@ from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 import torch
+from scipy.interpolate import make_interp_spline
 from torch import Tensor
 
 from flowfit.fields.geometry.grid import Array
 from flowfit.pinn.network import POINTS_PER_PASS, FlowNetwork
 from flowfit.pinn.problem import TIME_STEP
 from flowfit.pinn.settings import PinnSettings
+
+FEWEST_TIMES = 16
+"""A network's motion is interpolated in time from no fewer fields than this."""
+PROBES = 150
+INTERPOLATION_ERROR = 3e-3
+"""It is interpolated if, at about so many places, no part errs by this share of its RMS."""
 
 
 class Kinematics(NamedTuple):
@@ -67,8 +74,27 @@ class NetworkFlow:
         passes = torch.tensor(points, dtype=torch.float32).split(POINTS_PER_PASS)
         return torch.cat([self.network(part) for part in passes]).numpy()
 
-    @torch.no_grad()
     def on_grid(self, lines: Sequence[Array]) -> Kinematics:
+        """Where times are closer than the motion needs, it is interpolated between fewer."""
+        times, *space = lines
+        counts = [len(times) // share for share in (6, 4, 3, 2)]
+        if counts := [count for count in counts if count >= FEWEST_TIMES]:
+            few = [line[:: int(len(line) / PROBES ** (1 / len(space))) + 1] for line in space]
+            exact = self._on_nodes([times, *few])
+            for count in counts:
+                tried = zip(self._between(count, times, few), exact, strict=True)
+                if all((a - b).norm() < INTERPOLATION_ERROR * b.norm() for a, b in tried):
+                    return self._between(count, times, space)
+        return self._on_nodes(lines)
+
+    def _between(self, count: int, times: Array, space: Sequence[Array]) -> Kinematics:
+        nodes = np.linspace(times.min(), times.max(), count)
+        weights = torch.tensor(make_interp_spline(nodes, np.eye(count), k=7)(times)).float()
+        motion = self._on_nodes([nodes, *space])
+        return Kinematics(*(torch.tensordot(weights, part, 1) for part in motion))
+
+    @torch.no_grad()
+    def _on_nodes(self, lines: Sequence[Array]) -> Kinematics:
         nodes = torch.tensor(np.stack(np.meshgrid(*lines, indexing="ij"), -1), dtype=torch.float32)
         passes = [self._at(part) for part in nodes.flatten(0, -2).split(POINTS_PER_PASS)]
         parts = zip(*passes, strict=True)

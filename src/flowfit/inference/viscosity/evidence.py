@@ -84,7 +84,7 @@ class Evidence:
         weights = np.array([witness.weight for witness in self.witnesses])
         return np.asarray(weights / weights.sum())
 
-    def only(self, witness: Witness) -> Evidence:
+    def only(self, witness: Witness) -> "Evidence":
         """Return what one piece says."""
         return replace(self, witnesses=(witness,))
 

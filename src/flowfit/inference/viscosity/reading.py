@@ -35,7 +35,7 @@ class Reading:
         """Whether a better fit would leave the answer much as it is."""
         return bool(self.of_fit <= max(self.of_data, FINE_ENOUGH * abs(self.viscosity)))
 
-    def repeats(self, earlier: Reading) -> bool:
+    def repeats(self, earlier: "Reading") -> bool:
         """Say whether more training has changed neither the estimate nor its error."""
         still = abs(self.viscosity - earlier.viscosity) < STILL * self.error
         return bool(still and self.error > (1 - STILL / 2) * earlier.error)

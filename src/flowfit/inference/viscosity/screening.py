@@ -41,13 +41,13 @@ class Screened:
         """What was read, and then what was done to it."""
         return [*self.samples.attrs.get("notes", "").splitlines(), *self.notes]
 
-    def keeping(self, keep: np.ndarray, note: str) -> Screened:
+    def keeping(self, keep: np.ndarray, note: str) -> "Screened":
         """Return the rows to `keep`, with the note if that leaves some out."""
         if keep.all():
             return self
         return replace(self, samples=self.samples.isel(point=keep), notes=(*self.notes, note))
 
-    def objecting(self, verdict: Verdict, reason: str) -> Screened:
+    def objecting(self, verdict: Verdict, reason: str) -> "Screened":
         """Add an objection, unless there is one already."""
         return replace(self, objection=self.objection or Viscosity(verdict, reason))
 

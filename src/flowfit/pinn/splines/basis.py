@@ -92,21 +92,26 @@ def _products(
     back: bool,
 ) -> None:
     """Along the last axis a point's coefficients lie side by side, and are taken as one run."""
-    run = np.empty(RUN, np.float32)
+    run, stride = np.empty(RUN, np.float32), np.uint64(strides[2])
+    length = splines.shape[2] * values.shape[1]  # RUN, which the compiler would only unroll.
     for n in range(len(first)):
         for r in range(RUN):
             run[r] = splines[n, 3, r // FIELDS] * values[n, r % FIELDS]
         for i in range(counts[0]):
             for j in range(counts[1]):
-                for k in range(counts[2]):
-                    weight = splines[n, 0, i] * splines[n, 1, j] * splines[n, 2, k]
-                    at = np.uint64(first[n] + i * strides[0] + j * strides[1] + k * strides[2])
-                    if back:
-                        for r in range(RUN):
-                            coefficients[at + np.uint64(r)] += weight * run[r]
-                    else:
-                        for r in range(RUN):
-                            run[r] += weight * coefficients[at + np.uint64(r)]
+                weight = splines[n, 0, i] * splines[n, 1, j]
+                at = np.uint64(first[n] + i * strides[0] + j * strides[1])
+                if back:
+                    for k in range(DEGREE + 1):
+                        start, share = at + np.uint64(k) * stride, weight * splines[n, 2, k]
+                        for r in range(length):
+                            coefficients[start + np.uint64(r)] += share * run[r]
+                else:
+                    for r in range(RUN):
+                        start, total = at + np.uint64(r), np.float32(0)
+                        for k in range(DEGREE + 1):
+                            total += splines[n, 2, k] * coefficients[start + np.uint64(k) * stride]
+                        run[r] += weight * total
         if not back:
             for r in range(RUN):
                 values[n, r % FIELDS] += splines[n, 3, r // FIELDS] * run[r]

@@ -7,17 +7,17 @@ elsewhere it preconditions conjugate gradients.
 """
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
 from scipy import linalg, optimize
 from scipy.sparse.linalg import LinearOperator, cg
-from threadpoolctl import threadpool_limits
 
 from flowfit.fields.geometry.grid import Array, levels
 from flowfit.pinn.problem import Problem
 from flowfit.pinn.splines.basis import DEGREE, FIELDS, Knots, Sampler, SplineFlow, along_axes
+from flowfit.runtime.context import Runtime
+from flowfit.runtime.threads import single_threads
 
 MOST_COEFFICIENTS = {2: 30_000, 3: 60_000}
 """A spline has at most this many coefficients, by dimension, and one for two data of its half."""
@@ -29,12 +29,16 @@ ITERATIONS = 6
 """Each round takes at most this many steps of conjugate gradients."""
 
 
-@threadpool_limits.wrap(1, "blas")  # On such small matrices, pools of threads stall each other.
 def fit_splines(problem: Problem) -> tuple[SplineFlow, SplineFlow]:
     """Return a flow through each half of the data."""
+    with single_threads() as threads:
+        return _fit_halves(problem, threads)
+
+
+def _fit_halves(problem: Problem, threads: Runtime) -> tuple[SplineFlow, SplineFlow]:
     knots, spare = _knots(problem), ((0, 0), (0, FIELDS - problem.values.shape[1]))
     rows = [np.flatnonzero(problem.half == half) for half in (0, 1)]
-    samplers = [Sampler(knots, problem.points[half]) for half in rows]
+    samplers = list(threads.map(lambda own: Sampler(knots, problem.points[own]), rows))
     values, stated = (np.pad(part, spare) for part in (problem.values, problem.weights))
     for own, sampler in zip(rows, samplers, strict=True):  # A mesh's dense patch counts as one.
         crowding = sampler.crowding
@@ -54,29 +58,31 @@ def fit_splines(problem: Problem) -> tuple[SplineFlow, SplineFlow]:
     def normal(half: int, amplitudes: Array) -> Array:
         return projected(half, sampled(half, amplitudes))
 
+    def improve(half: int) -> None:
+        modes[half] += _solve(partial(normal, half), penalty, steps[half] - penalty * modes[half])
+        for side, left in ((half, residuals), (1 - half, unseen)):
+            left[rows[side]] = values[rows[side]] - sampled(side, modes[half])
+
+    unseen = np.empty_like(values)
     # To the fine modes, all that is not yet fitted is noise. So the smoothing starts strong.
     residuals, variance = values.copy(), float((weights * values**2).sum(1).mean()) / measured
     for _ in range(ROUNDS):
-        steps = np.stack([projected(half, residuals[rows[half]]) for half in (0, 1)])
+        steps = np.stack([*threads.map(lambda h: projected(h, residuals[rows[h]]), (0, 1))])
         power = ((modes + steps) ** 2).sum(-1).mean(0) / measured
         # Noise that neighbours share lies in the long waves, where the halves' difference shows it.
         apart = (np.diff(modes + steps, axis=0)[0] ** 2).sum(-1) * problem.twinned / (2 * measured)
         noise = apart + max(variance / len(rows[0]) - apart.mean(), 1e-16)
         penalty = _penalty(power, noise, roughness)[..., None]
-        with ThreadPoolExecutor(2) as threads:  # The compiled products release the interpreter.
-            halves = partial(normal, 0), partial(normal, 1)
-            modes += list(threads.map(_solve, halves, [penalty] * 2, steps - penalty * modes))
-        unseen = np.empty_like(values)
-        for half in (0, 1):
-            residuals[rows[half]] = values[rows[half]] - sampled(half, modes[half])
-            unseen[rows[half]] = values[rows[half]] - sampled(half, modes[1 - half])
+        list(threads.map(improve, (0, 1)))
         offsets = problem.offsets(unseen[:, problem.dimensions])
         for part in (values, residuals, unseen):
             part[:, problem.dimensions] -= offsets
-        weights = stated * problem.trust(residuals[:, : problem.dimensions + 1])[:, None]
+        fields = slice(problem.dimensions + 1)
+        trusted, usual = threads.map(problem.trust, (residuals[:, fields], unseen[:, fields]))
+        weights = stated * trusted[:, None]
         weights /= weights[:, 0].mean()
         # A spline that swings between sparse points must still count, so that it is smoothed more.
-        usual = problem.trust(unseen[:, : problem.dimensions + 1]) ** 0.25
+        usual **= 0.25
         before, variance = variance, float(np.mean(usual * (weights * unseen**2).sum(1))) / measured
         if variance > GAIN * before:
             break

@@ -11,13 +11,12 @@ that satisfies all these equations. Each half of the data gives its own m. Their
 independent, so it drops out of the product m₁ᵀA⁻¹m₂, and their difference measures it.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from scipy.linalg import cholesky_banded, lapack
-from threadpoolctl import threadpool_limits
 from torch import Tensor
 
 from flowfit.fields.geometry.grid import Array
@@ -25,7 +24,8 @@ from flowfit.pinn.equation import Force, Stress
 from flowfit.pinn.problem import Problem
 from flowfit.pinn.smooth_flow import Kinematics, SmoothFlow, mean_kinematics
 from flowfit.pinn.weak_form.adjoint import BLOCKS, Design, Splines, lay_splines
-from flowfit.pinn.weak_form.residuals import Residuals, error_field
+from flowfit.pinn.weak_form.residuals import ErrorField, Residuals, error_field
+from flowfit.runtime.threads import single_threads
 
 RIDGE = 1e-7
 LOCAL = 10.0
@@ -47,8 +47,6 @@ class Products:
     count: int
 
 
-@threadpool_limits.wrap(1)  # Threads gain little on these small products, and stall when busy.
-@torch.no_grad()
 def products(
     problem: Problem,
     halves: Sequence[Sequence[SmoothFlow]],
@@ -67,50 +65,55 @@ def products(
     if not splines.count:
         return None
     lattice, weights = splines.lattice, splines.lattice.weights
-    means = (mean_kinematics([flow.on_grid(lattice.lines) for flow in flows]) for flows in halves)
-    motions = [
-        Kinematics(*(lattice.by_cell(part)[splines.fluid] for part in mean)) for mean in means
-    ]
-    first, second = (error_field(splines, residuals, half) for half in (0, 1))
-    errors = first.lumped, second.lumped
-    variance = 2 * torch.tensor(residuals.variance).float() / (first.confidence + second.confidence)
-    # Where both halves leave the same residual the flow is unresolved, and counts for less.
-    variance += LOCAL * (first.mean * second.mean).mean(1, keepdim=True).clamp(min=0)
-    deviation = (weights[:, None] * variance).sqrt()[..., None]
+    cells = splines.fluid.nonzero()[:, 0]
 
-    size = splines.count + 1  # The last is for the splines that are left out.
-    gram, moments = _Gram(splines), None
-    for part, design in _designs(splines, mean_kinematics(motions), inertia):
-        index, influence = design.numbers, design.influence.clone()
-        for coefficient, term in zip(about, terms, strict=False):
-            assert isinstance(term, Force)
-            influence[:, :, :-1, : design.velocity.shape[-1]] -= coefficient * term.force(design)
-        gram.add(index, (influence * deviation[part]).flatten(1, 2).double())
-        local = torch.stack(
-            [
-                _integrals(
-                    problem,
-                    design,
-                    Kinematics(*(m[part] for m in motion)),
-                    error[part],
-                    weights,
-                    terms,
-                )
-                for motion, error in zip(motions, errors, strict=True)
-            ],
-            2,
-        ).flatten(0, 1)
-        corrections = [
-            torch.einsum("cnjl,cnj->cl", influence, e[part] * weights[:, None]) for e in errors
-        ]
-        local = torch.cat([torch.stack(corrections, -1).flatten(0, 1)[..., None], local], -1)
-        if moments is None:
-            moments = torch.zeros(size, *local.shape[1:], dtype=torch.float64)
-        moments.index_add_(0, index.ravel(), local.double())
-    assert moments is not None
-    whitened = gram.whiten(moments[:-1].flatten(1).numpy())
+    def on_lattice(half: int) -> tuple[Kinematics, ErrorField]:
+        mean = mean_kinematics([flow.on_grid(lattice.lines) for flow in halves[half]])
+        motion = Kinematics(*(lattice.by_cell(part)[splines.fluid] for part in mean))
+        return motion, error_field(splines, residuals, half)
+
+    with single_threads() as threads:
+        motions, (first, second) = zip(*threads.map(on_lattice, (0, 1)), strict=True)
+        flow, gram = mean_kinematics(motions), _Gram(splines)
+        deviation = (weights[:, None] * _variance(residuals, first, second)).sqrt()[..., None]
+
+        def integrate(part: slice) -> tuple[Tensor, Tensor, tuple[Tensor, Tensor]]:
+            design = splines.design(cells[part], flow.velocity[part], flow.gradient[part], inertia)
+            influence, local = _influence(design, terms, about), []
+            for motion, error in zip(motions, (first.lumped, second.lumped), strict=True):
+                own = Kinematics(*(m[part] for m in motion))
+                correction = torch.einsum("cnjl,cnj->cl", influence, error[part] * weights[:, None])
+                integrals = _integrals(problem, design, own, error[part], weights, terms)
+                local.append(torch.cat([correction[..., None], integrals], -1))
+            weighed = (influence * deviation[part]).flatten(1, 2).double()
+            by_field = torch.stack(local, 2).flatten(0, 1).double()
+            return design.numbers.ravel(), by_field, gram.entries(design.numbers, weighed)
+
+        run = max(1, VALUES_PER_PASS // (len(weights) * splines.index.shape[1]))
+        runs, moments = (slice(start, start + run) for start in range(0, len(cells), run)), None
+        for numbers, local, entries in threads.map(integrate, runs):
+            if moments is None:  # The last row is for the splines that are left out.
+                moments = local.new_zeros(splines.count + 1, *local.shape[1:])
+            moments.index_add_(0, numbers, local)
+            gram.band.index_add_(0, *entries)
+        assert moments is not None
+        whitened = gram.whiten(moments[:-1].flatten(1).numpy())
     unit = np.sqrt(residuals.variance[0] / splines.fluid.float().mean().item())
-    return _by_block(unit * whitened.reshape(size - 1, 2, -1), splines)
+    return _by_block(unit * whitened.reshape(splines.count, 2, -1), splines)
+
+
+def _variance(residuals: Residuals, first: ErrorField, second: ErrorField) -> Tensor:
+    """Where both halves leave the same residual the flow is unresolved, and counts for less."""
+    variance = 2 * torch.tensor(residuals.variance).float() / (first.confidence + second.confidence)
+    return variance + LOCAL * (first.mean * second.mean).mean(1, keepdim=True).clamp(min=0)
+
+
+def _influence(design: Design, terms: Sequence[Force | Stress], about: Sequence[float]) -> Tensor:
+    influence = design.influence.clone()
+    for coefficient, term in zip(about, terms, strict=False):
+        assert isinstance(term, Force)
+        influence[:, :, :-1, : design.velocity.shape[-1]] -= coefficient * term.force(design)
+    return influence
 
 
 class _Gram:
@@ -121,12 +124,12 @@ class _Gram:
         self.width = int((index.where(index < self.count, -1).amax(1) - index.amin(1)).max()) + 1
         self.band = torch.zeros(self.count * self.width + 1, dtype=torch.float64)
 
-    def add(self, numbers: Tensor, influence: Tensor) -> None:
-        """Add some cells' products. Those off the band go to a last, spare entry."""
+    def entries(self, numbers: Tensor, influence: Tensor) -> tuple[Tensor, Tensor]:
+        """Return where some cells' products go, and those. Any off the band go to a spare place."""
         row, column = numbers[:, :, None], numbers[:, None]
         kept = (column <= row) & (row < self.count)
         places = torch.where(kept, column * (self.width - 1) + row, len(self.band) - 1)
-        self.band.index_add_(0, places.ravel(), (influence.mT @ influence).ravel())
+        return places.ravel(), (influence.mT @ influence).ravel()
 
     def whiten(self, moments: Array) -> Array:
         """Return L⁻¹m, where A = LLᵀ."""
@@ -178,12 +181,3 @@ def _integrals(
             work = -against(design.gradient, term.stress(flow.gradient, scales.rate))
         columns.append(work / term.unit(scales.length, scales.speed))
     return torch.cat(columns, -1)
-
-
-def _designs(splines: Splines, flow: Kinematics, inertia: bool) -> Iterator[tuple[slice, Design]]:
-    """Yield runs of the fluid's cells, each with its test fields."""
-    cells = splines.fluid.nonzero()[:, 0]
-    run = max(1, VALUES_PER_PASS // (flow.velocity.shape[1] * splines.index.shape[1]))
-    for first in range(0, len(cells), run):
-        part = slice(first, first + run)
-        yield part, splines.design(cells[part], flow.velocity[part], flow.gradient[part], inertia)

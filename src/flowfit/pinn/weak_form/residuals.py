@@ -15,6 +15,7 @@ from flowfit.pinn.domain import shared_variance
 from flowfit.pinn.problem import Problem
 from flowfit.pinn.smooth_flow import SmoothFlow
 from flowfit.pinn.weak_form.adjoint import Splines
+from flowfit.runtime.threads import single_threads
 
 NEIGHBOURS = 8
 """A mean about a point takes at least this many data of one half."""
@@ -38,7 +39,10 @@ class Residuals:
 
 def residuals_of(problem: Problem, halves: Sequence[Sequence[SmoothFlow]]) -> Residuals:
     """Return the residuals about the mean of each half's flows."""
-    first, second = (np.mean([f.values(problem.points) for f in flows], 0) for flows in halves)
+    with single_threads() as threads:
+        first, second = threads.map(
+            lambda flows: np.mean([flow.values(problem.points) for flow in flows], 0), halves
+        )
     in_first, measured = problem.half[:, None] == 0, problem.weights > 0
     own, other = (problem.values - np.where(side, first, second) for side in (in_first, ~in_first))
     for residual in (own, other):

@@ -31,7 +31,7 @@ class Questions(NamedTuple):
     times: Values
     geometries: tuple[Geometry | None, ...]
 
-    def take(self, rows: np.ndarray) -> Questions:
+    def take(self, rows: np.ndarray) -> "Questions":
         """Return some of the questions."""
         geometries = tuple(self.geometries[row] for row in rows)
         return Questions(self.conditions[rows], self.times[rows], geometries)

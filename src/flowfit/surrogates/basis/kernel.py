@@ -50,7 +50,7 @@ class Places(NamedTuple):
     logarithmic: Values
     spans: Values
 
-    def take(self, rows: np.ndarray) -> Places:
+    def take(self, rows: np.ndarray) -> "Places":
         """Return the places of some cases."""
         return Places(self.linear[rows], self.logarithmic[rows], self.spans)
 

@@ -56,7 +56,7 @@ class Process:
     def __call__(self, asked: Places) -> Weights:
         return self._average([term.weights(asked, self.places) for term in self.terms])
 
-    def first(self, count: int) -> Process:
+    def first(self, count: int) -> "Process":
         """Return the process through the first `count` cases: K's factor is triangular."""
         return replace(self, terms=tuple(replace(t, white=t.white[:count]) for t in self.terms))
 

@@ -35,7 +35,7 @@ class Axes:
     ties: tuple[Tie, ...] = ()
 
     @classmethod
-    def of(cls, conditions: Values, columns: NDArray[np.intp] | None = None) -> Axes:
+    def of(cls, conditions: Values, columns: NDArray[np.intp] | None = None) -> "Axes":
         """Return the axes that `conditions` span, among any given `columns`."""
         flat = conditions.reshape(len(conditions), -1)
         columns = np.arange(flat.shape[1]) if columns is None else columns

@@ -119,7 +119,7 @@ class FluidGan:
         return vars(self) | {name: network.state_dict() for name, network in networks.items()}
 
     @classmethod
-    def from_archive(cls, **members: Any) -> FluidGan:
+    def from_archive(cls, **members: Any) -> "FluidGan":
         """Return the inverse of `to_archive`."""
         for name, kind in {"generator": Generator, "discriminator": Discriminator}.items():
             with torch.random.fork_rng([]):

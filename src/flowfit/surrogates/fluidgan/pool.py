@@ -27,7 +27,7 @@ class Batch(NamedTuple):
     clock: Tensor
     fields: Tensor
 
-    def first(self, count: int) -> Batch:
+    def first(self, count: int) -> "Batch":
         """Return the first `count` samples."""
         return Batch(self.inputs[:count], self.clock[:count], self.fields[:count])
 
