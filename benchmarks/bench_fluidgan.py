@@ -22,11 +22,11 @@ SEED = 12
 
 def command() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
+        folder, single = Path(name), "--params=fluidgan.bfloat16=false"
         yield (
-            "`fluidgan` from nothing",
-            str(measure([*FLOWFIT, "--pipeline=fluidgan"], folder)),
-            "300 s, 4 GB",
+            "`fluidgan` from nothing, in single precision",
+            str(measure([*FLOWFIT, "--pipeline=fluidgan", single], folder)),
+            "240 s, 4 GB",
         )
         results = json.loads((folder / "data/08_reporting/demo/fluidgan.json").read_text())
         yield "... its relative L2", percents(results["relative_l2"]), "3%; T 5%"

@@ -2,8 +2,8 @@
 
     python -m benchmarks.bench_pipelines [row ...]
 
-Any training is cut to a few steps, whose cost does not depend on the data, so that the rows show all
-that does: reading, PIV, simulation, the verdict, the evaluation and the reports. Python's rows
+Any training is cut to a few steps, whose cost does not depend on the data, so that the rows show
+all that does: reading, PIV, simulation, the verdict, the evaluation and the reports. Python's rows
 call the library, which draws no report and keeps no checkpoint or MLflow run.
 """
 

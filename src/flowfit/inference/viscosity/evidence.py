@@ -127,7 +127,7 @@ def _hear(curve: RateDependent, fineness: float, surveyed: tuple[Piece, Survey])
         cross = first.cross.sum((0, 1))
         viscosity = cross[VISCOUS, INERTIA:VISCOUS].sum() / (cross[VISCOUS, VISCOUS] or np.inf)
         start = float(np.clip(abs(viscosity) / problem.scales.viscosity, 1e-4, 10))
-        misfit, noise = _misfit(first, viscosity)
+        misfit, noise = _misfit(first, float(viscosity))
         if misfit > CHANCE * noise and not problem.has_pressure:
             stokes = test([Viscous()], [1.0], COARSE, inertia=False)
             assert stokes is not None
