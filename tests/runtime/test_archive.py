@@ -1,6 +1,7 @@
 """One serialiser for checkpoints, models and what nodes hand on."""
 
 import json
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -62,3 +63,11 @@ def test_a_file_builds_only_flowfits_records(tmp_path, name):
     (tmp_path / "a").write_bytes(save({}, {"format": FORMAT, "outline": outline}))
     with pytest.raises(UnreadableArchive, match="no record"):
         read_archive(tmp_path / "a")
+
+
+def test_an_array_that_was_stored_is_freed_with_its_last_reference(tmp_path):
+    array = np.zeros(3)
+    alive = weakref.ref(array)
+    write_archive({"a": array}, tmp_path / "a.safetensors")
+    del array
+    assert alive() is None

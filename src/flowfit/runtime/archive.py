@@ -72,7 +72,7 @@ def open_archive(path: Path) -> tuple[str, Any, Arrays]:
     from safetensors import SafetensorError, safe_open
 
     try:
-        with safe_open(path, "np") as stored:
+        with safe_open(path, "np", backend="pread") as stored:  # Mapping it would double the peak.
             header, names = stored.metadata() or {}, stored.keys()
             arrays = {name: stored.get_tensor(name) for name in names}
         return header.get("format", "unknown"), json.loads(header.get("outline", "null")), arrays
@@ -117,7 +117,9 @@ def pack(value: Any, other: Callable[[Any], Any] = _path) -> tuple[Any, Arrays]:
         return value if value is None or kind in (bool, int, float, str) else other(value)
 
     outline = inner(value)
-    return outline, {name: np.require(array, requirements="C") for name, array in met.values()}
+    arrays = {name: np.require(array, requirements="C") for name, array in met.values()}
+    met.clear()  # `inner` refers to itself, and would hold the arrays until a search for cycles.
+    return outline, arrays
 
 
 def _members(value: Any) -> dict[str, Any] | None:
