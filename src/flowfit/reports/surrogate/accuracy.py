@@ -62,13 +62,17 @@ def between_frames(summary: Mapping[str, Any]) -> Mapping[str, float]:
 
 def answer_sentence(summary: Mapping[str, Any]) -> str:
     """Return the result in one sentence."""
-    how = "left out of training in turn" if summary["cross_validated"] else "that it never saw"
-    errors = by_field(summary["relative_l2"])
+    count, errors = summary["test_cases"], by_field(summary["relative_l2"])
     if between := between_frames(summary):
         errors += f" at their frames, and up to about {by_field(between)} between frames"
     sentence = (
-        f"On {summary['test_cases']:,} cases {how}, the surrogate's relative L2 error is {errors}."
+        f"On {count:,} cases that it never saw, the surrogate's relative L2 error is {errors}."
     )
+    if summary["cross_validated"]:
+        sentence = (
+            f"From {count:,} cases left out of training in turn, the surrogate's relative L2 error "
+            f"on a new question is estimated at {errors}."
+        )
     if few := ", ".join(summary["three_valued"]):
         sentence = (
             f"With only three values of {few}, the cases cannot test the gaps between them: the "
