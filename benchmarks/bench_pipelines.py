@@ -134,7 +134,7 @@ def mistakes(folder: Path) -> None:
     for name, params in MISTAKES.items():
         command = [*FLOWFIT, "--pipeline=piv_viscosity", f"--params={params}"]
         refused = measure(command, folder / name, check=False)
-        assert refused.output.startswith("Error: "), refused.output
+        assert refused.output.splitlines()[-1].startswith("Error: "), refused.output
         print(f"| {name} | {refused.seconds:.1f} s | 5 s |")
 
 
