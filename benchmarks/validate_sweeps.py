@@ -181,7 +181,7 @@ def afresh(settings=None, peer_seconds=lambda ours: ()) -> Iterator[Row]:
 
 
 def command() -> Iterator[Row]:
-    for name in ("cyl", "stepgeo", "step3d"):
+    for name in ("cyl", "stepgeo", "step3d", "turbulent"):
         source = f"--params=source={folder_of(name).absolute() / 'train'}"
         with tempfile.TemporaryDirectory() as folder:
             done = measure([*FLOWFIT, "--pipeline=fluidgan", source], Path(folder))
